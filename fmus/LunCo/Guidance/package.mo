@@ -1,0 +1,3 @@
+within LunCo;
+package Guidance "Laws that fly a vehicle"
+end Guidance;

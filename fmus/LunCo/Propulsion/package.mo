@@ -1,0 +1,3 @@
+within LunCo;
+package Propulsion "Tanks, engines and their plumes"
+end Propulsion;

@@ -1,0 +1,3 @@
+within;
+package LunCo "The models that lunco ships. They need no other library."
+end LunCo;

@@ -1,0 +1,49 @@
+"""USD-native co-simulation. Start with `lunco.open`."""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from lunco.errors import InputError, LuncoError, RunError
+
+if TYPE_CHECKING:
+    from lunco.graph import (
+        Frame,
+        Participant,
+        PortLayout,
+        PortRegistry,
+        PortSpec,
+        Role,
+        Routine,
+        SimConnection,
+    )
+    from lunco.simulation import Simulation, open
+
+__all__ = [
+    "Frame",
+    "InputError",
+    "LuncoError",
+    "Participant",
+    "PortLayout",
+    "PortRegistry",
+    "PortSpec",
+    "Role",
+    "Routine",
+    "RunError",
+    "SimConnection",
+    "Simulation",
+    "open",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """USD, NumPy and the solvers are imported at first use, so that `import lunco` costs nothing."""
+    if name not in __all__:
+        raise AttributeError(f"module 'lunco' has no attribute '{name}'")
+    package = "simulation" if name in ("Simulation", "open") else "graph"
+    return getattr(importlib.import_module(f"lunco.{package}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

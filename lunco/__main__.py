@@ -1,0 +1,5 @@
+import sys
+
+from lunco.cli import main
+
+sys.exit(main())

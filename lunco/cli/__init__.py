@@ -1,0 +1,5 @@
+"""The `lunco` command."""
+
+from lunco.cli.main import main
+
+__all__ = ["main"]

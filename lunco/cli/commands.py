@@ -1,0 +1,156 @@
+"""One function for each command. Results go to stdout and diagnostics to stderr."""
+
+from __future__ import annotations
+
+import json
+import sys
+from argparse import Namespace
+from contextlib import nullcontext
+from pathlib import Path
+
+from lunco.cli.main import BAD_INPUT, FAILED, GOOD, UNVERIFIED
+from lunco.errors import NOWHERE, Diagnostic, InputError, Place, refusal
+from lunco.record import record_csv, select
+from lunco.simulation import Simulation, Twin, assemble
+from lunco.text import counted
+
+
+def _assemble(arguments: Namespace) -> Twin:
+    return assemble(
+        arguments.stage,
+        dt=arguments.dt,
+        values=dict(arguments.set),
+        layers=arguments.layer,
+        variants=arguments.variant,
+        libraries=arguments.library,
+        trust_fmus=arguments.trust_fmus,
+    )
+
+
+def _warn(twin: Twin) -> Twin:
+    for found in twin.stage.diagnostics:
+        if found.severity != "error":
+            print(found, file=sys.stderr)
+    return twin
+
+
+def _output(path: Path, suffix: str) -> Path:
+    if path.suffix.lower() != suffix:
+        raise refusal(f"only {suffix} can be written", f"Name a {suffix} file.", Place(str(path)))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def check(arguments: Namespace) -> int:
+    twin = _assemble(arguments)
+    diagnostics = twin.stage.diagnostics
+    if any(gprim.look.wirable for gprim in twin.sinks.scene.gprims):
+        from lunco.gpu import NoAdapterError
+
+        try:
+            _ = twin.renderer
+        except NoAdapterError:
+            diagnostics.extend(
+                [Diagnostic("note", NOWHERE, "no GPU adapter, so shaders were read but not compiled")]
+            )
+        except InputError as error:
+            diagnostics.extend(error.diagnostics)
+    for found in diagnostics:
+        print(found, file=sys.stderr)
+    errors, warnings = (sum(found.severity == kind for found in diagnostics) for kind in ("error", "warning"))
+    problems = ", ".join(
+        counted(count, noun) for count, noun in ((errors, "error"), (warnings, "warning")) if count
+    )
+    print(f"{twin.stage.file}: {problems or 'ok'}, {counted(len(twin.wiring.connections), 'wire')}")
+    return BAD_INPUT if errors or (warnings and arguments.strict) else GOOD
+
+
+def ports(arguments: Namespace) -> int:
+    twin = _warn(_assemble(arguments))
+    with Simulation(twin, twin.start(arguments.runner)) as sim:
+        sim.run(arguments.at)
+        values = sim.read_ports(arguments.prim)
+    rows = [
+        (
+            address,
+            value,
+            port.spec.unit,
+            [s.address for wire in twin.wiring.feeding(port) for s in wire.sources],
+        )
+        for address, value in values.items()
+        for port in [twin.ports[address]]
+    ]
+    if arguments.json:
+        table = {
+            address: {"value": value, "unit": unit, "sources": sources}
+            for address, value, unit, sources in rows
+        }
+        print(json.dumps({"time": sim.time, "ports": table}, indent=2))
+        return GOOD
+    if not rows:
+        print(
+            f"{arguments.prim or twin.stage.file} has no ports; a glob such as '/Prim/*' looks below a prim",
+            file=sys.stderr,
+        )
+    width = max(map(len, values), default=0)
+    for address, value, unit, sources in rows:
+        text = ", ".join(f"{number:.6g}" for number in (value if isinstance(value, tuple) else [value]))
+        print(
+            f"{address:{width}}  {text:>12} {unit:6}{' <- ' + ' + '.join(sources) if sources else ''}".rstrip()
+        )
+    return GOOD
+
+
+def run(arguments: Namespace) -> int:
+    twin = _warn(_assemble(arguments))
+    with Simulation(twin, twin.start(arguments.runner)) as sim:
+        addresses = select(sim, arguments.record)
+        if arguments.until is None and sim.duration is None:
+            raise refusal(
+                "the stage has no time range", "Author endTimeCode, or give --until.", Place(twin.stage.file)
+            )
+        sim.step(0)  # what fails at time 0 must not cost the user an earlier recording
+        file = _output(arguments.output, ".csv") if arguments.output else None
+        with (
+            file.open("w", encoding="utf-8", newline="") if file else nullcontext(sys.stdout) as stream,
+            record_csv(sim, addresses, stream),
+        ):
+            sim.run(arguments.until)
+    return GOOD
+
+
+def render(arguments: Namespace) -> int:
+    from PIL import Image
+
+    file, twin = _output(arguments.output, ".png"), _warn(_assemble(arguments))
+    scene = twin.sinks.scene
+    if not scene.lights and not all(gprim.look.wirable for gprim in scene.gprims):
+        print(
+            Diagnostic(
+                "warning",
+                Place(twin.stage.file),
+                "has no light, so lit surfaces are black",
+                "Add a DistantLight.",
+            ),
+            file=sys.stderr,
+        )
+    with Simulation(twin, twin.start(arguments.runner)) as sim:
+        sim.run(arguments.at)
+        Image.fromarray(sim.render(arguments.size, arguments.camera)).save(file, "PNG")
+    return GOOD
+
+
+def verify(arguments: Namespace) -> int:
+    from lunco.verify import Status, verify
+
+    twin = _warn(_assemble(arguments))
+    folder = arguments.output or Path("evidence", arguments.stage.stem)
+    report = verify(twin, folder, scenario=arguments.scenario, until=arguments.until, runner=arguments.runner)
+    for found in twin.stage.diagnostics:
+        if found.severity == "error":
+            print(found, file=sys.stderr)
+    text = json.dumps(report.as_json(), indent=2)
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "verdicts.json").write_text(text + "\n")
+    print(text if arguments.json else report.as_text())
+    return {Status.PASS: GOOD, Status.FAIL: FAILED, Status.UNVERIFIED: UNVERIFIED}[report.status]

@@ -1,0 +1,154 @@
+"""Parses the command line and turns errors into exit statuses. Nothing heavy is imported for `--help`."""
+
+from __future__ import annotations
+
+import argparse
+import math
+import os
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from lunco.errors import InputError, RunError
+
+GOOD, FAILED, BAD_INPUT, UNVERIFIED, INTERRUPTED = 0, 1, 2, 3, 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    try:
+        from lunco.cli import commands
+
+        status: int = getattr(commands, arguments.command)(arguments)
+        sys.stdout.flush()
+        return status
+    except InputError as error:
+        print(error, file=sys.stderr)
+        return BAD_INPUT
+    except RunError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return FAILED
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return GOOD
+    except OSError as error:
+        print(
+            f"error: {error.filename or 'output'}: {error.strerror}\n    Check the path and the disk.",
+            file=sys.stderr,
+        )
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        print("interrupted", file=sys.stderr)
+        return INTERRUPTED
+
+
+def _seconds(text: str) -> float:
+    top, slash, bottom = text.partition("/")
+    try:
+        if 0 <= (value := float(top) / (float(bottom) if slash else 1)) < math.inf:
+            return value
+    except (ValueError, ZeroDivisionError):
+        pass
+    raise argparse.ArgumentTypeError(f"'{text}' is not a number of seconds, such as 2.5 or 1/120")
+
+
+def _size(text: str) -> tuple[int, int]:
+    if found := re.fullmatch(r"([1-9]\d{0,8})[xX×]([1-9]\d{0,8})", text):
+        return int(found[1]), int(found[2])
+    raise argparse.ArgumentTypeError(f"'{text}' is not a width and height, such as 1280x720")
+
+
+def _setting(text: str) -> tuple[str, list[float]]:
+    address, _, value = text.partition("=")
+    words = value.lower().replace("true", "1").replace("false", "0").strip("()[] ").split(",")
+    try:
+        return address.strip(), list(map(float, words))
+    except ValueError:
+        raise argparse.ArgumentTypeError(
+            f"'{text}' is not ADDRESS=VALUE, such as /Engine.inputs:throttle=0.8, or =1,0,0 for a vector"
+        ) from None
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:  # type: ignore[override]
+        from importlib.metadata import version
+
+        print(f"lunco {version('lunco')}")
+        parser.exit()
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="lunco",
+        description="Run a USD stage as a co-simulation.",
+        epilog="Exit status: 0 good; 1 a failed verdict or a fault during the run; 2 bad input; 3 unverified.",
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=summary, description=summary)
+        sub.add_argument("stage", type=Path, metavar="STAGE", help="a .usda, .usdc or .usdz file")
+        add = sub.add_argument_group("stage options").add_argument
+        add(
+            "--set", type=_setting, action="append", default=[], metavar="ADDRESS=VALUE", help="hold an input"
+        )
+        add("--dt", type=_seconds, metavar="S", help="the tick (default: the stage's rate, else 1/60)")
+        add("--layer", type=Path, action="append", default=[], metavar="FILE", help="an override layer")
+        add(
+            "--variant",
+            action="append",
+            default=[],
+            metavar="CHOICE",
+            help="'/Prim{set=choice}' or set=choice",
+        )
+        add(
+            "--library",
+            type=Path,
+            action="append",
+            default=[],
+            metavar="DIR",
+            help="for lunco:// and Modelica",
+        )
+        add("--trust-fmus", action="store_true", help="load .fmu files in this process, not in workers")
+        add("--runner", choices=("auto", "c", "python"), default="auto", help="what runs the tape")
+        return sub
+
+    until = "seconds to run (default: the stage's time range)"
+    add = command("check", "report every problem of a stage, without running it").add_argument
+    add("--strict", action="store_true", help="exit with 2 on warnings too")
+
+    add = command("ports", "list ports with their values, units and sources").add_argument
+    add("prim", nargs="?", metavar="PRIM", help="a prim's path, or a glob such as '/Lander/*' (default: all)")
+    add("--at", type=_seconds, default=0.0, metavar="S", help="run this long first")
+    add("--json", action="store_true", help="print JSON")
+
+    add = command("run", "run without pictures, and write CSV").add_argument
+    add("--until", type=_seconds, metavar="S", help=until)
+    add(
+        "--record",
+        action="append",
+        default=[],
+        metavar="GLOB",
+        help="ports (default: outputs and wired inputs)",
+    )
+    add("-o", "--output", type=Path, metavar="FILE", help="a .csv file (default: stdout)")
+
+    add = command("render", "draw one picture").add_argument
+    add("--at", type=_seconds, default=0.0, metavar="S", help="run this long first")
+    add("--camera", metavar="PRIM", help="default: the first Camera by path, else an automatic view")
+    add("--size", type=_size, default=(1280, 720), metavar="WxH", help="default: 1280x720")
+    add("-o", "--output", type=Path, required=True, metavar="FILE", help="a .png file")
+
+    add = command("verify", "judge requirements and driven visuals, and leave pictures").add_argument
+    add(
+        "--scenario",
+        type=Path,
+        metavar="FILE",
+        help="Python with `def scenario(sim):`, for stimulus and checks",
+    )
+    add("--until", type=_seconds, metavar="S", help=until)
+    add("-o", "--output", type=Path, metavar="DIR", help="for the evidence (default: evidence/STAGE)")
+    add("--json", action="store_true", help="print JSON")
+    return parser

@@ -1,0 +1,66 @@
+"""Opens the device, and reports WGSL errors at the user's own file and line."""
+
+from __future__ import annotations
+
+import functools
+import os
+import re
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import wgpu
+
+from lunco.errors import NOWHERE, Diagnostic, InputError, Place, refusal
+from lunco.shader import Shader
+
+
+class NoAdapterError(InputError):
+    """This machine cannot draw."""
+
+
+@functools.cache
+def get_device() -> Any:
+    """The fastest Vulkan, Metal or DirectX 12 adapter's device, with all of its limits."""
+    from wgpu.backends.wgpu_native.extras import set_instance_extras
+
+    if sys.platform == "linux" and not os.environ.get("XDG_RUNTIME_DIR"):
+        os.environ["XDG_RUNTIME_DIR"] = tempfile.gettempdir()  # or Mesa prints errors that mean nothing
+    with suppress(RuntimeError):  # the caller's program has already started wgpu
+        set_instance_extras(backends=["Primary"])  # Mesa's OpenGL adapter has too few features
+    try:
+        return wgpu.gpu.request_adapter_sync(power_preference="high-performance").request_device_sync()
+    except (RuntimeError, wgpu.GPUError):
+        remedy = (
+            "Install your GPU's Vulkan driver, or the software one, lavapipe: "
+            "the package mesa-vulkan-drivers on Debian, Ubuntu and Fedora, vulkan-swrast on Arch."
+        )
+        raise NoAdapterError(Diagnostic("error", NOWHERE, "no GPU adapter was found", remedy)) from None
+
+
+@contextmanager
+def shader_errors(shader: Shader) -> Iterator[None]:
+    """Turn what the device says of a shader, or of a pipeline made from it, into an `InputError`."""
+    try:
+        yield
+    except wgpu.GPUValidationError as error:
+        text = str(error).partition("Caused by:")[2] or str(error)
+        places = [shader.source.origins[int(n) - 1] for n in re.findall(r"^\s*(\d+) │", text, re.MULTILINE)]
+        own = [place for place in places if place.file == str(shader.file)]
+        lines = [line.strip() for line in text.splitlines() if line.strip()]
+        said = [
+            re.sub(r"^Shader '.*?' parsing error: |^= ", "", x)
+            for x in lines
+            if not re.match(r"In wgpu|[\d ]*[│┌·]", x)
+        ]
+        pointed = [found.strip() for found in re.findall(r"│[ │╰─]*\^+ (?!naga)(.*)", text)]
+        message = "; ".join(dict.fromkeys([*said, *pointed])).removeprefix("Shader validation error: ")
+        place = (own or places or [Place(str(shader.file))])[-1]
+        raise refusal(f"WGSL error: {message}", "Correct the shader there.", place) from None
+
+
+def compile_shader(shader: Shader) -> Any:
+    with shader_errors(shader):
+        return get_device().create_shader_module(label=shader.file.name, code=shader.source.text)

@@ -1,0 +1,28 @@
+"""Ports, wires, the schedule and the tick. This package knows neither USD nor the GPU."""
+
+from lunco.graph.connection import SimConnection
+from lunco.graph.engine import Engine, Snapshot
+from lunco.graph.participant import Participant
+from lunco.graph.ports import Port, PortLayout, PortRegistry, PortSpec, Role
+from lunco.graph.routines import Stimulus
+from lunco.graph.schedule import CycleError, Schedule, make_schedule
+from lunco.graph.tape import INCLUDE, Frame, Routine
+
+__all__ = [
+    "INCLUDE",
+    "CycleError",
+    "Engine",
+    "Frame",
+    "Participant",
+    "Port",
+    "PortLayout",
+    "PortRegistry",
+    "PortSpec",
+    "Role",
+    "Routine",
+    "Schedule",
+    "SimConnection",
+    "Snapshot",
+    "Stimulus",
+    "make_schedule",
+]

@@ -1,0 +1,224 @@
+"""The tick: observers see the settled graph, everything advances, the graph settles again."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lunco.errors import RunError, refusal
+from lunco.graph import routines
+from lunco.graph.participant import Participant
+from lunco.graph.ports import Port, PortRegistry
+from lunco.graph.routines import Stimulus, Table
+from lunco.graph.schedule import Evaluation, Schedule
+from lunco.graph.tape import FED, HELD, Fault, Frame, KernelTape, PythonTape, Routine
+
+#: Is given n tick numbers and an (n, slots) array of values, which is reused after the call.
+Observer = Callable[[NDArray[np.int64], NDArray[np.float64]], None]
+
+_BATCH = 512  # ticks between returns to Python, which is when Ctrl-C is heard
+_TRACE_NUMBERS = 1 << 21  # an observer's buffer holds at most this many
+_INITIAL_PASSES = 100  # beyond one for each participant
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """The whole state of one simulation at one tick."""
+
+    owner: object
+    tick: int
+    slots: NDArray[np.float64]
+    flags: NDArray[np.uint8]
+    states: tuple[object, ...]
+
+
+class Engine:
+    """Runs participants on a schedule."""
+
+    def __init__(
+        self,
+        ports: PortRegistry,
+        participants: Sequence[Participant],
+        schedule: Schedule,
+        stimuli: Sequence[Stimulus],
+        dt: float,
+        *,
+        native: bool,
+    ) -> None:
+        self._ports = ports
+        self._participants = sorted(participants, key=lambda participant: participant.name)
+        self._initial = ports.initial_slots()
+        self._stimuli = stimuli
+        self._played = Table([slot for stimulus in stimuli for slot in stimulus.slots], _BATCH + 1)
+        self._played_until = -1  # the last tick in that table
+        self._traces: list[tuple[Table, Observer]] = []
+        self._identity = object()
+        self._stale = True
+        self._closed = False
+        self._fault: str | None = None
+        self._runner = KernelTape if native else PythonTape
+        self.frame = Frame(self._initial.copy(), dt)
+        self.frame.flags[self._played.slots] = FED
+        self._settle = [self._played.play()] if stimuli else []
+        for step in schedule:
+            if isinstance(step, Evaluation):
+                routine = step.participant.settle(step.inputs, step.outputs)
+                self._settle.append(replace(routine, period=step.participant.period))
+            else:
+                self._settle.append(routines.move_wires(step))
+                self.frame.flags[[strand.sink for strand in step]] = FED
+        self._advance = [
+            replace(routine, period=participant.period)
+            for participant in self._participants
+            if (routine := participant.advance())
+        ]
+        self._settle_tape = self._runner(self._settle, self.frame)
+        self._splice()
+
+    def _splice(self) -> None:
+        record = [table.record() for table, _ in self._traces]
+        self._tick_tape = self._runner(
+            [*record, *self._advance, routines.count_tick(), *self._settle], self.frame
+        )
+
+    def settled(self) -> NDArray[np.float64]:
+        """The slots, consistent with every write so far."""
+        if self._stale:
+            self._require_running()
+            self._stale = False
+            self._look_ahead(0)
+            self._guarded(self._start if self.frame.tick == 0 else lambda: self._settle_tape.run(1))
+        return self.frame.slots
+
+    def step(self, ticks: int) -> None:
+        self._require_running()
+        self.settled()
+        frame = self.frame
+        while ticks:
+            batch = min(ticks, _BATCH, *(len(table.rows) for table, _ in self._traces))
+            ticks -= batch
+            self._look_ahead(batch)
+            first = frame.tick
+            for table, _ in self._traces:
+                table.first[0] = first
+            try:
+                self._guarded(lambda batch=batch: self._tick_tape.run(batch))  # type: ignore[misc]
+            finally:
+                for table, observer in self._traces:
+                    if frame.tick > first:
+                        observer(np.arange(first, frame.tick), table.rows[: frame.tick - first])
+
+    def _look_ahead(self, ticks: int) -> None:
+        """Have stimulus tabulated from now until `ticks` ahead."""
+        tick, table = self.frame.tick, self._played
+        if self._stimuli and not table.first[0] <= tick <= self._played_until - ticks:
+            times = np.arange(tick, tick + len(table.rows)) * self.frame.dt
+            table.rows[:] = np.hstack([stimulus.signal(times) for stimulus in self._stimuli])
+            table.first[0], self._played_until = tick, tick + len(table.rows) - 1
+
+    def _start(self) -> None:
+        """Work out time 0. Initial states may depend on inputs, so repeat until nothing changes."""
+        frame = self.frame
+        np.copyto(frame.slots, self._initial, where=frame.flags & HELD == 0)
+        frame.initializing = True
+        for participant in self._participants:
+            participant.start(frame)
+        for _ in range(len(self._participants) + _INITIAL_PASSES):
+            before = frame.slots.copy()
+            self._settle_tape.run(1)
+            for participant in self._participants:
+                participant.initialize(frame)
+            same = np.isclose(frame.slots, before, rtol=1e-14, atol=0, equal_nan=True)
+            if same.all():
+                break
+        else:
+            names = ", ".join(self._ports.name_of(slot) for slot in np.flatnonzero(~same)[:6])
+            raise RunError(f"initial values depend on each other and do not converge: {names}")
+        frame.initializing = False
+        for participant in self._participants:
+            participant.begin(frame)
+        self._settle_tape.run(1)
+
+    def _guarded(self, work: Callable[[], None]) -> None:
+        """After any failure in mid-tick, the run can be read but goes no further."""
+        try:
+            work()
+        except Fault as fault:
+            self._fault = self._describe(fault.routine, fault.status)
+            raise RunError(self._fault) from None
+        except RunError as error:
+            self._fault = f"{error}, {self._when(self.frame.tick)}"
+            raise RunError(self._fault) from None
+        except BaseException as error:
+            self._fault = f"{type(error).__name__} {self._when(self.frame.tick)}"
+            raise
+
+    def _describe(self, routine: Routine, status: int) -> str:
+        tick, slots = self.frame.tick, self.frame.slots
+        if status:
+            return f"{routine.explain(status)}, {self._when(tick)}"
+        slot = next(slot for slot in routine.writes if not math.isfinite(slots[slot]))
+        tick += any(routine is other for other in self._advance)
+        return f"{self._ports.name_of(slot)} is not finite ({slots[slot]}) {self._when(tick)}"
+
+    def _when(self, tick: int) -> str:
+        return f"at tick {tick} (t = {tick * self.frame.dt:.6g} s)"
+
+    def _require_running(self) -> None:
+        if self._closed:
+            raise RunError("the simulation is closed")
+        if self._fault:
+            raise RunError(f"the run has stopped: {self._fault}. Restore a snapshot or open the stage again.")
+
+    def hold(self, port: Port, values: Sequence[float]) -> None:
+        self._require_running()
+        self.frame.slots[port.slots] = values
+        self.frame.flags[port.slots] |= HELD
+        self._stale = True
+
+    def release(self, port: Port) -> None:
+        self._require_running()
+        self.frame.slots[port.slots] = self._initial[port.slots]
+        self.frame.flags[port.slots] &= FED
+        self._stale = True
+
+    @contextmanager
+    def observe(self, slots: Sequence[int], observer: Observer) -> Iterator[None]:
+        """Show `observer` every tick from now to the end of the block, each once, as it was when it advanced."""
+        trace = Table(slots, max(1, min(_BATCH, _TRACE_NUMBERS // max(1, len(slots))))), observer
+        self._traces.append(trace)
+        self._splice()
+        try:
+            yield
+            observer(np.array([self.frame.tick]), self.settled()[np.newaxis, trace[0].slots])
+        finally:
+            self._traces.remove(trace)
+            self._splice()
+
+    def snapshot(self) -> Snapshot:
+        self._require_running()
+        slots = self.settled().copy()
+        states = tuple(participant.save() for participant in self._participants)
+        return Snapshot(self._identity, self.frame.tick, slots, self.frame.flags.copy(), states)
+
+    def restore(self, saved: Snapshot) -> None:
+        if not isinstance(saved, Snapshot) or saved.owner is not self._identity:
+            raise refusal("this is not a snapshot of this simulation", "Pass what its snapshot() returned.")
+        self._fault = None
+        self._require_running()
+        for participant, state in zip(self._participants, saved.states, strict=True):
+            participant.restore(state)
+        self.frame.slots[:], self.frame.flags[:], self.frame.tick = saved.slots, saved.flags, saved.tick
+        self.frame.initializing = self._stale = False
+
+    def close(self) -> None:
+        if not self._closed:
+            self._closed = True
+            with ExitStack() as stack:
+                for participant in self._participants:
+                    stack.callback(participant.close)

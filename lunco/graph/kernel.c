@@ -1,0 +1,79 @@
+/* Runs the tape for many ticks without returning to Python. tape.py and routines.py are the reference. */
+#include <math.h>
+
+#include "frame.h"
+
+typedef struct {
+    int64_t (*run)(void *context, Frame *frame); /* NULL for a routine that exists only in Python */
+    void *context;
+    int64_t period;
+    int64_t n_writes;
+    const int64_t *writes;
+} Operation;
+
+typedef struct {
+    int64_t passes;   /* still to run, the current one included */
+    int64_t position; /* the operation that runs next, or that stopped the tape */
+    int64_t status;   /* what that operation returned */
+} Cursor;
+
+enum { FINISHED, NEEDS_PYTHON, FAULT };
+
+LUNCO_EXPORT int64_t run_tape(const Operation *tape, int64_t length, Frame *frame, Cursor *cursor) {
+    for (; cursor->passes > 0; cursor->passes--, cursor->position = 0) {
+        for (; cursor->position < length; cursor->position++) {
+            const Operation *operation = &tape[cursor->position];
+            if (operation->period > 1 && frame->tick % operation->period) continue;
+            if (!operation->run) return NEEDS_PYTHON;
+            if ((cursor->status = operation->run(operation->context, frame))) return FAULT;
+            if (frame->initializing) continue;
+            for (int64_t i = 0; i < operation->n_writes; i++)
+                if (!isfinite(frame->slots[operation->writes[i]])) return FAULT;
+        }
+    }
+    return FINISHED;
+}
+
+LUNCO_EXPORT int64_t count_tick(void *context, Frame *frame) {
+    (void)context;
+    frame->tick++;
+    return 0;
+}
+
+typedef struct {
+    int64_t count;
+    const int64_t *sinks, *starts, *sources;
+    const double *factors, *offsets;
+} Wires;
+
+LUNCO_EXPORT int64_t move_wires(const Wires *wires, Frame *frame) {
+    double *slots = frame->slots;
+    for (int64_t i = 0; i < wires->count; i++) {
+        if (frame->flags[wires->sinks[i]] & FLAG_HELD) continue;
+        double total = slots[wires->sources[wires->starts[i]]];
+        for (int64_t k = wires->starts[i] + 1; k < wires->starts[i + 1]; k++) total += slots[wires->sources[k]];
+        slots[wires->sinks[i]] = total * wires->factors[i] + wires->offsets[i];
+    }
+    return 0;
+}
+
+/* Rows of values for some slots. Row 0 belongs to the tick `*first`. */
+typedef struct {
+    int64_t width;
+    const int64_t *slots;
+    double *rows;
+    const int64_t *first;
+} Table;
+
+LUNCO_EXPORT int64_t play_row(const Table *table, Frame *frame) {
+    const double *row = table->rows + (frame->tick - *table->first) * table->width;
+    for (int64_t i = 0; i < table->width; i++)
+        if (!(frame->flags[table->slots[i]] & FLAG_HELD)) frame->slots[table->slots[i]] = row[i];
+    return 0;
+}
+
+LUNCO_EXPORT int64_t record_row(const Table *table, Frame *frame) {
+    double *row = table->rows + (frame->tick - *table->first) * table->width;
+    for (int64_t i = 0; i < table->width; i++) row[i] = frame->slots[table->slots[i]];
+    return 0;
+}

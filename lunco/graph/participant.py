@@ -1,0 +1,60 @@
+"""The one interface between the graph and anything that owns ports."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping, Sequence
+
+from lunco.graph.ports import PortRegistry
+from lunco.graph.tape import Frame, Routine
+
+
+class Participant(ABC):
+    """A model, a solver or a set of sinks.
+
+    Only `declare` is required. `declare` and `feedthrough` must load no binary and open no device, because
+    `lunco check` stops after them.
+    """
+
+    #: What errors call it, usually its prim's path. Participants are scheduled in the order of their names.
+    name: str
+    #: It settles and advances on every `period`-th tick, and its outputs are held in between.
+    period: int = 1
+
+    @abstractmethod
+    def declare(self, ports: PortRegistry) -> None:
+        """Declare ports, and keep their slots."""
+
+    def feedthrough(self) -> Mapping[int, Collection[int]]:
+        """The output slots that `settle` computes, each with the input slots that it depends on directly."""
+        return {}
+
+    def start(self, frame: Frame) -> None:
+        """Go to time 0, with parameters from the slots. Called again whenever time 0 is given new values."""
+        return
+
+    def initialize(self, frame: Frame) -> None:
+        """Recompute initial outputs from the inputs. Called until the whole graph stops changing."""
+        return
+
+    def begin(self, frame: Frame) -> None:
+        """Initialization is over."""
+        return
+
+    def settle(self, inputs: Sequence[int], outputs: Sequence[int]) -> Routine:
+        """The routine that computes `outputs` from `inputs` and the state. Running it twice changes nothing."""
+        raise NotImplementedError(f"{self.name} declares feed-through but does not settle")
+
+    def advance(self) -> Routine | None:
+        """The routine that moves the state one period on, with inputs held."""
+        return None
+
+    def save(self) -> object:
+        """A copy of all state that is not in slots."""
+        return None
+
+    def restore(self, state: object) -> None:
+        return
+
+    def close(self) -> None:
+        return

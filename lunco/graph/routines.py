@@ -1,0 +1,75 @@
+"""The graph's own routines: count a tick, move wires, play stimulus, record. `kernel.c` has their twins."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lunco.graph.connection import Strand
+from lunco.graph.tape import HELD, Frame, Routine, kernel
+from lunco.native import Struct, address_of, indices
+
+
+@dataclass(frozen=True)
+class Stimulus:
+    """Values for some slots as a function of time."""
+
+    slots: range
+    #: Takes n times in seconds to an (n, len(slots)) array.
+    signal: Callable[[NDArray[np.float64]], NDArray[np.float64]]
+
+
+def count_tick() -> Routine:
+    def run(frame: Frame) -> None:
+        frame.tick += 1
+
+    return Routine(run, native=lambda: (address_of(kernel().count_tick), Struct()))
+
+
+def move_wires(strands: Sequence[Strand]) -> Routine:
+    def run(frame: Frame) -> None:
+        for strand in strands:
+            if not frame.flags[strand.sink] & HELD:
+                frame.slots[strand.sink] = strand.value(frame.slots)
+
+    def native() -> tuple[int, Struct]:
+        return address_of(kernel().move_wires), Struct(
+            len(strands),
+            indices(strand.sink for strand in strands),
+            indices(itertools.accumulate((len(strand.sources) for strand in strands), initial=0)),
+            indices(source for strand in strands for source in strand.sources),
+            np.array([strand.factor for strand in strands], np.float64),
+            np.array([strand.offset for strand in strands], np.float64),
+        )
+
+    return Routine(run, [strand.sink for strand in strands], native)
+
+
+class Table:
+    """Values of some slots over a window of ticks, to be played into the slots or recorded from them."""
+
+    def __init__(self, slots: Sequence[int], length: int) -> None:
+        self.slots = indices(slots)
+        self.rows = np.zeros((length, len(slots)))
+        #: The tick of row 0, in a cell that C can read.
+        self.first = indices([0])
+
+    def _struct(self) -> Struct:
+        return Struct(len(self.slots), self.slots, self.rows, self.first)
+
+    def play(self) -> Routine:
+        def run(frame: Frame) -> None:
+            free = frame.flags[self.slots] & HELD == 0
+            frame.slots[self.slots[free]] = self.rows[frame.tick - self.first[0], free]
+
+        return Routine(run, self.slots.tolist(), lambda: (address_of(kernel().play_row), self._struct()))
+
+    def record(self) -> Routine:
+        def run(frame: Frame) -> None:
+            self.rows[frame.tick - self.first[0]] = frame.slots[self.slots]
+
+        return Routine(run, (), lambda: (address_of(kernel().record_row), self._struct()))

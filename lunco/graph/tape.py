@@ -1,0 +1,133 @@
+"""The tape: a list of routines, run by Python (the reference) or by the C kernel, with the same bits."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lunco.native import Struct, address_of, indices, load_library
+
+#: The folder with `frame.h`, for participants that have routines in C.
+INCLUDE = Path(__file__).with_name("include")
+
+#: A write holds the slot, so wires and stimulus leave it alone.
+HELD = 1
+#: A wire or stimulus feeds the slot.
+FED = 2
+
+
+class Frame(ctypes.Structure):
+    """The slots and the clock, as routines see them. Mirrors `frame.h`."""
+
+    _fields_ = (
+        ("_slots", ctypes.c_void_p),
+        ("_flags", ctypes.c_void_p),
+        ("tick", ctypes.c_int64),
+        ("dt", ctypes.c_double),
+        ("initializing", ctypes.c_int64),
+    )
+    tick: int
+    dt: float
+    #: While time 0 is being worked out, values may pass through infinity and NaN.
+    initializing: int
+
+    def __init__(self, slots: NDArray[np.float64], dt: float) -> None:
+        self.slots = slots
+        #: HELD and FED for each slot. An input with neither has its initial value.
+        self.flags = np.zeros(len(slots), np.uint8)
+        super().__init__(slots.ctypes.data, self.flags.ctypes.data, 0, dt, 0)
+
+    @property
+    def time(self) -> float:
+        return self.tick * self.dt
+
+
+@dataclass(frozen=True)
+class Routine:
+    """One operation of the tape."""
+
+    #: Does the work. It returns 0 or None, or a status that stops the run.
+    run: Callable[[Frame], int | None]
+    #: The slots that it writes. A non-finite value in one stops the run.
+    writes: Sequence[int] = ()
+    #: Gives a C function `int64_t (void *context, Frame *)` that does the same, and its context.
+    native: Callable[[], tuple[int, Struct]] | None = None
+    #: Says what a status means.
+    explain: Callable[[int], str] = "stopped with status {}".format
+    period: int = 1
+
+
+class Fault(Exception):
+    """A routine failed with `status`, or wrote a non-finite value if that is 0."""
+
+    def __init__(self, routine: Routine, status: int) -> None:
+        super().__init__(status)
+        self.routine, self.status = routine, status
+
+
+def kernel() -> ctypes.CDLL:
+    return load_library(Path(__file__).with_name("kernel.c"), (INCLUDE,))
+
+
+class PythonTape:
+    """The readable runner, and the one for machines with no C compiler."""
+
+    def __init__(self, routines: Sequence[Routine], frame: Frame) -> None:
+        self._routines = routines
+        self._writes = [indices(routine.writes) for routine in routines]
+        self._frame = frame
+
+    def run(self, passes: int) -> None:
+        for _ in range(passes):
+            for position, routine in enumerate(self._routines):
+                if self._frame.tick % routine.period == 0:
+                    self._call(position)
+
+    def _call(self, position: int) -> None:
+        frame, routine = self._frame, self._routines[position]
+        status = routine.run(frame) or 0
+        if status or not (frame.initializing or np.isfinite(frame.slots[self._writes[position]]).all()):
+            raise Fault(routine, status)
+
+
+class _Cursor(ctypes.Structure):
+    _fields_ = (("passes", ctypes.c_int64), ("position", ctypes.c_int64), ("status", ctypes.c_int64))
+
+
+class KernelTape(PythonTape):
+    """Runs in C. At a routine that has no C form it returns to Python, which calls it and resumes."""
+
+    _NEEDS_PYTHON, _FAULT = 1, 2
+
+    def __init__(self, routines: Sequence[Routine], frame: Frame) -> None:
+        super().__init__(routines, frame)
+        self._natives = [routine.native() if routine.native else (0, Struct()) for routine in routines]
+        rows = [
+            (function, context.address, routine.period, len(writes), writes.ctypes.data)
+            for routine, (function, context), writes in zip(
+                routines, self._natives, self._writes, strict=True
+            )
+        ]
+        self._operations = np.array(rows, np.int64)
+        self._cursor = _Cursor()
+        self._run = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 5)(address_of(kernel().run_tape))
+        self._arguments = (
+            self._operations.ctypes.data,
+            len(routines),
+            ctypes.addressof(frame),
+            ctypes.addressof(self._cursor),
+        )
+
+    def run(self, passes: int) -> None:
+        cursor = self._cursor
+        cursor.passes, cursor.position = passes, 0
+        while (outcome := self._run(*self._arguments)) == self._NEEDS_PYTHON:
+            self._call(cursor.position)
+            cursor.position += 1
+        if outcome == self._FAULT:
+            raise Fault(self._routines[cursor.position], cursor.status)

@@ -1,0 +1,66 @@
+"""Compiles C with `$CC`, else the ziglang wheel, else `cc`."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import importlib.util
+import os
+import platform
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from lunco.errors import NOWHERE, Diagnostic, InputError, refusal
+from lunco.native.cache import cached, digest
+
+_SYSTEM = {"win32": "windows", "darwin": "darwin"}.get(sys.platform, "linux")
+_MACHINE = {"amd64": "x86_64", "arm64": "aarch64"}.get(platform.machine().lower(), platform.machine())
+#: This machine, as FMI 3 names platforms.
+PLATFORM = f"{_MACHINE}-{_SYSTEM}"
+LIBRARY_SUFFIX = {"windows": ".dll", "darwin": ".dylib", "linux": ".so"}[_SYSTEM]
+
+# Without fused multiply-add, C gives the same bits as Python's floats.
+_FLAGS = ("-std=c11", "-O2", "-shared", "-fPIC", "-ffp-contract=off")
+_REMEDY = "Install one with `pip install ziglang`, or name yours in the CC environment variable."
+
+
+class NoCompilerError(InputError):
+    """This machine has no C compiler, and the cache does not hold what was asked for."""
+
+
+def _compiler() -> list[str]:
+    if command := shlex.split(os.environ.get("CC", "")):
+        if shutil.which(command[0]):
+            return command
+        raise NoCompilerError(
+            Diagnostic("error", NOWHERE, f"CC names {command[0]}, which is not found", _REMEDY)
+        )
+    if (zig := importlib.util.find_spec("ziglang")) and zig.origin:
+        return [str(Path(zig.origin).with_name("zig")), "cc", "-mcpu=baseline", "-s"]
+    if shutil.which("cc"):
+        return ["cc"]
+    raise NoCompilerError(Diagnostic("error", NOWHERE, "no C compiler was found", _REMEDY))
+
+
+def compile_library(sources: Sequence[Path], output: Path, includes: Sequence[Path] = ()) -> None:
+    """Build one shared library."""
+    command = [*_compiler(), *_FLAGS, *(f"-I{folder}" for folder in includes), *map(str, sources)]
+    done = subprocess.run(
+        [*command, "-o", str(output), "-lm"], capture_output=True, text=True, errors="replace", check=False
+    )
+    if done.returncode or not output.is_file():
+        raise refusal(f"{command[0]} failed on {sources[0].name}:\n{done.stderr.strip()[-2000:]}", _REMEDY)
+
+
+@functools.cache
+def load_library(source: Path, includes: tuple[Path, ...] = ()) -> ctypes.CDLL:
+    """The library built from one of lunco's own C files and the headers in `includes`."""
+    headers = [header.read_bytes() for folder in includes for header in sorted(folder.rglob("*.h"))]
+    name = source.stem + LIBRARY_SUFFIX
+    key = digest(source.read_bytes(), *headers, PLATFORM, *_FLAGS)
+    folder = cached("native", key, lambda scratch: compile_library([source], scratch / name, includes))
+    return ctypes.CDLL(str(folder / name))

@@ -1,0 +1,50 @@
+"""A run as CSV: `time`, then a column for each address."""
+
+from __future__ import annotations
+
+import csv
+import fnmatch
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TextIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lunco.errors import refusal
+from lunco.graph import Role
+from lunco.simulation import Simulation
+
+
+def select(sim: Simulation, globs: Sequence[str]) -> list[str]:
+    """The addresses that the globs match, in their order. With none: every output and every wired input."""
+    if not globs:
+        wired = {wire.sink.address for wire in sim.connections}
+        return sorted(wired.union(port.address for port in sim.ports if port.role is Role.OUTPUT))
+    listed = [port.address for port in sim.ports]
+    chosen: dict[str, None] = {}
+    for glob in globs:
+        matches = [glob] if sim.ports.find(glob) else [a for a in listed if fnmatch.fnmatchcase(a, glob)]
+        matches = matches or [port.address for port in sim.ports.of(glob)]
+        if not matches:
+            raise refusal(f"no port matches {glob}", sim.ports.advice(glob))
+        chosen |= dict.fromkeys(matches)
+    return list(chosen)
+
+
+@contextmanager
+def record_csv(sim: Simulation, addresses: Sequence[str], stream: TextIO) -> Iterator[None]:
+    """Write a row for every tick in the block, with all digits. A vector has the columns `address[0]` and so on."""
+    header = ["time"]
+    for address in addresses:
+        width = sim.ports[address].width
+        header += [address] if width == 1 else [f"{address}[{index}]" for index in range(width)]
+    writer = csv.writer(stream, lineterminator="\n")
+    writer.writerow(header)
+
+    def write(times: NDArray[np.float64], rows: NDArray[np.float64]) -> None:
+        writer.writerows(np.column_stack([times, rows]).tolist())
+        stream.flush()
+
+    with sim.observe(addresses, write):
+        yield

@@ -1,0 +1,10 @@
+"""What a stage looks like: the render-side sinks, and the offscreen renderer that draws them.
+
+`lunco.render.renderer` opens the GPU, so it is imported only where something is drawn.
+"""
+
+from lunco.render.framing import View, frame, view_from
+from lunco.render.read import read_scene
+from lunco.render.sinks import Sinks
+
+__all__ = ["Sinks", "View", "frame", "read_scene", "view_from"]

@@ -1,0 +1,105 @@
+"""The uniforms of all gprims that share a shader: one buffer, and one pipeline for each way of blending."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import wgpu
+
+from lunco.gpu import compile_shader, get_device, shader_errors
+from lunco.native import indices
+from lunco.render.scene import Array, Blend
+from lunco.shader import Shader
+
+HDR_FORMAT, DEPTH_FORMAT, SAMPLES = "rgba16float", "depth32float", 4
+
+_TYPES = {"f32": np.float32, "i32": np.int32, "u32": np.uint32}
+_VERTICES = {
+    "array_stride": 48,
+    "attributes": [
+        {"format": f"float32x{width}", "offset": offset, "shader_location": location}
+        for location, (width, offset) in enumerate([(3, 0), (3, 12), (2, 24), (4, 32)])
+    ],
+}
+_KEEP = {"src_factor": "zero", "dst_factor": "one", "operation": "add"}
+_BLENDS = {
+    "opaque": None,
+    "alpha": {
+        "color": {**_KEEP, "src_factor": "src-alpha", "dst_factor": "one-minus-src-alpha"},
+        "alpha": _KEEP,
+    },
+    "additive": {"color": {**_KEEP, "src_factor": "src-alpha"}, "alpha": _KEEP},
+}
+
+
+class Materials:
+    """Each gprim has a row of the buffer, which a dynamic offset selects."""
+
+    def __init__(self, shader: Shader, first_slots: Mapping[int, int], frame_layout: Any) -> None:
+        """`first_slots` has, for each gprim by number, the slot of its first uniform."""
+        device = get_device()
+        self._shader, self._module = shader, compile_shader(shader)
+        alignment, size = device.limits["min-storage-buffer-offset-alignment"], max(shader.size, 4)
+        stride = -(-size // alignment) * alignment
+        self.offsets = {gprim: row * stride for row, gprim in enumerate(first_slots)}
+        self._words = np.zeros((len(first_slots), stride // 4), np.uint32)
+        numbers = [number for field in shader.fields for number in field.numbers]
+        self._columns = {}  # by type: which words, from which slots
+        for kind in _TYPES:
+            chosen = indices(position for position, (_, own) in enumerate(numbers) if own == kind)
+            words = indices(numbers[position][0] // 4 for position in chosen)
+            self._columns[kind] = words, indices(first_slots.values())[:, np.newaxis] + chosen
+        usage = wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.COPY_DST | wgpu.BufferUsage.COPY_SRC
+        self.buffer = device.create_buffer(size=self._words.nbytes, usage=usage)
+        entry = {"type": "read-only-storage", "has_dynamic_offset": True}
+        layout = device.create_bind_group_layout(
+            entries=[{"binding": 0, "visibility": wgpu.ShaderStage.FRAGMENT, "buffer": entry}]
+        )
+        resource = {"buffer": self.buffer, "offset": 0, "size": size}
+        self.bind_group = device.create_bind_group(
+            layout=layout, entries=[{"binding": 0, "resource": resource}]
+        )
+        self._layout = device.create_pipeline_layout(bind_group_layouts=[frame_layout, layout])
+        self.pipelines: dict[tuple[Blend, bool, bool], Any] = {}
+
+    def upload(self, slots: Array) -> None:
+        for kind, (words, sources) in self._columns.items():
+            values = slots[sources] if kind == "f32" else np.rint(slots[sources])
+            limits = np.finfo(np.float32) if kind == "f32" else np.iinfo(_TYPES[kind])
+            self._words.view(_TYPES[kind])[:, words] = np.clip(values, limits.min, limits.max)
+        get_device().queue.write_buffer(self.buffer, 0, self._words)
+
+    def read_back(self, slot: int) -> float | None:
+        """What the device holds for a slot, or None if the slot is no uniform here."""
+        for kind, (words, sources) in self._columns.items():
+            for row, column in np.argwhere(sources == slot):
+                held = np.frombuffer(get_device().queue.read_buffer(self.buffer), _TYPES[kind])
+                return float(held.reshape(self._words.shape)[row, words[column]])
+        return None
+
+    def pipeline(self, blend: Blend, double_sided: bool, mirrored: bool) -> Any:
+        key = blend, double_sided, mirrored
+        if key not in self.pipelines:
+            with shader_errors(self._shader):
+                self.pipelines[key] = get_device().create_render_pipeline(
+                    layout=self._layout,
+                    vertex={"module": self._module, "entry_point": "lunco_vertex", "buffers": [_VERTICES]},
+                    primitive={
+                        "front_face": "cw" if mirrored else "ccw",
+                        "cull_mode": "none" if double_sided else "back",
+                    },
+                    depth_stencil={
+                        "format": DEPTH_FORMAT,
+                        "depth_write_enabled": blend == "opaque",
+                        "depth_compare": "greater",
+                    },
+                    multisample={"count": SAMPLES},
+                    fragment={
+                        "module": self._module,
+                        "entry_point": self._shader.entry,
+                        "targets": [{"format": HDR_FORMAT, "blend": _BLENDS[blend]}],
+                    },
+                )
+        return self.pipelines[key]

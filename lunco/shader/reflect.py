@@ -1,0 +1,132 @@
+"""Lays out `struct Material` by the rules of the WGSL specification."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from lunco.errors import Place, refusal
+from lunco.shader.source import Source
+
+_SCALARS = {"f": "f32", "i": "i32", "u": "u32"}
+_MEMBER = re.compile(r"\s*((?:@\w+\s*\([^)]*\)\s*)*)(\w+)\s*:\s*(\S.*?)\s*", re.DOTALL)
+_MOST_NUMBERS = 1 << 16
+_DEEPEST = 32
+
+
+@dataclass(frozen=True)
+class Field:
+    """A member of `Material`, and what its annotations say."""
+
+    name: str
+    type: str
+    #: The byte offset and the type (f32, i32 or u32) of each number in it. Matrices go column by column.
+    numbers: tuple[tuple[int, str], ...]
+    default: tuple[float, ...] | None = None
+    label: str = ""
+    #: "slider", "int", "color", "number", or empty without a `//!@ui` line.
+    widget: str = ""
+    range: tuple[float, float] | None = None
+    #: Whether the renderer fills it.
+    engine: bool = False
+
+    @property
+    def vector(self) -> bool:
+        return self.type.startswith("vec")
+
+
+@dataclass(frozen=True)
+class _Layout:
+    align: int
+    size: int
+    numbers: tuple[tuple[int, str], ...]
+
+
+def reflect(source: Source) -> tuple[list[Field], int]:
+    """The fields of `Material` and its size in bytes. A shader without one has no fields."""
+    found = _struct(source, "Material")
+    if not found:
+        return [], 0
+    fields, layout = _lay_out_struct(source, found, 0)
+    return fields, layout.size
+
+
+def _struct(source: Source, name: str) -> re.Match[str] | None:
+    return re.search(rf"\bstruct\s+{re.escape(name)}\s*\{{([^}}]*)\}}", source.text)
+
+
+def _round_up(align: int, size: int) -> int:
+    return -(-size // align) * align
+
+
+def _split(text: str) -> Iterator[tuple[int, str]]:
+    """The parts between top-level commas, each with the offset of its first letter."""
+    depth = start = 0
+    for position, character in enumerate(text + ","):
+        depth += (character in "<(") - (character in ">)")
+        if character == "," and (not depth or position == len(text)):
+            if (part := text[start:position]).strip():
+                yield position - len(part.lstrip()), part.strip()
+            start = position + 1
+
+
+def _lay_out_struct(source: Source, struct: re.Match[str], depth: int) -> tuple[list[Field], _Layout]:
+    fields: list[Field] = []
+    offset, struct_align = 0, 4
+    for start, text in _split(struct[1]):
+        place = source.place(struct.start(1) + start)
+        member = _MEMBER.fullmatch(text)
+        if not member or re.search("[:;]", member[3]):
+            raise refusal("WGSL syntax error in this member", "Write `name: type,` for each.", place)
+        type_name = re.sub(r"\s+", "", member[3])
+        layout = _lay_out(source, type_name, place, depth)
+        given = {key: _count(source, n, place) for key, n in re.findall(r"@(\w+)\s*\(([^)]*)\)", member[1])}
+        align = given.get("align", layout.align)
+        offset, struct_align = _round_up(align, offset), max(struct_align, align)
+        fields.append(Field(member[2], type_name, tuple((offset + at, kind) for at, kind in layout.numbers)))
+        offset += given.get("size", layout.size)
+    numbers = tuple(number for field in fields for number in field.numbers)
+    return fields, _Layout(struct_align, _round_up(struct_align, offset), numbers)
+
+
+def _lay_out(source: Source, name: str, place: Place, depth: int) -> _Layout:
+    if depth > _DEEPEST:
+        raise refusal(f"the type {name} contains itself", "Break the cycle.", place)
+    if name in _SCALARS.values():
+        return _Layout(4, 4, ((0, name),))
+    if vector := re.fullmatch(r"vec([234])(?:([fiu])|<(\w+)>)", name):
+        count, scalar = int(vector[1]), _lay_out(source, vector[3] or _SCALARS[vector[2]], place, depth + 1)
+        return _Layout(8 if count == 2 else 16, 4 * count, _repeat(scalar, count, place).numbers)
+    if matrix := re.fullmatch(r"mat([234])x([234])(f|<\w+>)", name):
+        return _repeat(
+            _lay_out(source, f"vec{matrix[2]}{matrix[3]}", place, depth + 1), int(matrix[1]), place
+        )
+    if (array := re.fullmatch(r"array<(.*)>", name)) and len(parts := [p for _, p in _split(array[1])]) == 2:
+        return _repeat(_lay_out(source, parts[0], place, depth + 1), _count(source, parts[1], place), place)
+    if alias := re.search(rf"\balias\s+{re.escape(name)}\s*=([^;]*);", source.text):
+        return _lay_out(source, re.sub(r"\s+", "", alias[1]), place, depth + 1)
+    if struct := _struct(source, name):
+        return _lay_out_struct(source, struct, depth + 1)[1]
+    remedy = "Use f32, i32 or u32, or vectors, matrices, structs and fixed arrays of them."
+    raise refusal(f"a Material cannot hold the type {name}", remedy, place)
+
+
+def _repeat(element: _Layout, count: int, place: Place) -> _Layout:
+    if count * len(element.numbers) > _MOST_NUMBERS:
+        raise refusal(f"this member has over {_MOST_NUMBERS} numbers", "Make it smaller.", place)
+    stride = _round_up(element.align, element.size)
+    numbers = tuple((index * stride + at, kind) for index in range(count) for at, kind in element.numbers)
+    return _Layout(element.align, count * stride, numbers)
+
+
+def _count(source: Source, text: str, place: Place) -> int:
+    named = re.search(rf"\bconst\s+{re.escape(text.strip())}\s*(?::\s*\w+\s*)?=([^;]*);", source.text)
+    literal = re.fullmatch(
+        r"\s*([1-9]\d{0,8}|0[xX]0*[1-9a-fA-F][\da-fA-F]{0,6})[iu]?\s*", named[1] if named else text
+    )
+    if not literal:
+        raise refusal(
+            f"cannot work out the count {text}", "Write a positive integer, or a const that is one.", place
+        )
+    return int(literal[1], 0)

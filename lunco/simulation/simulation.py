@@ -1,0 +1,217 @@
+"""The public object."""
+
+from __future__ import annotations
+
+import fnmatch
+import logging
+import math
+import operator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pxr import Usd
+
+from lunco.errors import Diagnostic, Place, refusal
+from lunco.graph import Engine, Participant, Port, PortRegistry, Role, SimConnection, Snapshot
+from lunco.render import view_from
+from lunco.simulation.twin import PathLike, Runner, Twin, Value, assemble, checked_write
+from lunco.text import suggest
+
+Reading = float | tuple[float, ...]
+
+
+def open(
+    stage: PathLike | Usd.Stage,
+    *,
+    dt: float | None = None,
+    values: Mapping[str, Value] | None = None,
+    layers: Iterable[PathLike] = (),
+    variants: Iterable[str] = (),
+    libraries: Iterable[PathLike] = (),
+    trust_fmus: bool = False,
+    runner: Runner = "auto",
+    participants: Iterable[Callable[[Usd.Stage], Iterable[Participant]]] = (),
+) -> Simulation:
+    """Open a stage at time 0. The stage is never modified. Warnings go to the `lunco` logger.
+
+    Args:
+        stage: A USD file, or a stage in memory.
+        dt: Seconds in a tick. By default the stage's `lunco:tickRate` decides, else 1/60.
+        values: Inputs and parameters by address, held from time 0.
+        layers: Override layers. A later one is stronger.
+        variants: Each `/Prim{set=choice}`, or `set=choice` for every prim with that set.
+        libraries: Folders for `lunco://` paths and Modelica packages.
+        trust_fmus: Load `.fmu` files into this process, not into workers.
+        runner: The C kernel, the Python reference, or the kernel where it can be compiled.
+        participants: Functions that read the composed stage and give participants of your own.
+
+    Raises:
+        InputError: With every problem that was found.
+    """
+    twin = assemble(
+        stage,
+        dt=dt,
+        values=values,
+        layers=layers,
+        variants=variants,
+        libraries=libraries,
+        trust_fmus=trust_fmus,
+        participants=participants,
+    )
+    for found in twin.stage.diagnostics:
+        if found.severity == "warning":
+            logging.getLogger("lunco").warning("%s", found)
+    return Simulation(twin, twin.start(runner))
+
+
+class Simulation:
+    """A running stage. Get one from `lunco.open`, and close it or use it in a `with` block."""
+
+    def __init__(self, twin: Twin, engine: Engine) -> None:
+        self._twin, self._engine = twin, engine
+        self._handles: dict[str, int] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Free the FMUs and their workers. The last values can still be read."""
+        self._engine.close()
+
+    @property
+    def tick(self) -> int:
+        """The number of ticks completed."""
+        return self._engine.frame.tick
+
+    @property
+    def time(self) -> float:
+        """Seconds: `tick × dt`."""
+        return self._engine.frame.time
+
+    @property
+    def dt(self) -> float:
+        """Seconds in a tick."""
+        return self._engine.frame.dt
+
+    @property
+    def duration(self) -> float | None:
+        """Seconds in the stage's time range, if it has one."""
+        return self._twin.stage.duration
+
+    @property
+    def ports(self) -> PortRegistry:
+        """Every port: `sim.ports[address].spec.unit`."""
+        return self._twin.ports
+
+    @property
+    def connections(self) -> tuple[SimConnection, ...]:
+        """Every wire."""
+        return tuple(self._twin.wiring.connections)
+
+    @property
+    def diagnostics(self) -> tuple[Diagnostic, ...]:
+        """The warnings from opening the stage."""
+        return tuple(self._twin.stage.diagnostics)
+
+    def step(self, ticks: int = 1) -> None:
+        """Advance by whole ticks."""
+        if not isinstance(ticks, int | np.integer) or ticks < 0:
+            raise refusal(f"cannot step {ticks!r} ticks", "Give a whole number, 0 or more.")
+        self._engine.step(operator.index(ticks))
+
+    def run(self, seconds: float | None = None) -> None:
+        """Advance by the nearest whole number of ticks; by default, to the end of the stage's time range."""
+        if seconds is None:
+            if self.duration is None:
+                remedy = "Author endTimeCode, or say how long to run."
+                raise refusal("the stage has no time range", remedy, Place(self._twin.stage.file))
+            seconds = max(0.0, self.duration - self.time)
+        if not isinstance(seconds, int | float | np.number) or not 0 <= seconds < math.inf:
+            raise refusal(f"cannot run for {seconds!r} seconds", "Give a finite number, 0 or more.")
+        self._engine.step(round(float(seconds) / self.dt))
+
+    def read(self, address: str) -> Reading:
+        """A port's value now: a float, or a tuple for a vector."""
+        if (slot := self._handles.get(address)) is not None:
+            return self._engine.settled().item(slot)
+        port = self.ports[address]
+        if port.width == 1:
+            self._handles[address] = port.slot
+        return self._value(port)
+
+    def _value(self, port: Port) -> Reading:
+        values = self._engine.settled()[port.slot : port.slot + port.width].tolist()
+        return float(values[0]) if port.width == 1 else tuple(values)
+
+    def read_ports(self, prim: str | None = None) -> dict[str, Reading]:
+        """The value of every port, authored or not, by address: of one prim, of those a glob matches, or of all."""
+        prims = self.ports.prims()
+        if prim is not None and not (
+            prims := [path for path in prims if fnmatch.fnmatchcase(path, str(prim))]
+        ):
+            paths = {str(other.GetPath()) for other in self._twin.stage.prims}
+            if str(prim) not in paths:
+                raise refusal(f"there is no prim {prim}", suggest(str(prim), paths))
+        return {port.address: self._value(port) for path in prims for port in self.ports.of(path)}
+
+    def write(self, address: str, value: Value) -> None:
+        """Hold an input at a value, over any wire or stimulus, until `release`. Parameters only at time 0."""
+        port, numbers = checked_write(self.ports, address, value)
+        self._require_changeable(port)
+        self._engine.hold(port, numbers)
+
+    def release(self, address: str) -> None:
+        """Give an input back to its wire, its stimulus or its authored value."""
+        port = self.ports[address]
+        if port.role is not Role.OUTPUT:
+            self._require_changeable(port)
+            self._engine.release(port)
+
+    def _require_changeable(self, port: Port) -> None:
+        if port.role is Role.PARAMETER and (self.tick or port.spec.computed):
+            why = (
+                "is compiled into its model"
+                if port.spec.computed
+                else "is a parameter, and the run has started"
+            )
+            raise refusal(
+                why, "Give it when the stage is opened: values={...} or --set.", Place(subject=port.address)
+            )
+
+    @contextmanager
+    def observe(
+        self, addresses: Sequence[str], observer: Callable[[NDArray[np.float64], NDArray[np.float64]], None]
+    ) -> Iterator[None]:
+        """Show `observer` every tick from now to the end of the `with` block, in batches.
+
+        It gets n times and an (n, numbers) array, with a column for each number of each port. The array is
+        reused, so copy what you keep.
+        """
+        slots = [slot for address in addresses for slot in self.ports[address].slots]
+        with self._engine.observe(slots, lambda ticks, rows: observer(ticks * self.dt, rows)):
+            yield
+
+    def render(self, size: tuple[int, int] = (640, 360), camera: str | None = None) -> NDArray[np.uint8]:
+        """An sRGB picture of now, as height × width × 4. `size` is width and height.
+
+        It is taken through the Camera prim at `camera`, else the first by path, else from an automatic view.
+        """
+        if np.shape(size) != (2,) or np.asarray(size).dtype.kind not in "iu" or min(size) < 1:
+            raise refusal(f"cannot draw a picture of size {size!r}", "Give a width and a height in pixels.")
+        sinks, slots = self._twin.sinks, self._engine.settled()
+        view = view_from(sinks.scene, sinks.world_matrices(slots), camera, size[0] / size[1])
+        return self._twin.renderer.draw(slots, self.time, view, (int(size[0]), int(size[1])))
+
+    def snapshot(self) -> Snapshot:
+        """The whole state, writes included, for `restore` on this simulation."""
+        return self._engine.snapshot()
+
+    def restore(self, saved: Snapshot) -> None:
+        """Go back, or forward, to a snapshot. What follows is the same to the bit."""
+        self._engine.restore(saved)

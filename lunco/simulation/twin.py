@@ -1,0 +1,185 @@
+"""Reads a stage into participants, ports, wires and a schedule. No binary is loaded and nothing runs."""
+
+from __future__ import annotations
+
+import functools
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+from pxr import Usd
+
+from lunco import fmi, render, rigid
+from lunco.errors import InputError, Place, refusal
+from lunco.graph import CycleError, Engine, Participant, Port, PortRegistry, Role, Schedule, make_schedule
+from lunco.native import NoCompilerError
+from lunco.simulation.lint import lint_wires
+from lunco.simulation.requirements import Requirement, read_requirements
+from lunco.simulation.unread import is_game_prim, report_unread
+from lunco.simulation.wiring import Wiring, link
+from lunco.stage import AuthoredPort, Stage, compose, read_authored_ports
+
+if TYPE_CHECKING:
+    from lunco.render.renderer import Renderer
+
+PathLike = str | os.PathLike[str]
+Value = float | Sequence[float]
+Runner = Literal["auto", "c", "python"]
+
+
+@dataclass(frozen=True)
+class Twin:
+    """Everything that is compiled from a stage. `stage.diagnostics` says whether it can run."""
+
+    stage: Stage
+    ports: PortRegistry
+    authored: Mapping[str, AuthoredPort]
+    wiring: Wiring
+    schedule: Schedule
+    participants: tuple[Participant, ...]
+    sinks: render.Sinks
+    #: The caller's values, held from time 0.
+    held: tuple[tuple[Port, tuple[float, ...]], ...]
+
+    @property
+    def requirements(self) -> list[Requirement]:
+        return [each for each in self.participants if isinstance(each, Requirement)]
+
+    @functools.cached_property
+    def renderer(self) -> Renderer:
+        """Opens the GPU and compiles the shaders."""
+        from lunco.render.renderer import Renderer
+
+        return Renderer(self.sinks)
+
+    def start(self, runner: Runner = "auto") -> Engine:
+        if runner not in ("auto", "c", "python"):
+            raise refusal(f"there is no runner '{runner}'", "Choose auto, c or python.")
+        self.stage.diagnostics.raise_errors()
+        make = functools.partial(
+            Engine, self.ports, self.participants, self.schedule, self.wiring.stimuli, self.stage.dt
+        )
+        try:
+            engine = make(native=runner != "python")
+        except NoCompilerError:
+            if runner == "c":
+                raise
+            engine = make(native=False)
+        for port, value in self.held:
+            engine.hold(port, value)
+        return engine
+
+
+def as_numbers(address: str, value: Value) -> tuple[float, ...]:
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        array = np.asarray(None)
+    if array.dtype.kind not in "biuf":
+        raise refusal(
+            f"{value!r} is not a number", "Give a number, or several for a vector.", Place(subject=address)
+        )
+    return tuple(array.astype(float).ravel().tolist())
+
+
+def checked_write(ports: PortRegistry, address: str, value: Value) -> tuple[Port, tuple[float, ...]]:
+    """The port and the numbers of a write, or an `InputError`."""
+    port, place = ports[address], Place(subject=address)
+    if port.role is Role.OUTPUT:
+        raise refusal("is an output, so it can only be read", "Write one of the prim's inputs.", place)
+    numbers = as_numbers(address, value)
+    try:
+        return port, port.fit(numbers)
+    except InputError as error:
+        raise refusal(error.diagnostics[0].message, error.diagnostics[0].remedy, place) from None
+
+
+def assemble(
+    source: PathLike | Usd.Stage,
+    *,
+    dt: float | None = None,
+    values: Mapping[str, Value] | None = None,
+    layers: Iterable[PathLike] = (),
+    variants: Iterable[str] = (),
+    libraries: Iterable[PathLike] = (),
+    trust_fmus: bool = False,
+    participants: Iterable[Callable[[Usd.Stage], Iterable[Participant]]] = (),
+) -> Twin:
+    """Problems are collected, not raised, unless the stage cannot be opened at all."""
+    if not isinstance(source, str | os.PathLike | Usd.Stage):
+        raise refusal(f"cannot open a {type(source).__name__}", "Give a path or a Usd.Stage.")
+    stage = compose(
+        source if isinstance(source, Usd.Stage) else Path(source),
+        layers=[Path(layer) for layer in _several(layers)],
+        variants=list(map(str, _several(variants))),
+        libraries=[Path(library) for library in _several(libraries)],
+        dt=dt,
+    )
+    settings = {address: as_numbers(address, value) for address, value in (values or {}).items()}
+    physics = rigid.read_scene(stage)
+    world = rigid.World(physics, stage.dt) if physics else None
+    programs = fmi.read_programs(stage, settings, trusted=trust_fmus)
+    # Where two want one name on one prim, the first has it.
+    owners = (
+        *([world] if world else []),
+        *programs,
+        *(participant for make in participants for participant in make(stage.usd)),
+        *read_requirements(stage),
+    )
+    ports = PortRegistry()
+    for participant in owners:
+        participant.declare(ports)
+    sinks = render.Sinks(
+        render.read_scene(stage), world.poses() if world else {}, world.placed() if world else ()
+    )
+    sinks.declare(ports)
+    everyone = (*owners, sinks)
+    _report_shadowed(stage, ports, programs)
+    report_unread(stage)
+
+    unbuilt = [program for program in programs if isinstance(program, fmi.UnbuiltProgram)]
+    stage.refused.update(program.name for program in unbuilt if program.errors)
+    skipped = {program.name for program in unbuilt} | {
+        str(p.GetPath()) for p in stage.prims if is_game_prim(p)
+    }
+    authored = read_authored_ports(stage)
+    wiring = link(stage, authored, ports, programs={program.name for program in programs}, skipped=skipped)
+    lint_wires(stage, authored, wiring, sinks.uniform_slots(), world.caveats() if world else {})
+    held = []
+    for address, value in settings.items():
+        try:
+            if address.partition(".")[0] not in stage.refused:
+                held.append(checked_write(ports, address, value))
+        except InputError as error:
+            stage.diagnostics.extend(error.diagnostics)
+    schedule = _schedule(stage, ports, everyone, wiring)
+    return Twin(stage, ports, authored, wiring, schedule, everyone, sinks, tuple(held))
+
+
+def _several(given: Iterable[PathLike]) -> Iterable[PathLike]:
+    return [given] if isinstance(given, str | os.PathLike) else given
+
+
+def _report_shadowed(stage: Stage, ports: PortRegistry, programs: Sequence[Participant]) -> None:
+    for program in programs:
+        if isinstance(program, fmi.Program) and (names := program.shadowed(ports)):
+            message = f"the rigid solver has {', '.join(names)}, so the model's ports of those names cannot be reached"
+            stage.diagnostics.warning(stage.place(program.name), message, "Put the program on a child prim.")
+
+
+def _schedule(
+    stage: Stage, ports: PortRegistry, participants: Sequence[Participant], wiring: Wiring
+) -> Schedule:
+    try:
+        return make_schedule(participants, wiring.connections)
+    except CycleError as cycle:
+        wire = next((wiring.into[slot] for slot in cycle.slots if slot in wiring.into), None)
+        stage.diagnostics.error(
+            stage.place(wire.sink.address if wire else "/", wire=True),
+            "algebraic cycle: " + " → ".join(map(ports.name_of, (*cycle.slots, cycle.slots[0]))),
+            "Such cycles are not solved. Put a state in it, such as a first-order lag, or merge its models.",
+        )
+        return []

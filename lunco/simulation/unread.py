@@ -1,0 +1,79 @@
+"""Reports what a stage authors for lunco's sake that lunco does not act on."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from pxr import Usd
+
+from lunco.simulation import requirements
+from lunco.stage import Stage, applied_schemas
+from lunco.text import counted, suggest
+
+#: The `lunco:` attributes that are read, by the schema or type that they belong to. "" is any prim.
+_VOCABULARY = {
+    "": ("lunco:surface:additive",),
+    "LunCoProgramAPI": ("lunco:program:communicationPeriod",),
+    "LunCoEngineAPI": ("lunco:engine:plume",),
+    "LunCoRaycastAPI": ("lunco:raycast:axis", "lunco:raycast:offset", "lunco:raycast:maxDistance"),
+    "LunCoForceActuatorAPI": ("lunco:forceActuator:direction", "lunco:forceActuator:maxForce"),
+    "LunCoTorqueActuatorAPI": ("lunco:torqueActuator:axis", "lunco:torqueActuator:maxTorque"),
+    "LunCoRequirement": requirements.ATTRIBUTES,
+    "PhysicsScene": ("lunco:substeps",),
+    "SphereLight": ("lunco:light:range",),
+}
+_GAME = ("LunCoUi", "LunCoAvatar", "LunCoTutorial", "LunCoEvent")
+
+
+def is_game_prim(prim: Usd.Prim) -> bool:
+    """Whether a prim belongs to the Rust simulator's user interface, whose wires are only warned of."""
+    return any(kind.startswith(_GAME) for kind in (prim.GetTypeName(), *applied_schemas(prim)))
+
+
+def report_unread(stage: Stage) -> None:
+    """One warning for each name, however many prims author it."""
+    found: dict[tuple[str, str], list[Usd.Object]] = defaultdict(list)
+    schemas = [kind for kind in _VOCABULARY if kind.startswith("LunCo")]
+    for prim in stage.prims:
+        kinds = ["", prim.GetTypeName(), *applied_schemas(prim)]
+        for kind in kinds:
+            if kind.startswith("LunCo") and kind not in _VOCABULARY:
+                found[f"{kind} is not run", suggest(kind, schemas)].append(prim)
+        for item in prim.GetAuthoredProperties():
+            name = item.GetName()
+            if name.startswith(("lunco:", "connectors:")) and not name.startswith(
+                ("lunco:factor:", "lunco:offset:")
+            ):
+                if not any(name in _VOCABULARY.get(kind, ()) for kind in kinds):
+                    found[f"{name} has no effect", _advice(name)].append(item)
+            elif _varies(item) and not _is_stimulus(prim, name):
+                remedy = (
+                    "Wire it from a model. Only the inputs of models, bodies and joints follow time samples."
+                )
+                found[f"{name} keeps its value at time 0", remedy].append(item)
+    for (message, remedy), items in found.items():
+        more = f" (here and on {counted(len(items) - 1, 'other prim')})" if len(items) > 1 else ""
+        stage.warn(items[0], message + more, remedy)
+
+
+def _advice(name: str) -> str:
+    if name.startswith("connectors:"):
+        return "Acausal networks are not supported. Connect the components inside one Modelica model."
+    owner = next((kind for kind, names in _VOCABULARY.items() if name in names), None)
+    return (
+        f"It belongs to {owner}."
+        if owner
+        else suggest(name, (n for own in _VOCABULARY.values() for n in own))
+    )
+
+
+def _varies(item: Usd.Property) -> bool:
+    return isinstance(item, Usd.Attribute) and (item.ValueMightBeTimeVarying() or item.HasSpline())
+
+
+def _is_stimulus(prim: Usd.Prim, name: str) -> bool:
+    own = (
+        prim.GetTypeName() in ("Shader", "Material", "NodeGraph")
+        or name in prim.GetPrimDefinition().GetPropertyNames()
+    )
+    return name.startswith(("inputs:", "outputs:")) and not own

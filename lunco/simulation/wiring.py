@@ -1,0 +1,210 @@
+"""Matches what a stage authors against the ports that participants declare."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+
+from lunco.errors import InputError, refusal
+from lunco.graph import Port, PortLayout, PortRegistry, PortSpec, Role, SimConnection, Stimulus
+from lunco.stage import AuthoredPort, Stage
+from lunco.text import suggest
+
+
+@dataclass
+class Wiring:
+    connections: list[SimConnection] = field(default_factory=list)
+    stimuli: list[Stimulus] = field(default_factory=list)
+    #: The connection into each wired slot.
+    into: dict[int, SimConnection] = field(default_factory=dict)
+
+    def feeding(self, port: Port) -> list[SimConnection]:
+        """The wires into a port, or into any of its components."""
+        return list({id(wire): wire for slot in port.slots if (wire := self.into.get(slot))}.values())
+
+
+def link(
+    stage: Stage,
+    authored: Mapping[str, AuthoredPort],
+    ports: PortRegistry,
+    *,
+    programs: Collection[str],
+    skipped: Collection[str],
+) -> Wiring:
+    """Declare relays, apply constants and make wires. `skipped` prims are those that lunco does not run."""
+    linker = _Linker(stage, authored, ports, programs, skipped)
+    for phase in (linker.declare_relay, linker.give_value, linker.connect):
+        for address in sorted(authored):
+            try:
+                phase(authored[address])
+            except InputError as error:
+                stage.diagnostics.extend(
+                    error.diagnostics, stage.place(address, wire=phase == linker.connect)
+                )
+                linker.reported.add(address)
+    return linker.wiring
+
+
+class _Linker:
+    def __init__(
+        self,
+        stage: Stage,
+        authored: Mapping[str, AuthoredPort],
+        ports: PortRegistry,
+        programs: Collection[str],
+        skipped: Collection[str],
+    ) -> None:
+        self._stage, self._authored, self._ports = stage, authored, ports
+        self._programs, self._skipped = programs, skipped
+        self._read = {source for port in authored.values() for source in port.sources}
+        self.wiring = Wiring()
+        #: Addresses with an error of their own, which what reads them need not repeat.
+        self.reported: set[str] = set()
+
+    def _warn(self, item: AuthoredPort, message: str, remedy: str) -> None:
+        self._stage.diagnostics.warning(
+            self._stage.place(item.address, wire=bool(item.sources)), message, remedy
+        )
+
+    def _advice(self, item: AuthoredPort) -> str:
+        return (
+            self._ports.advice(item.address) if self._ports.of(item.prim) else "The prim has no such ports."
+        )
+
+    def declare_relay(self, item: AuthoredPort) -> None:
+        """An attribute that is no participant's port gets slots if something passes through it."""
+        if item.prim in self._stage.refused or self._ports.find(item.address):
+            return
+        outward, read = item.name.startswith("outputs:"), item.address in self._read
+        if item.prim in self._skipped:
+            if item.sources:
+                self._warn(item, "this wire goes to something that lunco does not run", "It is left out.")
+            return
+        if (withheld := self._ports.withheld(item.address)) and (item.sources or item.signal):
+            raise refusal(*withheld)
+        publishes = any(port.role is Role.OUTPUT for port in self._ports.of(item.prim))
+        if outward and not item.sources and (item.prim in self._programs or (read and publishes)):
+            raise refusal("nothing on this prim publishes this output", self._advice(item))
+        if not (read or (outward and item.sources)):
+            if item.sources:
+                raise refusal("this input is wired, but nothing consumes or forwards it", self._advice(item))
+            if item.prim in self._programs and item.type_name:
+                raise refusal("the model has no such input or parameter", self._advice(item))
+            if not outward and item.width and self._ports.of(item.prim):
+                self._warn(item, "has no effect: nothing reads it", self._advice(item))
+            return
+        if not item.width:
+            raise refusal(
+                f"a {item.type_name or 'missing attribute'} cannot carry a wire",
+                "Author a float or a vector.",
+            )
+        if item.value is None and not item.sources:
+            if outward:
+                raise refusal(
+                    "this output is read, but has neither a value nor a wire", "Author one of them."
+                )
+            self._warn(item, "is read, but has neither a value nor a wire, so it is 0", "Author one of them.")
+        spec = PortSpec(item.name.partition(":")[2], Role.RELAY, default=(0.0,) * item.width, outward=outward)
+        self._ports.declare(item.prim, PortLayout([spec]))
+
+    def give_value(self, item: AuthoredPort) -> None:
+        port = self._ports.find(item.address)
+        if item.cut and item.prim not in self._stage.refused:
+            remedy = "Connect it, or remove its factor and offset." if port else self._advice(item)
+            self._warn(
+                item,
+                "its wire is cut: it has a factor, an offset or a blocked connection, but no source",
+                remedy,
+            )
+        if port is None or not item.type_name:
+            return
+        if item.width == 0:
+            raise refusal(
+                f"is a {item.type_name}, but the port takes numbers", "Author it as a float or a vector."
+            )
+        if item.value is None or item.name.startswith("outputs:") != (
+            port.role is Role.RELAY and port.spec.outward
+        ):
+            return  # a value on a participant's output only declares it
+        if item.sources and port.role is not Role.SINK:
+            return  # the wire outranks it; on a sink it is still the idle value
+        value = port.fit(item.value)
+        if item.signal and not item.sources:
+            if port.role is Role.PARAMETER:
+                raise refusal(
+                    "is a parameter, so it cannot vary with time", "Declare it `input` in the model."
+                )
+            if port.role is not Role.SINK:
+                self.wiring.stimuli.append(Stimulus(port.slots, item.signal))
+                return
+            self._warn(
+                item,
+                "keeps its value at time 0: a visual is not animated",
+                "Wire it from a model or a joint.",
+            )
+        if port.role is not Role.COMMAND:
+            self._ports.set_initial(port.slot, value)
+        elif value != self._ports.initial(port):
+            remedy = "Author it as a time sample, wire it, or give it with --set."
+            self._warn(item, "has no effect: a constant on a body or joint only declares the port", remedy)
+
+    def connect(self, item: AuthoredPort) -> None:
+        sink = self._ports.find(item.address)
+        sources = tuple(filter(None, [self._source(item, address) for address in item.sources]))
+        if sink is None or item.address in self.reported or not item.sources:
+            return
+        if sink.role is Role.PARAMETER:
+            raise refusal("is a parameter, and a wire cannot drive one", "Declare it `input` in the model.")
+        if item.name.startswith("outputs:") and sink.role is not Role.RELAY:
+            raise refusal("is published by its prim, so it takes no wire", "Wire one of the prim's inputs.")
+        if not sources:
+            return
+        width = sources[0].width
+        widths = (sink.width, 3) if sink.spec.colour else (sink.width,)
+        for source in sources:
+            if source.width not in widths or source.width != width:
+                raise refusal(
+                    f"has width {sink.width}, but {source.address} has width {source.width}",
+                    "Wire like to like. One component of a vector is a port too, such as position_x.",
+                )
+        if item.width not in (*widths, None):
+            raise refusal(f"is a {item.type_name}, but the port has width {sink.width}", "Correct its type.")
+        if {len(item.factor or (1,)), len(item.offset or (0,))} - {1, width}:
+            raise refusal(
+                "has a factor or offset of another width", "Author one number, or one for each component."
+            )
+        if others := self.wiring.feeding(sink) or [
+            s for s in self.wiring.stimuli if sink.slot in s.slots or s.slots[0] in sink.slots
+        ]:
+            other = others[0].sink.address if isinstance(others[0], SimConnection) else "time samples"
+            raise refusal(
+                f"is also driven through {other}", "Drive the whole vector or its components, not both."
+            )
+        if width < sink.width:
+            self._ports.set_initial(sink.slot + width, [1.0])
+        wire = SimConnection(sink, sources, item.factor or (1.0,), item.offset or (0.0,))
+        self.wiring.connections.append(wire)
+        self.wiring.into |= dict.fromkeys(sink.slots[:width], wire)
+
+    def _source(self, item: AuthoredPort, address: str) -> Port | None:
+        """None for a source that is left out, or whose own error is already reported."""
+        prim, port = address.partition(".")[0], self._ports.find(address)
+        if port and port.role is Role.SINK:
+            remedy = "Wire from the port that drives it."
+            raise refusal(
+                f"its source {address} is a uniform, light or transform, and those only receive", remedy
+            )
+        if port or prim in self._stage.refused or address in self.reported:
+            return port
+        if prim in self._skipped:
+            self._warn(item, f"its source {address} is not run", "The wire is left out.")
+            return None
+        if self._stage.usd.GetPrimAtPath(prim):
+            raise refusal(f"its source {address} is not a port", self._source_advice(address))
+        raise refusal(f"its source {address} is on no prim of the stage", self._source_advice(address))
+
+    def _source_advice(self, address: str) -> str:
+        prim, _, name = address.partition(".")
+        here = [port.address.partition(".")[2] for port in self._ports.of(prim) if port.role is not Role.SINK]
+        elsewhere = (port.address for port in self._ports if port.role in (Role.OUTPUT, Role.RELAY))
+        return suggest(name, here) or suggest(address, elsewhere, "The stage has no outputs.")

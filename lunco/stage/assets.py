@@ -1,0 +1,51 @@
+"""Where asset paths point: beside their layer or, for `lunco://`, into the libraries."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from lunco.errors import Diagnostics, Place, refusal
+
+SCHEME = "lunco://"
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+#: The folder that holds `stages`, `wgsl` and `fmus`: the checkout's root, or a folder inside the wheel.
+SHIPPED = _PACKAGE.parent if (_PACKAGE.parent / "fmus" / "LunCo").is_dir() else _PACKAGE / "library"
+
+
+class Assets:
+    """Resolves asset paths for one stage."""
+
+    def __init__(self, libraries: Sequence[Path], folder: Path | None, diagnostics: Diagnostics) -> None:
+        for library in libraries:
+            if not library.is_dir():
+                raise refusal("this library is not a folder", "Check the path.", Place(str(library)))
+        self.libraries = tuple(library.resolve() for library in libraries)
+        ancestors = (folder, *folder.parents) if folder else ()
+        #: Where `lunco://` paths are looked for, in order.
+        self.roots = tuple(dict.fromkeys((*self.libraries, *ancestors, SHIPPED)))
+        self._diagnostics = diagnostics
+
+    def find(self, asset: str, beside: Path) -> Path | None:
+        """The file that `asset` names, if it exists. `beside` is the folder of the file that names it."""
+        asset = asset.replace("\\", "/")
+        if not asset.startswith(SCHEME):
+            return (beside / asset).resolve() if (beside / asset).is_file() else None
+        relative = asset.removeprefix(SCHEME).lstrip("/")
+        found = next((root / relative for root in self.roots if (root / relative).is_file()), None)
+        shipped = SHIPPED / relative
+        if found and shipped.is_file() and not found.samefile(shipped):
+            self._diagnostics.warning(
+                Place(str(found)), f"shadows the shipped {asset}", "Rename it unless that is meant."
+            )
+        return found
+
+    def advice(self, asset: str, beside: Path) -> str:
+        """What to tell a user whose `asset` was not found."""
+        if asset.startswith(SCHEME):
+            return (
+                "It was looked for in each --library, in the stage's ancestor folders and in the shipped "
+                "library. Correct the path, or pass its library with --library."
+            )
+        return f"It was looked for at {beside / asset}. Correct the path."

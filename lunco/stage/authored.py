@@ -1,0 +1,156 @@
+"""Reads the `inputs:` and `outputs:` attributes that a stage authors: values, stimulus and connections."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from pxr import Sdf, Tf, Ts, Usd, UsdLux, UsdShade
+
+from lunco.stage.stage import Stage, numbers
+
+#: Takes n times in seconds to an (n, width) array.
+Signal = Callable[[NDArray[np.float64]], NDArray[np.float64]]
+
+_SCALINGS = ("lunco:factor:", "lunco:offset:")
+
+
+@dataclass(frozen=True)
+class AuthoredPort:
+    """One authored attribute, before anyone knows whether such a port exists."""
+
+    address: str
+    type_name: str
+    #: How many numbers it holds: 0 if it is not numeric, None for an array with no value.
+    width: int | None
+    value: tuple[float, ...] | None
+    signal: Signal | None
+    sources: tuple[str, ...]
+    factor: tuple[float, ...] | None
+    offset: tuple[float, ...] | None
+    #: It has no connection, yet shows that it had one: a blocked connection, or a factor left behind.
+    cut: bool
+
+    @property
+    def prim(self) -> str:
+        return self.address.partition(".")[0]
+
+    @property
+    def name(self) -> str:
+        return self.address.partition(".")[2]
+
+
+def read_authored_ports(stage: Stage) -> dict[str, AuthoredPort]:
+    """Every authored port by address. Shading networks and UsdLux's own inputs are not ports."""
+    ports: dict[str, AuthoredPort] = {}
+    with Tf.DiagnosticTrap() as trap:
+        for prim in stage.prims:
+            if not (prim.IsA(UsdShade.Shader) or prim.IsA(UsdShade.NodeGraph)):
+                ports.update((port.address, port) for port in _read_prim(stage, prim))
+        trap.Clear()  # USD warns of connections that it drops; `_sources` makes those errors
+    return ports
+
+
+def _read_prim(stage: Stage, prim: Usd.Prim) -> list[AuthoredPort]:
+    authored = prim.GetAuthoredPropertyNames()
+    names = [name for name in authored if name.startswith(("inputs:", "outputs:"))]
+    scaled = {name.split(":", 2)[2] for name in authored if name.startswith(_SCALINGS)}
+    own = prim.GetPrimDefinition().GetPropertyNames() if names and prim.HasAPI(UsdLux.LightAPI) else ()
+    ports = []
+    for name in names:
+        with stage.reading(prim):
+            attribute = prim.GetAttribute(name)
+            if not attribute:
+                raise stage.refusal(
+                    prim.GetProperty(name), "is a relationship", "Author `.connect` on a float."
+                )
+            if name not in own or attribute.HasAuthoredConnections():
+                ports.append(_read_port(stage, attribute, scaled))
+    for short in sorted(scaled - {name.partition(":")[2] for name in names}):
+        address = f"{prim.GetPath()}.inputs:{short}"
+        ports.append(AuthoredPort(address, "", None, None, None, (), None, None, cut=True))
+    return ports
+
+
+def _read_port(stage: Stage, attribute: Usd.Attribute, scaled: set[str]) -> AuthoredPort:
+    prim, type_name = attribute.GetPrim(), attribute.GetTypeName()
+    side, _, short = attribute.GetName().partition(":")
+    blank = numbers(type_name.scalarType.defaultValue, type_name.scalarType)
+    value = stage.vector(prim, attribute.GetName()) if blank else None
+    if value and not all(map(math.isfinite, value)):
+        raise stage.refusal(attribute, "is infinite", "Author a finite value.")
+    width = 0 if not blank else len(value) if value is not None else None if type_name.isArray else len(blank)
+    sources = _sources(stage, attribute)
+    # One factor serves a name: it belongs to the input's wire if there is one, else to the output's.
+    twin = prim.GetAttribute(f"{'outputs' if side == 'inputs' else 'inputs'}:{short}")
+    twin_wired = bool(twin and twin.GetConnections())
+    owns_scaling = short in scaled and not (twin_wired and (side == "outputs" or not sources))
+    factor, offset = (stage.vector(prim, key + short) if owns_scaling else None for key in _SCALINGS)
+    return AuthoredPort(
+        address=str(attribute.GetPath()),
+        type_name=str(type_name),
+        width=width,
+        value=value,
+        signal=_signal(stage, attribute) if value is not None else None,
+        sources=sources,
+        factor=factor,
+        offset=offset,
+        cut=not sources and (owns_scaling or attribute.HasAuthoredConnections()),
+    )
+
+
+def _sources(stage: Stage, attribute: Usd.Attribute) -> tuple[str, ...]:
+    if not attribute.HasAuthoredConnections():
+        return ()
+    sources = attribute.GetConnections()
+    edits = Sdf.PathListOp()
+    for spec in reversed(attribute.GetPropertyStack(Usd.TimeCode.Default())):
+        if spec.HasInfo("connectionPaths"):
+            edits = spec.GetInfo("connectionPaths")
+    if len(sources) < len(asked := edits.GetAddedOrExplicitItems()):
+        raise stage.refusal(
+            attribute,
+            f"USD dropped a connection among {', '.join(map(str, asked))}: it leaves its referenced asset",
+            "Connect to an input on the asset's root prim, and wire that from the referencing layer.",
+        )
+    return tuple(sorted(map(str, sources)))
+
+
+def _signal(stage: Stage, attribute: Usd.Attribute) -> Signal | None:
+    """The attribute's time samples or spline, detached from the stage. None if it is constant."""
+    start, rate, type_name = stage.start, stage.rate, attribute.GetTypeName()
+    source = attribute.GetResolveInfo(start).GetSource()
+    if source == Usd.ResolveInfoSourceSpline:
+        spline = Ts.Spline(attribute.GetSpline())
+
+        def evaluate(times: NDArray[np.float64]) -> NDArray[np.float64]:
+            found = (spline.Eval(_codes(float(time), start, rate)) for time in times)
+            return np.array([[math.nan if value is None else value] for value in found])
+
+        return evaluate
+    codes = np.array(attribute.GetTimeSamples())
+    if not codes.size:
+        return None
+    rows = [numbers(attribute.Get(code), type_name) for code in codes]
+    if any(row is None or len(row) != len(rows[0] or ()) for row in rows):
+        raise stage.refusal(
+            attribute, "has a blocked or resized time sample", "Give each sample a full value."
+        )
+    values = np.array(rows)
+    stepped = np.asarray(type_name.scalarType.defaultValue).dtype.kind in "biu"
+
+    def interpolate(times: NDArray[np.float64]) -> NDArray[np.float64]:
+        at = _codes(times, start, rate)
+        if stepped:
+            return np.asarray(values[np.maximum(np.searchsorted(codes, at, side="right") - 1, 0)])
+        return np.column_stack([np.interp(at, codes, column) for column in values.T])
+
+    return interpolate
+
+
+def _codes(times: NDArray[np.float64] | float, start: float, rate: float) -> NDArray[np.float64]:
+    """Time codes, rounded so that a tick which falls on a sample is not a last digit before it."""
+    return np.round(start + times * rate, 9)

@@ -1,0 +1,113 @@
+"""Composes the stage that a run sees: the user's layers, override layers and variant choices."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from pxr import Sdf, Tf, Usd
+
+from lunco.errors import Diagnostics, Place, refusal
+from lunco.stage.assets import Assets
+from lunco.stage.layers import Layers
+from lunco.stage.stage import Stage, all_prims
+from lunco.text import suggest
+
+_VARIANT = re.compile(r"(?:(/[^{:.=]*)[{:.])?([\w-]+)=([^}]+)\}?")
+
+
+def compose(
+    source: Path | Usd.Stage,
+    *,
+    layers: Sequence[Path] = (),
+    variants: Sequence[str] = (),
+    libraries: Sequence[Path] = (),
+    dt: float | None = None,
+) -> Stage:
+    """Open `source`. Later `layers` are stronger. A variant is `/Prim{set=choice}` or `set=choice`."""
+    diagnostics = Diagnostics()
+    from_file = isinstance(source, Path)
+    root_file = str(source) if from_file else source.GetRootLayer().realPath
+    assets = Assets(libraries, Path(root_file).resolve().parent if root_file else None, diagnostics)
+    opened = Layers(assets, reload=from_file)
+    with Tf.DiagnosticTrap() as trap:
+        root = opened.open(source if from_file else source.GetRootLayer())
+        overrides = [opened.open(path) for path in reversed(layers)]
+        if not from_file:
+            overrides.append(opened.open(source.GetSessionLayer()))
+        session = Sdf.Layer.CreateAnonymous("overrides.usda")
+        for layer in overrides:
+            # An override that states no rate of its own counts time codes as the stage does.
+            own_rate = layer.HasTimeCodesPerSecond() or layer.HasFramesPerSecond()
+            session.subLayerPaths.append(layer.identifier)
+            scale = 1.0 if own_rate else layer.timeCodesPerSecond / root.timeCodesPerSecond
+            session.subLayerOffsets[len(session.subLayerPaths) - 1] = Sdf.LayerOffset(0.0, scale)
+        usd = _open(root, session, None if from_file else source, opened)
+        for variant in variants:
+            _select(usd, variant)
+        trap.Clear()  # USD's warnings repeat the composition errors, which are reported below
+    stage = Stage(usd, opened, assets, diagnostics, [*overrides, root], dt)
+    _report_composition(stage, opened)
+    return stage
+
+
+def _open(root: Sdf.Layer, session: Sdf.Layer, like: Usd.Stage | None, opened: Layers) -> Usd.Stage:
+    """The composed stage, masked, muted and loaded as the caller's own stage is."""
+    with Tf.DiagnosticTrap() as trap:  # errors of a broken layer come back through `Layers.failure`
+        try:
+            if like is None:
+                return Usd.Stage.Open(root, session)
+            usd = Usd.Stage.OpenMasked(root, session, like.GetPathResolverContext(), like.GetPopulationMask())
+            muted = set(like.GetMutedLayers())
+            usd.MuteAndUnmuteLayers(
+                [x.identifier for x in usd.GetUsedLayers() if opened.file(x) in muted], []
+            )
+            usd.SetLoadRules(like.GetLoadRules())
+            return usd
+        except Tf.ErrorException as error:
+            raise opened.failure(str(error)) or refusal(str(error).strip()) from None
+        finally:
+            trap.Clear()
+
+
+def _select(usd: Usd.Stage, text: str) -> None:
+    place = Place(subject=f"--variant {text}")
+    parsed = _VARIANT.fullmatch(text)
+    if not parsed:
+        raise refusal(
+            "not a variant choice", "Write '/Prim{set=choice}', or set=choice for all prims.", place
+        )
+    path, name, choice = parsed.groups()
+    named = [prim for prim in all_prims(usd) if path in (None, str(prim.GetPath()))]
+    owners = [prim.GetPath() for prim in named if prim.GetVariantSets().HasVariantSet(name)]
+    if not owners:
+        sets = [f"{p.GetPath()}{{{s}=}}" for p in all_prims(usd) for s in p.GetVariantSets().GetNames()]
+        raise refusal("no such variant set", suggest(text, sets, "The stage has no variant sets."), place)
+    with Usd.EditContext(usd, usd.GetSessionLayer()):
+        for owner in owners:
+            prim = usd.GetPrimAtPath(owner)
+            if not prim:  # an ancestor's choice removed it
+                continue
+            if prim.IsInstanceProxy():
+                raise refusal(f"{owner} is inside an instance", "Choose the variant in its asset.", place)
+            variant_set = prim.GetVariantSet(name)
+            if choice not in variant_set.GetVariantNames():
+                remedy = suggest(choice, variant_set.GetVariantNames())
+                raise refusal(f"{owner} has no variant '{choice}' in '{name}'", remedy, place)
+            variant_set.SetVariantSelection(choice)
+
+
+def _report_composition(stage: Stage, opened: Layers) -> None:
+    for error in stage.usd.GetCompositionErrors():
+        text = re.sub(r"anon:\w+:", "", " ".join(str(error).split()))
+        if failure := opened.failure(text):
+            stage.diagnostics.extend(failure.diagnostics)
+            continue
+        missing = re.match(r"Could not (?:open asset|load sublayer) @([^@]*)@", text)
+        place = stage.place(str(error.rootSite.path))
+        if missing:
+            remedy = stage.assets.advice(missing[1], Path(place.file).parent)
+            stage.diagnostics.error(place, f"cannot find the layer @{missing[1]}@", remedy)
+        else:
+            stage.diagnostics.error(place, text, "Correct the reference, payload or sublayer.")

@@ -1,0 +1,160 @@
+"""Opens layers so that `lunco://` arcs compose, without changing any file or any layer of the caller's.
+
+USD has no resolver interface in Python. So a layer that names a `lunco://` layer, and every layer above it,
+is copied in memory with its arcs rewritten. All other layers are used as they are.
+"""
+
+from __future__ import annotations
+
+import codecs
+import re
+import shutil
+import tempfile
+import weakref
+import zipfile
+from pathlib import Path
+
+from pxr import Ar, Sdf, Tf, UsdUtils
+
+from lunco.errors import InputError, Place, refusal
+from lunco.stage.assets import SCHEME, Assets
+from lunco.text import read_text
+
+USD_SUFFIXES = (".usd", ".usda", ".usdc", ".usdz")
+_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+
+
+class Layers:
+    """The layers of one stage, and the file behind each."""
+
+    def __init__(self, assets: Assets, *, reload: bool) -> None:
+        self._assets = assets
+        self._reload = reload
+        self._files: dict[str, str] = {}  # identifier of a layer made here -> the file that it stands for
+        self._opened: dict[str, Sdf.Layer] = {}  # by file
+        self._arcs: dict[str, dict[str, str]] = {}  # file -> authored arc -> file
+        self._usable: dict[str, Sdf.Layer] = {}
+        self._broken: dict[str, InputError] = {}
+        self._unpacked: dict[str, Path] = {}
+
+    def file(self, layer: Sdf.Layer) -> str:
+        """The file that a layer of the composed stage came from."""
+        return self._files.get(layer.identifier) or str(layer.identifier)
+
+    def folder(self, layer: Sdf.Layer) -> Path:
+        """The folder that the layer's relative paths start from."""
+        file = self.file(layer)
+        return Path.cwd() if Sdf.Layer.IsAnonymousLayerIdentifier(file) else Path(file).parent
+
+    def failure(self, text: str) -> InputError | None:
+        """Why a layer did not open, if `text`, a composition error, names one that exists but is broken."""
+        return next((error for file, error in self._broken.items() if Path(file).name in text), None)
+
+    def unpack(self, packaged: str) -> Path:
+        """A file inside a `.usdz` as a real file among its siblings, for as long as this stage lives."""
+        package, inner = Ar.SplitPackageRelativePathOuter(packaged)
+        if package not in self._unpacked:
+            self._unpacked[package] = folder = Path(tempfile.mkdtemp(prefix="lunco-"))
+            weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+            with zipfile.ZipFile(package) as archive:
+                archive.extractall(folder)
+        return self._unpacked[package] / str(inner)
+
+    def open(self, source: Path | Sdf.Layer) -> Sdf.Layer:
+        """A layer with the content of `source` whose arcs USD can follow."""
+        if isinstance(source, Path):
+            file = str(source.resolve())
+            if not source.is_file():
+                raise refusal("no such file", "Give the path of a USD file.", Place(str(source)))
+            self._scan(file, self._read(file))
+        else:
+            file = source.identifier
+            self._scan(file, source)
+        self._rewrite()
+        return self._usable[file]
+
+    def _read(self, file: str) -> Sdf.Layer:
+        try:
+            if self._needs_decoding(Path(file)):
+                layer = Sdf.Layer.CreateAnonymous(Path(file).stem + ".usda")
+                layer.ImportFromString(read_text(Path(file)))
+                self._files[layer.identifier] = file
+                return layer
+            layer = Sdf.Layer.Find(file)
+            if layer and self._reload and not layer.dirty:
+                layer.Reload()
+            layer = layer or Sdf.Layer.FindOrOpen(file)
+        except Tf.ErrorException as error:
+            raise _parse_error(file, error) from None
+        if not layer:
+            raise refusal("not a USD file", f"Give a file ending in {', '.join(USD_SUFFIXES)}.", Place(file))
+        return layer
+
+    @staticmethod
+    def _needs_decoding(path: Path) -> bool:
+        """Whether this is text that stock USD refuses: not plain UTF-8, or with bare carriage returns."""
+        if path.suffix.lower() not in (".usda", ".usd") or not path.is_file():
+            return False
+        with path.open("rb") as stream:
+            head = stream.read(8)
+        if not head.startswith(b"#usda"):
+            return head.startswith(_MARKS)
+        data = path.read_bytes()
+        return data.count(b"\r") != data.count(b"\r\n") or data.decode(errors="replace").encode() != data
+
+    def _scan(self, file: str, layer: Sdf.Layer) -> None:
+        """Open every layer that `layer` names. One that fails matters only if composition needs it."""
+        if file in self._opened:
+            return
+        self._opened[file], self._arcs[file] = layer, {}
+        for arc in filter(None, layer.GetCompositionAssetDependencies()):
+            if target := self._target(layer, arc):
+                self._arcs[file][arc] = target
+                try:
+                    if target not in self._opened:
+                        self._scan(target, self._read(target))
+                except InputError as error:
+                    self._broken[target] = error
+
+    def _target(self, layer: Sdf.Layer, arc: str) -> str | None:
+        if Sdf.Layer.IsAnonymousLayerIdentifier(arc):
+            return arc
+        if arc.startswith(SCHEME) or "\\" in arc or layer.identifier in self._files:
+            found = self._assets.find(arc, self.folder(layer))
+            return str(found) if found else None
+        return str(Ar.GetResolver().Resolve(layer.ComputeAbsolutePath(arc))) or None
+
+    def _rewrite(self) -> None:
+        fresh = [file for file in self._opened if file not in self._usable]
+        copied = {
+            file
+            for file, layer in self._opened.items()
+            if layer.identifier in self._files
+            or any(arc.startswith(SCHEME) or "\\" in arc for arc in self._arcs[file])
+        }
+        while above := {f for f in self._opened if f not in copied and copied & set(self._arcs[f].values())}:
+            copied |= above
+        for file in fresh:
+            self._usable[file] = self._opened[file]
+            if file in copied:
+                self._usable[file] = copy = Sdf.Layer.CreateAnonymous(Path(file).stem + ".usda")
+                copy.TransferContent(self._opened[file])
+                self._files[copy.identifier] = file
+        for file in copied.intersection(fresh):
+            UsdUtils.ModifyAssetPaths(self._usable[file], lambda asset, f=file: self._repoint(f, asset))
+
+    def _repoint(self, file: str, asset: str) -> str:
+        """An asset path as the in-memory copy of `file` must spell it."""
+        if target := self._arcs[file].get(asset):
+            return str(self._usable[target].identifier) if target in self._usable else target
+        if asset.lower().endswith(USD_SUFFIXES) and "://" not in asset:
+            return str(self.folder(self._usable[file]) / asset)
+        return asset
+
+
+def _parse_error(file: str, error: Tf.ErrorException) -> InputError:
+    said = next((item.commentary for item in error.args if hasattr(item, "commentary")), str(error)).strip()
+    if found := re.search(r":(\d+):\d+: (.*)", said, re.DOTALL):
+        return refusal(f"USD syntax error: {found[2]}", "Correct the text there.", Place(file, int(found[1])))
+    remedy = "Give a USD file. A .usda file starts with the line `#usda 1.0`."
+    return refusal(f"cannot be opened as USD: {said}", remedy, Place(file))

@@ -1,0 +1,236 @@
+"""A composed stage, with typed readers whose errors name the layer, the line and the property."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pxr import Ar, Gf, Sdf, Usd, UsdGeom, UsdPhysics
+
+from lunco.errors import Diagnostics, InputError, Place, refusal
+from lunco.stage.assets import Assets
+from lunco.stage.layers import Layers
+from lunco.stage.locate import index_lines
+from lunco.text import read_text, suggest
+
+DEFAULT_TICK_RATE = 60.0
+
+
+def all_prims(usd: Usd.Stage) -> Iterator[Usd.Prim]:
+    """Every active, defined prim, those inside instances included."""
+    return iter(usd.Traverse(Usd.TraverseInstanceProxies()))
+
+
+def applied_schemas(prim: Usd.Prim) -> list[str]:
+    """The API schemas applied to a prim, whether or not USD knows them."""
+    return list(prim.GetPrimTypeInfo().GetAppliedAPISchemas())
+
+
+def numbers(value: Any, type_name: Sdf.ValueTypeName) -> tuple[float, ...] | None:
+    """A USD value as flat doubles (a quaternion as w, x, y, z), or None if it is not numeric.
+
+    A `float` gives the decimal that its author wrote: 0.1, not 0.10000000149.
+    """
+    if isinstance(value, Gf.Quatf | Gf.Quatd | Gf.Quath):
+        value = (value.real, *value.imaginary)
+    array = np.asarray(value)
+    if array.dtype.kind not in "biuf":
+        return None
+    if type_name.scalarType.cppTypeName.endswith(("float", "f")):
+        return tuple(float(str(item)) for item in array.astype(np.float32).ravel())
+    return tuple(array.astype(np.float64).ravel().tolist())
+
+
+class Stage:
+    """What participants read at load. Nothing reads it during a tick."""
+
+    def __init__(
+        self,
+        usd: Usd.Stage,
+        layers: Layers,
+        assets: Assets,
+        diagnostics: Diagnostics,
+        top_layers: Sequence[Sdf.Layer],
+        dt: float | None,
+    ) -> None:
+        self.usd = usd
+        self.assets = assets
+        self.diagnostics = diagnostics
+        #: Prims that could not be read. Their missing ports need no errors of their own.
+        self.refused: set[str] = set()
+        self._layers = layers
+        self._lines: dict[str, dict[str, int]] = {}
+        self._transforms = UsdGeom.XformCache(usd.GetStartTimeCode())
+        self.file = _shown(layers.file(usd.GetRootLayer()))
+        #: In path order, so that the order of prims in a file never changes a result.
+        self.prims: list[Usd.Prim] = sorted(all_prims(usd), key=lambda prim: prim.GetPath())
+        self.metres: float = UsdGeom.GetStageMetersPerUnit(usd)
+        self.kilograms: float = UsdPhysics.GetStageKilogramsPerUnit(usd)
+        self.z_up: bool = UsdGeom.GetStageUpAxis(usd) == "Z"
+        #: The time code that is time 0 of a run, and the time codes in a second.
+        self.start: float = usd.GetStartTimeCode()
+        self.rate: float = usd.GetTimeCodesPerSecond()
+        for name, value in (
+            ("metersPerUnit", self.metres),
+            ("kilogramsPerUnit", self.kilograms),
+            ("timeCodesPerSecond", self.rate),
+        ):
+            _positive(value, Place(self.file, subject=name))
+        self.dt = self._read_dt(top_layers) if dt is None else _positive(dt, Place(subject="dt"))
+        #: Seconds in the stage's time range, or None if it has none.
+        self.duration = self._read_duration(top_layers)
+
+    @property
+    def up(self) -> NDArray[np.float64]:
+        return np.array([0.0, 0.0, 1.0] if self.z_up else [0.0, 1.0, 0.0])
+
+    def _read_dt(self, top_layers: Sequence[Sdf.Layer]) -> float:
+        for layer in top_layers:
+            data = layer.customLayerData
+            nested = data.get("lunco")
+            rate = data.get("lunco:tickRate", nested.get("tickRate") if isinstance(nested, dict) else None)
+            if rate is not None:
+                return 1 / _positive(rate, Place(_shown(self._layers.file(layer)), subject="lunco:tickRate"))
+        return 1 / DEFAULT_TICK_RATE
+
+    def _read_duration(self, top_layers: Sequence[Sdf.Layer]) -> float | None:
+        for layer in top_layers:
+            if layer.HasEndTimeCode():
+                rate = layer.timeCodesPerSecond if layer.HasTimeCodesPerSecond() else self.rate
+                seconds = float(layer.endTimeCode / rate - self.start / self.rate)
+                return seconds if 0 < seconds < math.inf else None
+        return None
+
+    def place(self, path: str, *, wire: bool = False) -> Place:
+        """Where the strongest opinion on a prim or property is authored; with `wire`, on its connection."""
+        found = self.usd.GetObjectAtPath(path)
+        specs = []
+        if isinstance(found, Usd.Property):
+            stack = found.GetPropertyStack(Usd.TimeCode.Default())
+            specs = [spec for spec in stack if wire and spec.HasInfo("connectionPaths")] or stack
+        if not specs and (prim := self.usd.GetPrimAtPath(Sdf.Path(path).GetPrimPath())):
+            stack = [spec for spec in prim.GetPrimStack() if spec.layer != self.usd.GetSessionLayer()]
+            specs = [spec for spec in stack if spec.specifier == Sdf.SpecifierDef] or stack
+        if not specs:
+            return Place(self.file, subject="" if path == "/" else path)
+        file = self._layers.file(specs[0].layer)
+        key, lines = str(specs[0].path.StripAllVariantSelections()), self._index(file)
+        return Place(_shown(file), (wire and lines.get(key + ".connect")) or lines.get(key), path)
+
+    def _index(self, file: str) -> dict[str, int]:
+        if file not in self._lines:
+            is_text = file.lower().endswith(".usda") and Path(file).is_file()
+            self._lines[file] = index_lines(read_text(Path(file))) if is_text else {}
+        return self._lines[file]
+
+    @contextmanager
+    def reading(self, prim: Usd.Prim) -> Iterator[None]:
+        """Record an `InputError` raised in the block as this prim's, and carry on after the block."""
+        try:
+            yield
+        except InputError as error:
+            self.diagnostics.extend(error.diagnostics, self.place(str(prim.GetPath())))
+            self.refused.add(str(prim.GetPath()))
+
+    def refusal(self, item: Usd.Object, message: str, remedy: str = "") -> InputError:
+        """An error about a prim or property, ready to raise."""
+        return refusal(message, remedy, self.place(str(item.GetPath())))
+
+    def warn(self, item: Usd.Object, message: str, remedy: str = "") -> None:
+        self.diagnostics.warning(self.place(str(item.GetPath())), message, remedy)
+
+    def value(self, prim: Usd.Prim, name: str) -> Any:
+        """An attribute's value at time 0, or None. A schema's fallback counts."""
+        attribute = prim.GetAttribute(name)
+        return attribute.Get(self.start) if attribute else None
+
+    def vector(self, prim: Usd.Prim, name: str, *widths: int) -> tuple[float, ...] | None:
+        """The numbers authored on an attribute at time 0, or None if nothing is authored."""
+        attribute = prim.GetAttribute(name)
+        if not attribute or not attribute.HasAuthoredValue():
+            return None
+        found = numbers(attribute.Get(self.start), attribute.GetTypeName())
+        if found is None or (widths and len(found) not in widths):
+            wanted = "a number" if widths == (1,) else f"{' or '.join(map(str, widths))} numbers".strip()
+            raise self.refusal(attribute, f"is a {attribute.GetTypeName()}", f"Author {wanted}.")
+        if any(map(math.isnan, found)):
+            raise self.refusal(attribute, "is not a number (nan)", "Author a finite value.")
+        return found
+
+    def number(self, prim: Usd.Prim, name: str, default: float, *, least: float = -math.inf) -> float:
+        """The number authored on an attribute at time 0, which must be `least` or more."""
+        found = self.vector(prim, name, 1)
+        if found and found[0] < least:
+            raise self.refusal(prim.GetAttribute(name), f"is {found[0]:g}", f"Author {least:g} or more.")
+        return found[0] if found else default
+
+    def choice(self, prim: Usd.Prim, name: str, default: str, choices: Collection[str]) -> str:
+        """A token attribute that must be one of `choices`."""
+        value = self.value(prim, name)
+        if value is not None and value not in choices:
+            raise self.refusal(prim.GetAttribute(name), f"is '{value}'", suggest(str(value), choices))
+        return default if value is None else str(value)
+
+    def target(self, prim: Usd.Prim, name: str) -> Usd.Prim | None:
+        """The one prim that a relationship names, or None if it names none."""
+        relationship = prim.GetRelationship(name)
+        targets = relationship.GetTargets() if relationship else []
+        if len(targets) > 1:
+            raise self.refusal(relationship, f"names {len(targets)} prims", "Name one.")
+        found = self.usd.GetPrimAtPath(targets[0]) if targets else None
+        if targets and not (found and found.IsActive()):
+            remedy = suggest(str(targets[0]), (str(other.GetPath()) for other in self.prims))
+            raise self.refusal(relationship, f"names {targets[0]}, which is not on the stage", remedy)
+        return found
+
+    def asset(self, prim: Usd.Prim, name: str) -> tuple[str, Path] | None:
+        """An asset attribute's path as authored and the folder that it starts from, if it is authored."""
+        value = self.value(prim, name)
+        if value is not None and not isinstance(value, Sdf.AssetPath):
+            attribute = prim.GetAttribute(name)
+            raise self.refusal(attribute, f"is a {attribute.GetTypeName()}", "Author an asset: @path@.")
+        if not value or not value.path:
+            return None
+        stack = prim.GetAttribute(name).GetPropertyStack(self.start)
+        layer = next((spec for spec in stack if spec.HasDefaultValue()), stack[0]).layer
+        if Ar.IsPackageRelativePath(value.resolvedPath):
+            return str(self._layers.unpack(value.resolvedPath)), Path()
+        return value.path, self._layers.folder(layer)
+
+    def file_at(self, prim: Usd.Prim, name: str) -> Path | None:
+        """The file that an asset attribute names, which must exist; None if it is not authored."""
+        authored = self.asset(prim, name)
+        found = self.assets.find(*authored) if authored else None
+        if authored and not found:
+            message = f"cannot find @{authored[0]}@"
+            raise self.refusal(prim.GetAttribute(name), message, self.assets.advice(*authored))
+        return found
+
+    def world(self, prim: Usd.Prim) -> NDArray[np.float64]:
+        """The authored 4×4 that takes a column point in the prim's frame to the world, both in metres."""
+        return self.matrix(self._transforms.GetLocalToWorldTransform(prim))
+
+    def matrix(self, transform: Gf.Matrix4d) -> NDArray[np.float64]:
+        """A USD transform as a 4×4 for column points in metres."""
+        matrix = np.array(transform).T
+        matrix[:3, 3] *= self.metres
+        return matrix
+
+
+def _positive(value: Any, place: Place) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value < math.inf:
+        raise refusal(f"is {value!r}", "Give a positive number.", place)
+    return float(value)
+
+
+def _shown(file: str) -> str:
+    """A file's name as a user would type it."""
+    if Sdf.Layer.IsAnonymousLayerIdentifier(file):
+        return "(in memory) " + Sdf.Layer.GetDisplayNameFromIdentifier(file)
+    return file.removeprefix(f"{Path.cwd()}{os.sep}")

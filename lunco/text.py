@@ -1,0 +1,43 @@
+"""Reading the text files that people save, and suggesting what they meant."""
+
+from __future__ import annotations
+
+import codecs
+import difflib
+from collections.abc import Iterable
+from pathlib import Path
+
+from lunco.errors import Place, refusal
+
+
+def read_text(path: Path) -> str:
+    """The text of a UTF-8, UTF-16 or Windows-1252 file, with `\\n` line ends and no byte-order mark."""
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise refusal(f"cannot be read: {error.strerror}", "Check the path.", Place(str(path))) from None
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        text = data.decode("utf-16", errors="replace")
+    else:
+        try:
+            text = data.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            text = data.decode("cp1252", errors="replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def line_at(text: str, offset: int) -> int:
+    """The line, counted from 1, that holds the character at `offset`."""
+    return text.count("\n", 0, offset) + 1
+
+
+def suggest(name: str, valid: Iterable[str], otherwise: str = "") -> str:
+    """A sentence that offers the valid names nearest to `name`, or `otherwise` if there are none."""
+    names = sorted(set(valid))
+    nearest = difflib.get_close_matches(name, names, n=3, cutoff=0.0)
+    return f"Nearest valid names: {', '.join(nearest)}." if nearest else otherwise
+
+
+def counted(count: int, noun: str) -> str:
+    """`1 wire`, `2 wires`."""
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"

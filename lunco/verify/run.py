@@ -1,0 +1,138 @@
+"""One verification: run once, keeping a history, then judge."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+
+from lunco.errors import InputError, RunError
+from lunco.fmi import UnbuiltProgram
+from lunco.gpu import NoAdapterError
+from lunco.graph import Role
+from lunco.simulation import Simulation, Twin
+from lunco.simulation.twin import Runner
+from lunco.verify.evidence import Evidence
+from lunco.verify.history import History
+from lunco.verify.plumes import judge_plumes, photometry_ports
+from lunco.verify.requirements import judge_requirement
+from lunco.verify.scenario import Scenario, load_scenario
+from lunco.verify.studio import Studio
+from lunco.verify.verdicts import Report, Status, Verdict
+from lunco.verify.visuals import driven_visuals, excursion, judge_visuals
+
+#: Seconds to run a stage with no time range, unless its requirements or a scenario ask for more.
+DEFAULT_SECONDS = 10.0
+
+
+def verify(
+    twin: Twin,
+    folder: Path,
+    *,
+    scenario: Path | None = None,
+    until: float | None = None,
+    runner: Runner = "auto",
+) -> Report:
+    """Pictures go to `folder`. A model that is well-formed but cannot run leaves all results unverified."""
+    unbuilt = [each for each in twin.participants if isinstance(each, UnbuiltProgram) and each.well_formed]
+    excused = {error for program in unbuilt for error in program.errors}
+    if errors := [d for d in twin.stage.diagnostics if d.severity == "error" and d not in excused]:
+        raise InputError(*errors, *excused)
+    play = load_scenario(scenario) if scenario else None
+    lacking = _prepare_pictures(twin)
+
+    history, finished, written = None, False, {slot for port, _ in twin.held for slot in port.slots}
+    verdicts = [
+        Verdict(
+            "run",
+            each.name,
+            "compiled",
+            Status.UNVERIFIED,
+            f"{each.errors[0].place}: {each.errors[0].message}",
+        )
+        for each in unbuilt
+    ]
+    if unbuilt:
+        lacking = f"the model of {unbuilt[0].name} did not compile"
+    else:
+        history = History(_followed(twin), twin.stage.dt)
+        verdicts += _run(twin, history, play, until, runner, written)
+        finished = not any(verdict.kind == "run" for verdict in verdicts)
+        if not history.ticks:
+            history.close()
+            history, lacking = None, "the run gave no sample"
+
+    for requirement in twin.requirements:
+        finding = Status.UNVERIFIED, f"wiring present, result UNVERIFIED: {lacking}"
+        if history:
+            finding = judge_requirement(twin, history, requirement, finished=finished)
+        verdicts.append(Verdict("requirement", requirement.name, "holds", *finding))
+
+    studio = Studio(twin, history, folder) if history and not lacking else None
+    evidence = Evidence(twin, history, studio, lacking, frozenset(written))
+    visuals = driven_visuals(evidence)
+    if history and studio:
+        studio.save_moment("start", 0)
+        if visuals:  # the tick at which the visuals, taken together, are furthest from idle
+            away = [excursion(evidence, history, port) for port in visuals]
+            studio.save_moment("peak", int(np.argmax(sum(each / (each.max() or 1) for each in away))))
+        studio.save_moment("end", history.ticks - 1)
+    verdicts += (*judge_visuals(evidence, visuals), *judge_plumes(evidence))
+    if history:
+        history.close()
+    seconds = (history.ticks - 1) * history.dt if history else 0.0
+    return Report(twin.stage.file, seconds, tuple(verdicts), tuple(studio.saved if studio else ()))
+
+
+def _prepare_pictures(twin: Twin) -> str:
+    """Compile the shaders before the run. Says why there can be no pictures, if so."""
+    try:
+        return "" if twin.sinks.scene.gprims and twin.renderer else "the stage has nothing to draw"
+    except NoAdapterError as error:
+        return f"{error.diagnostics[0].message}. {error.diagnostics[0].remedy}"
+
+
+def _followed(twin: Twin) -> Iterator[int]:
+    """The slots that judging and drawing need tick by tick."""
+    for wire in twin.wiring.connections:
+        for port in (wire.sink, *wire.sources):
+            yield from port.slots
+    for address in twin.authored:
+        if (authored := twin.ports.find(address)) and authored.role is Role.SINK:
+            yield from authored.slots
+    for ports in photometry_ports(twin).values():
+        yield from (port.slot for port in ports)
+    yield from twin.sinks.moving_slots()
+
+
+def _run(
+    twin: Twin,
+    history: History,
+    play: Callable[[Scenario], None] | None,
+    until: float | None,
+    runner: Runner,
+    written: set[int],
+) -> list[Verdict]:
+    if until is None:
+        until = twin.stage.duration
+    if until is None:
+        windows = [end for each in twin.requirements for end in (each.since, each.until) if np.isfinite(end)]
+        until = max([0.0 if play else DEFAULT_SECONDS, *windows])
+    if not len(twin.ports):
+        return []
+    faults = []
+    with closing(twin.start(runner)) as engine:
+        sim = Simulation(twin, engine)
+        scenario = Scenario(twin, sim)
+        try:
+            with engine.observe(history.slots, history.append):
+                if play:
+                    play(scenario)
+                sim.run(max(0.0, until - sim.time))
+        except RunError as error:
+            faults.append(Verdict("run", twin.stage.file, "completes", Status.FAIL, str(error)))
+        history.rest = np.nan_to_num(engine.frame.slots)
+    written |= scenario.written
+    return [*faults, *scenario.verdicts]

@@ -1,0 +1,70 @@
+"""Takes the pictures that verdicts rest on, from recorded states."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from lunco.render import View, frame, view_from
+from lunco.render.framing import corners
+from lunco.simulation import Twin
+from lunco.verify.history import Array, History
+
+Picture = NDArray[np.uint8]
+
+_CLOSE_UP, _WIDE = (320, 240), (1280, 720)
+_SIDES = [(0.5, 0.15, 1), (-0.5, 0.15, -1), (1, 0.6, -0.5), (-1, 0.6, 0.5), (0.2, -1, 0.4)]
+_NEIGHBOURHOOD = 4.0  # m around a light
+
+
+def changed_pixels(first: Picture, second: Picture) -> int:
+    return int((first != second).any(axis=2).sum())
+
+
+class Studio:
+    def __init__(self, twin: Twin, history: History, folder: Path) -> None:
+        self._sinks, self._renderer, self._history, self._folder = twin.sinks, twin.renderer, history, folder
+        self.scene = twin.sinks.scene
+        self.read_back = self._renderer.read_back
+        self.saved: list[Path] = []
+
+    def below(self, path: str) -> list[int]:
+        """The numbers of the gprims at or below a prim."""
+        return [n for n, gprim in enumerate(self.scene.gprims) if f"{gprim.path}/".startswith(f"{path}/")]
+
+    def views(
+        self, states: Sequence[Array], gprims: Collection[int], node: int | None = None
+    ) -> Iterator[View]:
+        """Close-ups from all round, of some gprims in all the states or else of the space around a node."""
+        worlds = [self._sinks.world_matrices(state) for state in states]
+        points = np.vstack([corners([self.scene.gprims[n] for n in gprims], world) for world in worlds])
+        if not gprims and node is not None:
+            points = worlds[0][node, :3, 3] + np.array([[-_NEIGHBOURHOOD], [_NEIGHBOURHOOD]])
+        return (frame(self.scene, points, _CLOSE_UP[0] / _CLOSE_UP[1], side) for side in _SIDES)
+
+    def shoot(
+        self,
+        state: Array,
+        tick: int,
+        view: View | None,
+        only: Collection[int] | None = None,
+        size: tuple[int, int] = _CLOSE_UP,
+    ) -> Picture:
+        """With no view, through the stage's own camera."""
+        view = view or view_from(self.scene, self._sinks.world_matrices(state), None, size[0] / size[1])
+        return self._renderer.draw(state, tick * self._history.dt, view, size, only)
+
+    def save(self, name: str, *pictures: Picture) -> None:
+        """Side by side."""
+        self._folder.mkdir(parents=True, exist_ok=True)
+        path = self._folder / (re.sub(r"[^\w.]+", "-", name).strip("-")[-200:] + ".png")
+        Image.fromarray(np.hstack(pictures)).convert("RGB").save(path)
+        self.saved.append(path)
+
+    def save_moment(self, name: str, tick: int) -> None:
+        self.save(name, self.shoot(self._history.state(tick), tick, None, size=_WIDE))

@@ -1,0 +1,109 @@
+"""Verdicts, and the report as text and as JSON."""
+
+from __future__ import annotations
+
+import enum
+import itertools
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from lunco.text import counted
+
+
+class Status(enum.StrEnum):
+    PASS = "PASS"
+    FAIL = "FAIL"
+    #: There is no evidence either way.
+    UNVERIFIED = "UNVERIFIED"
+
+
+def worst(statuses: Iterable[Status]) -> Status:
+    """Nothing to check is never PASS."""
+    found = set(statuses)
+    return (
+        Status.FAIL if Status.FAIL in found else Status.PASS if found == {Status.PASS} else Status.UNVERIFIED
+    )
+
+
+#: A status and its evidence, before it is given a subject.
+Finding = tuple[Status, str]
+
+
+def judged(holds: bool, evidence: str, complaint: str) -> Finding:
+    return (Status.PASS, evidence) if holds else (Status.FAIL, complaint)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    #: run, requirement, scenario, visual or plume.
+    kind: str
+    subject: str
+    check: str
+    status: Status
+    detail: str
+
+
+@dataclass(frozen=True)
+class Report:
+    stage: str
+    seconds: float
+    verdicts: tuple[Verdict, ...]
+    pictures: tuple[Path, ...]
+
+    @property
+    def status(self) -> Status:
+        return worst(verdict.status for verdict in self.verdicts)
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "stage": self.stage,
+            "verdict": self.status,
+            "time": self.seconds,
+            "checks": [asdict(verdict) for verdict in self.verdicts],
+            "pictures": [str(path) for path in self.pictures],
+        }
+
+    def as_text(self) -> str:
+        lines = []
+        width = max((len(verdict.status) for verdict in self.verdicts), default=0)
+        for kind, verdicts in itertools.groupby(self.verdicts, lambda verdict: verdict.kind):
+            groups = [
+                (subject, list(own)) for subject, own in itertools.groupby(verdicts, lambda v: v.subject)
+            ]
+            column = max(len(subject) for subject, _ in groups)
+            lines.append(_HEADINGS[kind])
+            for subject, own in groups:
+                summary = own[0].detail if len(own) == 1 else ""
+                if kind == "visual":
+                    summary = "  ".join(f"{verdict.check} {verdict.status}" for verdict in own)
+                lines.append(
+                    f"  {worst(v.status for v in own):{width}}  {subject:{column}}  {summary}".rstrip()
+                )
+                if kind == "visual":  # one reason is enough for facts that share it
+                    reasons = {v.detail: v for v in reversed(own) if v.status is not Status.PASS}
+                    lines += (
+                        f"  {'':{width}}    {v.check}: {v.detail}" for v in own if reasons.get(v.detail) is v
+                    )
+                elif len(own) > 1:
+                    lines += (f"  {'':{width}}    {v.status:{width}}  {v.check}: {v.detail}" for v in own)
+            lines.append("")
+        if self.pictures:
+            lines.append(f"{counted(len(self.pictures), 'picture')} in {self.pictures[0].parent}")
+        tally = [(sum(v.status is status for v in self.verdicts), word) for status, word in _WORDS.items()]
+        counts = ", ".join(f"{count} {word}" for count, word in tally if count)
+        nothing = (
+            "nothing to check: the stage has no requirement and no driven visual, and no scenario checked it"
+        )
+        return "\n".join([*lines, f"{self.status}: {counts or nothing}"])
+
+
+_HEADINGS = {
+    "run": "Run",
+    "requirement": "Requirements",
+    "scenario": "Scenario",
+    "visual": "Driven visuals",
+    "plume": "Plumes",
+}
+_WORDS = {Status.PASS: "passed", Status.FAIL: "failed", Status.UNVERIFIED: "without evidence"}

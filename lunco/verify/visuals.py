@@ -1,0 +1,127 @@
+"""Four separate facts about each driven uniform, light and transform."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from lunco.graph import Port, Role
+from lunco.verify.evidence import Evidence
+from lunco.verify.history import Array, History
+from lunco.verify.studio import Studio, changed_pixels
+from lunco.verify.verdicts import Finding, Status, Verdict, judged
+
+_FACTS = ("wired", "sampled", "reached", "pixels")
+_FAINT = 1 / 255  # a smaller change in a value need not show in 8 bits
+
+
+def driven_visuals(evidence: Evidence) -> list[Port]:
+    """The sinks that have a wire from more than constants, or that show that they should have one."""
+    found = []
+    for address in sorted(evidence.twin.authored):
+        port = evidence.twin.ports.find(address)
+        if port and port.role is Role.SINK:
+            origins = evidence.origins(address)
+            wired = origins != [address] and not all(map(evidence.is_constant, origins))
+            if wired or any(map(evidence.is_cut, origins)):
+                found.append(port)
+    return found
+
+
+def excursion(evidence: Evidence, history: History, port: Port) -> Array:
+    """How far a sink is from its idle value, the one that it has with no wire, at each tick."""
+    return np.asarray(np.abs(history.series(port) - evidence.twin.ports.initial(port)).max(axis=1))
+
+
+def judge_visuals(evidence: Evidence, ports: Sequence[Port]) -> Iterator[Verdict]:
+    lights = {light.path for light in evidence.twin.sinks.scene.lights}
+    for port in ports:
+        # A light's radius or colour shows only while it shines, so a light's ports are idled together.
+        together = [other for other in ports if other.prim == port.prim] if port.prim in lights else [port]
+        findings = list(_facts(evidence, port, together))
+        findings += [(Status.UNVERIFIED, findings[-1][1])] * (len(_FACTS) - len(findings))
+        for fact, finding in zip(_FACTS, findings, strict=True):
+            yield Verdict("visual", port.address, fact, *finding)
+
+
+def _facts(evidence: Evidence, port: Port, together: Sequence[Port]) -> Iterator[Finding]:
+    """Stops at the first fact that leaves nothing to build the next on."""
+    twin, history, studio = evidence.twin, evidence.history, evidence.studio
+    origins = evidence.origins(port.address)
+    if cut := [origin for origin in origins if evidence.is_cut(origin)]:
+        yield Status.FAIL, f"the wire is cut: {cut[0]} has no connection"
+        return
+    yield Status.PASS, f"from {', '.join(origins)}"
+
+    if history is None:
+        yield Status.UNVERIFIED, f"wiring present, result UNVERIFIED: {evidence.lacking}"
+        return
+    if absent := [origin for origin in origins if not twin.ports.find(origin)]:
+        yield Status.UNVERIFIED, f"wiring present, result UNVERIFIED: {absent[0]} is not run"
+        return
+    yield Status.PASS, f"{history.ticks} finite samples"
+
+    (wire,) = twin.wiring.feeding(port)
+    sent = sum(history.series(source) for source in wire.sources) * np.array(wire.factor) + wire.offset
+    arrived = history.series(port)[:, : np.shape(sent)[1]]
+    if (wrong := np.flatnonzero((sent != arrived).any(axis=1))).size:
+        yield Status.FAIL, f"at {history.when(int(wrong[0]))} the sink does not hold what its wire sends"
+        return
+    if studio is None:
+        yield Status.UNVERIFIED, evidence.lacking
+        return
+    tick = int(sum(_scaled(excursion(evidence, history, each)) for each in together).argmax())  # type: ignore[union-attr]
+    live = history.state(tick)
+    studio.shoot(live, tick, None, only=())
+    value = ", ".join(f"{number:.6g}" for number in live[port.slots])
+    tolerance = 0.5 if port.spec.integer else 1e-37
+    held = [(live[slot], studio.read_back(slot)) for slot in port.slots]
+    agrees = all(
+        got is None or math.isclose(got, want, rel_tol=1e-6, abs_tol=tolerance) for want, got in held
+    )
+    yield judged(agrees, f"{value} at {history.when(tick)}", f"the device holds {held[0][1]}, not {value}")
+
+    idle = live.copy()
+    for each in together:
+        idle[each.slots] = twin.ports.initial(each)
+    yield _pixels(studio, history, port, tick, idle, live)
+
+
+def _scaled(values: Array) -> Array:
+    return np.asarray(values / (values.max() or 1))
+
+
+def _pixels(studio: Studio, history: History, port: Port, tick: int, idle: Array, live: Array) -> Finding:
+    """One state drawn twice, so that motion and flicker cannot pass for a response."""
+    if (idle == live).all():
+        return Status.UNVERIFIED, "the value never leaves its idle value, so there is nothing to compare"
+    scene = studio.scene
+    own = [
+        n
+        for n, gprim in enumerate(scene.gprims)
+        if gprim.path == port.prim and port.spec.name in gprim.look.values
+    ]
+    subject = own or studio.below(port.prim)
+    node = next(n for n, node in enumerate(scene.nodes) if node.path == port.prim)
+    views = list(studio.views((idle, live), subject, node))
+    for view in (*views, None):
+        before, after = (studio.shoot(state, tick, view) for state in (idle, live))
+        if count := changed_pixels(before, after):
+            studio.save(f"idle-live{port.address}", before, after)
+            return Status.PASS, f"{count} pixels differ from idle at {history.when(tick)}"
+    studio.save(f"idle-live{port.address}", *(studio.shoot(state, tick, views[0]) for state in (idle, live)))
+    alone = any(
+        changed_pixels(*(studio.shoot(s, tick, view, subject) for s in (idle, live))) for view in views
+    )
+    if alone or (subject and not any(scene.gprims[n].visible for n in subject)):
+        return Status.UNVERIFIED, "the prim is invisible, or hidden from every side"
+    if np.abs(live - idle).max() < _FAINT:
+        return Status.UNVERIFIED, "the value stays too near its idle value to show"
+    blame = (
+        f"{scene.gprims[own[0]].look.shader.file.name} ignores {port.spec.name}"
+        if own
+        else "nothing shows it"
+    )
+    return Status.FAIL, f"no pixel responds at {history.when(tick)}: {blame}"
