@@ -8,16 +8,7 @@ from typing import TYPE_CHECKING, Any
 from lunco.errors import InputError, LuncoError, RunError
 
 if TYPE_CHECKING:
-    from lunco.graph import (
-        Frame,
-        Participant,
-        PortLayout,
-        PortRegistry,
-        PortSpec,
-        Role,
-        Routine,
-        SimConnection,
-    )
+    from lunco.graph import Frame, Participant, PortLayout, PortRegistry, PortSpec, Role, Routine, SimConnection
     from lunco.simulation import Simulation, open
 
 __all__ = [

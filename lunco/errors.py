@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Literal
 
 Severity = Literal["error", "warning", "note"]
@@ -18,7 +20,7 @@ class Place:
     subject: str = ""
 
     def __str__(self) -> str:
-        file = f"{self.file}:{self.line}" if self.line else self.file
+        file = self.file.removeprefix(f"{Path.cwd()}{os.sep}") + (f":{self.line}" if self.line else "")
         return ": ".join(part for part in (file, self.subject) if part)
 
 

@@ -50,17 +50,13 @@ def check(arguments: Namespace) -> int:
         try:
             _ = twin.renderer
         except NoAdapterError:
-            diagnostics.extend(
-                [Diagnostic("note", NOWHERE, "no GPU adapter, so shaders were read but not compiled")]
-            )
+            diagnostics.extend([Diagnostic("note", NOWHERE, "no GPU adapter, so shaders were read but not compiled")])
         except InputError as error:
             diagnostics.extend(error.diagnostics)
     for found in diagnostics:
         print(found, file=sys.stderr)
     errors, warnings = (sum(found.severity == kind for found in diagnostics) for kind in ("error", "warning"))
-    problems = ", ".join(
-        counted(count, noun) for count, noun in ((errors, "error"), (warnings, "warning")) if count
-    )
+    problems = ", ".join(counted(count, noun) for count, noun in ((errors, "error"), (warnings, "warning")) if count)
     print(f"{twin.stage.file}: {problems or 'ok'}, {counted(len(twin.wiring.connections), 'wire')}")
     return BAD_INPUT if errors or (warnings and arguments.strict) else GOOD
 
@@ -71,20 +67,12 @@ def ports(arguments: Namespace) -> int:
         sim.run(arguments.at)
         values = sim.read_ports(arguments.prim)
     rows = [
-        (
-            address,
-            value,
-            port.spec.unit,
-            [s.address for wire in twin.wiring.feeding(port) for s in wire.sources],
-        )
+        (address, value, port.spec.unit, [s.address for wire in twin.wiring.feeding(port) for s in wire.sources])
         for address, value in values.items()
         for port in [twin.ports[address]]
     ]
     if arguments.json:
-        table = {
-            address: {"value": value, "unit": unit, "sources": sources}
-            for address, value, unit, sources in rows
-        }
+        table = {address: {"value": value, "unit": unit, "sources": sources} for address, value, unit, sources in rows}
         print(json.dumps({"time": sim.time, "ports": table}, indent=2))
         return GOOD
     if not rows:
@@ -95,9 +83,7 @@ def ports(arguments: Namespace) -> int:
     width = max(map(len, values), default=0)
     for address, value, unit, sources in rows:
         text = ", ".join(f"{number:.6g}" for number in (value if isinstance(value, tuple) else [value]))
-        print(
-            f"{address:{width}}  {text:>12} {unit:6}{' <- ' + ' + '.join(sources) if sources else ''}".rstrip()
-        )
+        print(f"{address:{width}}  {text:>12} {unit:6}{' <- ' + ' + '.join(sources) if sources else ''}".rstrip())
     return GOOD
 
 
@@ -106,9 +92,7 @@ def run(arguments: Namespace) -> int:
     with Simulation(twin, twin.start(arguments.runner)) as sim:
         addresses = select(sim, arguments.record)
         if arguments.until is None and sim.duration is None:
-            raise refusal(
-                "the stage has no time range", "Author endTimeCode, or give --until.", Place(twin.stage.file)
-            )
+            raise refusal("the stage has no time range", "Author endTimeCode, or give --until.", Place(twin.stage.file))
         sim.step(0)  # what fails at time 0 must not cost the user an earlier recording
         file = _output(arguments.output, ".csv") if arguments.output else None
         with (
@@ -127,10 +111,7 @@ def render(arguments: Namespace) -> int:
     if not scene.lights and not all(gprim.look.wirable for gprim in scene.gprims):
         print(
             Diagnostic(
-                "warning",
-                Place(twin.stage.file),
-                "has no light, so lit surfaces are black",
-                "Add a DistantLight.",
+                "warning", Place(twin.stage.file), "has no light, so lit surfaces are black", "Add a DistantLight."
             ),
             file=sys.stderr,
         )
@@ -149,8 +130,6 @@ def verify(arguments: Namespace) -> int:
     for found in twin.stage.diagnostics:
         if found.severity == "error":
             print(found, file=sys.stderr)
-    text = json.dumps(report.as_json(), indent=2)
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / "verdicts.json").write_text(text + "\n")
-    print(text if arguments.json else report.as_text())
+    report.save(folder)
+    print(report.as_json() if arguments.json else report.as_text())
     return {Status.PASS: GOOD, Status.FAIL: FAILED, Status.UNVERIFIED: UNVERIFIED}[report.status]

@@ -34,8 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return GOOD
     except OSError as error:
         print(
-            f"error: {error.filename or 'output'}: {error.strerror}\n    Check the path and the disk.",
-            file=sys.stderr,
+            f"error: {error.filename or 'output'}: {error.strerror}\n    Check the path and the disk.", file=sys.stderr
         )
         return BAD_INPUT
     except KeyboardInterrupt:
@@ -71,7 +70,7 @@ def _setting(text: str) -> tuple[str, list[float]]:
 
 
 class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:  # type: ignore[override]
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
         from importlib.metadata import version
 
         print(f"lunco {version('lunco')}")
@@ -91,26 +90,11 @@ def _parser() -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=summary, description=summary)
         sub.add_argument("stage", type=Path, metavar="STAGE", help="a .usda, .usdc or .usdz file")
         add = sub.add_argument_group("stage options").add_argument
-        add(
-            "--set", type=_setting, action="append", default=[], metavar="ADDRESS=VALUE", help="hold an input"
-        )
+        add("--set", type=_setting, action="append", default=[], metavar="ADDRESS=VALUE", help="hold an input")
         add("--dt", type=_seconds, metavar="S", help="the tick (default: the stage's rate, else 1/60)")
         add("--layer", type=Path, action="append", default=[], metavar="FILE", help="an override layer")
-        add(
-            "--variant",
-            action="append",
-            default=[],
-            metavar="CHOICE",
-            help="'/Prim{set=choice}' or set=choice",
-        )
-        add(
-            "--library",
-            type=Path,
-            action="append",
-            default=[],
-            metavar="DIR",
-            help="for lunco:// and Modelica",
-        )
+        add("--variant", action="append", default=[], metavar="CHOICE", help="'/Prim{set=choice}' or set=choice")
+        add("--library", type=Path, action="append", default=[], metavar="DIR", help="for lunco:// and Modelica")
         add("--trust-fmus", action="store_true", help="load .fmu files in this process, not in workers")
         add("--runner", choices=("auto", "c", "python"), default="auto", help="what runs the tape")
         return sub
@@ -126,13 +110,7 @@ def _parser() -> argparse.ArgumentParser:
 
     add = command("run", "run without pictures, and write CSV").add_argument
     add("--until", type=_seconds, metavar="S", help=until)
-    add(
-        "--record",
-        action="append",
-        default=[],
-        metavar="GLOB",
-        help="ports (default: outputs and wired inputs)",
-    )
+    add("--record", action="append", default=[], metavar="GLOB", help="ports (default: outputs and wired inputs)")
     add("-o", "--output", type=Path, metavar="FILE", help="a .csv file (default: stdout)")
 
     add = command("render", "draw one picture").add_argument
@@ -142,12 +120,7 @@ def _parser() -> argparse.ArgumentParser:
     add("-o", "--output", type=Path, required=True, metavar="FILE", help="a .png file")
 
     add = command("verify", "judge requirements and driven visuals, and leave pictures").add_argument
-    add(
-        "--scenario",
-        type=Path,
-        metavar="FILE",
-        help="Python with `def scenario(sim):`, for stimulus and checks",
-    )
+    add("--scenario", type=Path, metavar="FILE", help="Python with `def scenario(sim):`, for stimulus and checks")
     add("--until", type=_seconds, metavar="S", help=until)
     add("-o", "--output", type=Path, metavar="DIR", help="for the evidence (default: evidence/STAGE)")
     add("--json", action="store_true", help="print JSON")

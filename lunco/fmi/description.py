@@ -79,16 +79,8 @@ def read_description(folder: Path) -> Description:
         raise refusal(f"has no readable modelDescription.xml: {error}", "Export the FMU again.") from None
     interface = model.coSimulation
     if model.fmiVersion.startswith("1") or interface is None:
-        offered = (
-            "co-simulation"
-            if interface
-            else "model exchange"
-            if model.modelExchange
-            else "scheduled execution"
-        )
-        raise refusal(
-            f"is an FMI {model.fmiVersion} {offered} FMU", "Export it for FMI 2 or 3 co-simulation."
-        )
+        offered = "co-simulation" if interface else "model exchange" if model.modelExchange else "scheduled execution"
+        raise refusal(f"is an FMI {model.fmiVersion} {offered} FMU", "Export it for FMI 2 or 3 co-simulation.")
     version = int(model.fmiVersion[0])
     numeric, skipped = [], []
     for raw in model.modelVariables:
@@ -152,9 +144,7 @@ def _needs(model: Any, numeric: list[Any], annotated: Any) -> dict[int, tuple[in
     """Where an FMU declares nothing about a variable, it may depend on every input. A state depends on none."""
     index = {raw.name: number for number, raw in enumerate(numeric)}
     inputs = tuple(number for number, raw in enumerate(numeric) if raw.causality == "input")
-    declared: dict[str, list[Any]] = {
-        raw.derivative.name: [] for raw in numeric if raw.derivative is not None
-    }
+    declared: dict[str, list[Any]] = {raw.derivative.name: [] for raw in numeric if raw.derivative is not None}
     declared |= {raw.name: [] for raw in numeric if raw.variability in ("constant", "fixed")}
     for unknown in (*model.derivatives, *model.outputs):
         if unknown.dependencies is not None:

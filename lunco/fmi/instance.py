@@ -176,7 +176,7 @@ class Instance:
 
     @staticmethod
     def _fits(kind: str, value: float) -> bool:
-        bits = int(kind.lstrip("UInteger") or 32)
+        bits = int("".join(filter(str.isdigit, kind)) or 32)
         return -0.5 < value < 2**bits - 0.5 if kind.startswith("U") else abs(value) < 2 ** (bits - 1) - 0.5
 
     def _get(self, variables: Sequence[int]) -> list[float]:

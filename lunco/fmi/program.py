@@ -91,26 +91,20 @@ class Program(Participant):
 
         def run(frame: Frame) -> None:
             values = frame.slots[taken].tolist()
-            frame.slots[given] = self.instance.settle(
-                inputs, values, outputs, frame.time, self.period * frame.dt
-            )
+            frame.slots[given] = self.instance.settle(inputs, values, outputs, frame.time, self.period * frame.dt)
 
         return run
 
     def settle(self, inputs: Sequence[int], outputs: Sequence[int]) -> Routine:
         taken, given = ([slot - self._base for slot in slots] for slots in (inputs, outputs))
-        return Routine(
-            self._exchange(taken, given), outputs, self._native("settle", taken, given), self._explain
-        )
+        return Routine(self._exchange(taken, given), outputs, self._native("settle", taken, given), self._explain)
 
     def advance(self) -> Routine:
         taken = self._slots(self._inputs)
 
         def run(frame: Frame) -> None:
             # Our own FMUs get the step that ends exactly on the tick. Others may insist on equal steps.
-            step = (
-                (frame.tick + self.period) * frame.dt - frame.time if self._built else self.period * frame.dt
-            )
+            step = (frame.tick + self.period) * frame.dt - frame.time if self._built else self.period * frame.dt
             self.instance.step(self._inputs, frame.slots[taken].tolist(), frame.time, step)
 
         return Routine(run, (), self._native("advance", self._inputs, ()), self._explain)

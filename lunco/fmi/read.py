@@ -38,9 +38,7 @@ class UnbuiltProgram(Participant):
         """It has none."""
 
 
-def read_programs(
-    stage: Stage, settings: Mapping[str, Sequence[float]], *, trusted: bool
-) -> list[Participant]:
+def read_programs(stage: Stage, settings: Mapping[str, Sequence[float]], *, trusted: bool) -> list[Participant]:
     """`settings` are the caller's values by address, which may call for another translation of a model."""
     reader = _Reader(stage, settings, trusted)
     programs: list[Participant] = []
@@ -76,9 +74,7 @@ class _Reader:
 
     def read(self, prim: Usd.Prim) -> Participant:
         stage, path = self._stage, str(prim.GetPath())
-        how = stage.choice(
-            prim, "info:implementationSource", "sourceAsset", ("sourceAsset", "sourceCode", "id")
-        )
+        how = stage.choice(prim, "info:implementationSource", "sourceAsset", ("sourceAsset", "sourceCode", "id"))
         asset = stage.asset(prim, _SOURCE)
         suffix = Path(asset[0]).suffix.lower() if asset else ""
         if how != "sourceAsset" or suffix in _NOT_RUN:
@@ -87,30 +83,22 @@ class _Reader:
             return UnbuiltProgram(path)
         file = stage.file_at(prim, _SOURCE)
         if file is None:
-            raise stage.refusal(
-                prim, "is a program with no source", f"Author `asset {_SOURCE} = @Model.mo@`."
-            )
+            raise stage.refusal(prim, "is a program with no source", f"Author `asset {_SOURCE} = @Model.mo@`.")
         if suffix == ".mo":
             description, folder = self._model(prim, file)
         elif suffix == ".fmu":
             description, folder = self._unpack(file)
             self._report_limits(prim, description)
             if computed := self._modifiers(prim, description):
-                raise stage.refusal(
-                    prim, f"the FMU computes {', '.join(computed)}", "Set what it is computed from."
-                )
+                raise stage.refusal(prim, f"the FMU computes {', '.join(computed)}", "Set what it is computed from.")
         else:
-            raise stage.refusal(
-                prim.GetAttribute(_SOURCE), f"{suffix} files are not supported", "Name a .mo or .fmu."
-            )
+            raise stage.refusal(prim.GetAttribute(_SOURCE), f"{suffix} files are not supported", "Name a .mo or .fmu.")
         built = suffix == ".mo"
         return Program(
             path, description, folder, self._period(prim), built=built, isolated=not (built or self._trusted)
         )
 
-    def _translate_once(
-        self, file: Path, class_name: str | None, modifiers: tuple[tuple[str, str], ...]
-    ) -> _Fmu:
+    def _translate_once(self, file: Path, class_name: str | None, modifiers: tuple[tuple[str, str], ...]) -> _Fmu:
         translation = translate(file, class_name, self._libraries, dict(modifiers))
         return read_description(translation.folder), functools.cache(translation.compile)
 

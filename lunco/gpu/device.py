@@ -47,7 +47,9 @@ def shader_errors(shader: Shader) -> Iterator[None]:
         yield
     except wgpu.GPUValidationError as error:
         text = str(error).partition("Caused by:")[2] or str(error)
-        places = [shader.source.origins[int(n) - 1] for n in re.findall(r"^\s*(\d+) │", text, re.MULTILINE)]
+        # The lines that it quotes, and last of all those that it underlines.
+        quoted = re.findall(r"^\s*(\d+) │", text, re.MULTILINE) + re.findall(r"(\d+) │.*\n\s*│[ │]*\^", text)
+        places = [shader.source.origins[int(number) - 1] for number in quoted]
         own = [place for place in places if place.file == str(shader.file)]
         lines = [line.strip() for line in text.splitlines() if line.strip()]
         said = [

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from lunco.graph.ports import Port
 
@@ -17,7 +20,7 @@ class Strand(NamedTuple):
     factor: float
     offset: float
 
-    def value(self, slots: Sequence[float]) -> float:
+    def value(self, slots: NDArray[np.float64]) -> float:
         total = float(slots[self.sources[0]])
         for source in self.sources[1:]:
             total += float(slots[source])

@@ -73,18 +73,16 @@ class Engine:
                 self._settle.append(routines.move_wires(step))
                 self.frame.flags[[strand.sink for strand in step]] = FED
         self._advance = [
-            replace(routine, period=participant.period)
+            replace(advance, period=participant.period)
             for participant in self._participants
-            if (routine := participant.advance())
+            if (advance := participant.advance())
         ]
         self._settle_tape = self._runner(self._settle, self.frame)
         self._splice()
 
     def _splice(self) -> None:
         record = [table.record() for table, _ in self._traces]
-        self._tick_tape = self._runner(
-            [*record, *self._advance, routines.count_tick(), *self._settle], self.frame
-        )
+        self._tick_tape = self._runner([*record, *self._advance, routines.count_tick(), *self._settle], self.frame)
 
     def settled(self) -> NDArray[np.float64]:
         """The slots, consistent with every write so far."""
@@ -92,7 +90,10 @@ class Engine:
             self._require_running()
             self._stale = False
             self._look_ahead(0)
-            self._guarded(self._start if self.frame.tick == 0 else lambda: self._settle_tape.run(1))
+            if self.frame.tick:
+                self._guarded(self._settle_tape.run, 1)
+            else:
+                self._guarded(self._start)
         return self.frame.slots
 
     def step(self, ticks: int) -> None:
@@ -107,7 +108,7 @@ class Engine:
             for table, _ in self._traces:
                 table.first[0] = first
             try:
-                self._guarded(lambda batch=batch: self._tick_tape.run(batch))  # type: ignore[misc]
+                self._guarded(self._tick_tape.run, batch)
             finally:
                 for table, observer in self._traces:
                     if frame.tick > first:
@@ -117,7 +118,7 @@ class Engine:
         """Have stimulus tabulated from now until `ticks` ahead."""
         tick, table = self.frame.tick, self._played
         if self._stimuli and not table.first[0] <= tick <= self._played_until - ticks:
-            times = np.arange(tick, tick + len(table.rows)) * self.frame.dt
+            times = np.arange(tick, tick + len(table.rows), dtype=np.float64) * self.frame.dt
             table.rows[:] = np.hstack([stimulus.signal(times) for stimulus in self._stimuli])
             table.first[0], self._played_until = tick, tick + len(table.rows) - 1
 
@@ -144,10 +145,10 @@ class Engine:
             participant.begin(frame)
         self._settle_tape.run(1)
 
-    def _guarded(self, work: Callable[[], None]) -> None:
+    def _guarded(self, work: Callable[..., None], *arguments: int) -> None:
         """After any failure in mid-tick, the run can be read but goes no further."""
         try:
-            work()
+            work(*arguments)
         except Fault as fault:
             self._fault = self._describe(fault.routine, fault.status)
             raise RunError(self._fault) from None

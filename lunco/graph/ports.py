@@ -74,14 +74,7 @@ class PortLayout:
         for spec in specs:
             offset = len(self.default)
             parts = [
-                replace(
-                    spec,
-                    name=f"{spec.name}_{letter}",
-                    default=(value,),
-                    components=(),
-                    colour=False,
-                    aliases=(),
-                )
+                replace(spec, name=f"{spec.name}_{letter}", default=(value,), components=(), colour=False, aliases=())
                 for letter, value in zip(spec.components, spec.default, strict=False)
             ]
             whole = {spec.property_name: (spec, offset)}
@@ -157,9 +150,7 @@ class PortRegistry:
         """The number of slots."""
         return len(self._initial)
 
-    def declare(
-        self, prim: str, layout: PortLayout, values: Mapping[str, Sequence[float]] | None = None
-    ) -> int:
+    def declare(self, prim: str, layout: PortLayout, values: Mapping[str, Sequence[float]] | None = None) -> int:
         """Give a prim the ports of `layout`, some with their own starting `values`. Returns the first slot."""
         base = self.allocate(layout.default)
         self._blocks.setdefault(prim, []).append((layout, base))

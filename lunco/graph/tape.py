@@ -109,9 +109,7 @@ class KernelTape(PythonTape):
         self._natives = [routine.native() if routine.native else (0, Struct()) for routine in routines]
         rows = [
             (function, context.address, routine.period, len(writes), writes.ctypes.data)
-            for routine, (function, context), writes in zip(
-                routines, self._natives, self._writes, strict=True
-            )
+            for routine, (function, context), writes in zip(routines, self._natives, self._writes, strict=True)
         ]
         self._operations = np.array(rows, np.int64)
         self._cursor = _Cursor()

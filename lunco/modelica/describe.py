@@ -21,11 +21,7 @@ def describe(system: System, token: str) -> bytes:
     model = system.model
     index = {name: str(number) for number, name in enumerate(system.names)}
     root = _element(None, "fmiModelDescription", fmiVersion="3.0", modelName=model.name)
-    root.attrib |= {
-        "instantiationToken": token,
-        "generationTool": "lunco",
-        "variableNamingConvention": "flat",
-    }
+    root.attrib |= {"instantiationToken": token, "generationTool": "lunco", "variableNamingConvention": "flat"}
     _element(
         root,
         "CoSimulation",

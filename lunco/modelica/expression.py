@@ -37,9 +37,7 @@ def op(name: str, *args: Expr) -> Expr:
     match name, args:
         case "+", (Num(0.0), other) | (other, Num(0.0)):
             return other
-        case (
-            ("-", (other, Num(0.0))) | ("*", (Num(1.0), other) | (other, Num(1.0))) | ("/", (other, Num(1.0)))
-        ):
+        case ("-", (other, Num(0.0))) | ("*", (Num(1.0), other) | (other, Num(1.0))) | ("/", (other, Num(1.0))):
             return other
         case ("-", (Num(0.0), other)) | ("/", (other, Num(-1.0))):
             return op("neg", other)

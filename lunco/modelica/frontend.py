@@ -12,16 +12,7 @@ import rumoca
 
 from lunco.errors import InputError, Place, refusal
 from lunco.modelica.expression import ZERO, Expr, Num, Op, Ref, op
-from lunco.modelica.model import (
-    Assertion,
-    Equation,
-    Kind,
-    Model,
-    Variable,
-    cannot_run,
-    derivative,
-    unsupported,
-)
+from lunco.modelica.model import Assertion, Equation, Kind, Model, Variable, cannot_run, derivative, unsupported
 from lunco.modelica.sources import Source, Sources, content_key
 from lunco.native import cached
 from lunco.text import line_at
@@ -30,8 +21,19 @@ Json = Any
 
 _INSTANCE = "LuncoInstance"
 _BINARY = {
-    **{"Add": "+", "Sub": "-", "Mul": "*", "Div": "/", "Exp": "pow", "And": "and", "Or": "or"},
-    **{"Lt": "<", "Le": "<=", "Gt": ">", "Ge": ">=", "Eq": "==", "Neq": "!="},
+    "Add": "+",
+    "Sub": "-",
+    "Mul": "*",
+    "Div": "/",
+    "Exp": "pow",
+    "And": "and",
+    "Or": "or",
+    "Lt": "<",
+    "Le": "<=",
+    "Gt": ">",
+    "Ge": ">=",
+    "Eq": "==",
+    "Neq": "!=",
 }
 _FUNCTIONS = {
     *("abs", "sign", "sqrt", "min", "max", "floor", "ceil", "integer", "div", "mod", "rem", "noEvent"),
@@ -47,22 +49,28 @@ _SECTIONS = {
 
 def flatten(sources: Sources, modifiers: Mapping[str, str]) -> Model:
     """The class of `sources`, with some parameters given other values."""
+    packages, class_name = dict(sources.packages), sources.class_name
+    if class_name == "Clock":  # extending that name would give Modelica's own type, and an empty model
+        class_name, renamed = "Clo_k", re.sub(r"\bClock\b", "Clo_k", sources.main.text)
+        packages[class_name] = {PurePosixPath("Clo_k.mo"): Source(sources.main.path, renamed)}
+        del packages["Clock"]
     staged: dict[str, Source] = {}
     roots = []
-    for name, files in sources.packages.items():
+    for name, files in packages.items():
         # rumoca reads only UTF-8 files in their package's folders, so it gets a copy laid out that way.
         folder = cached("sources", content_key(files), partial(_write, files))
         staged |= {str(folder / relative): source for relative, source in files.items()}
         roots.append(str(folder / name if (folder / name).is_dir() else folder / f"{name}.mo"))
     changes = ", ".join(f"{name} = {value}" for name, value in modifiers.items())
-    instance = f"model {_INSTANCE} extends {sources.class_name}({changes}); end {_INSTANCE};"
+    # It opens only the roots whose names are in this text.
+    instance = f"model {_INSTANCE} extends {class_name}({changes}); end {_INSTANCE}; // {' '.join(packages)}"
     try:
         loaded = rumoca.Session(roots=roots).loads(instance, model=_INSTANCE)
         flat, dae = loaded.to_dict("flat"), loaded.to_dict("dae")
     except (KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # a Rust panic is not an Exception
-        raise _explain(str(error), sources) from None
+        raise _explain(str(error), sources, staged) from None
     by_id = {number: staged[path] for number, path, _ in dae["source_map"]["files"] if path in staged}
     structural = {parameter.name for parameter in loaded.parameters if parameter.kind == "structural"}
     return _Reader(flat, by_id, sources.place).model(structural)
@@ -74,8 +82,8 @@ def _write(files: Mapping[PurePosixPath, Source], folder: Path) -> None:
         (folder / relative).write_bytes(source.text.encode())
 
 
-def _explain(text: str, sources: Sources) -> InputError:
-    """rumoca's errors carry no place, so find one."""
+def _explain(text: str, sources: Sources, staged: Mapping[str, Source]) -> InputError:
+    """Most of rumoca's errors carry no place, so find one."""
     everything = [sources.main, *(source for files in sources.packages.values() for source in files.values())]
     suspects = [source for source in everything if source is sources.main or source.path.name in text]
     for source in suspects:
@@ -90,9 +98,7 @@ def _explain(text: str, sources: Sources) -> InputError:
                 )
     if counts := re.search(r"unbalanced model: (\d+) equations, (\d+) unknowns", text):
         message = f"the model is unbalanced: equations {counts[1]}, unknowns {counts[2]}"
-        return cannot_run(
-            sources.place, message, "Give each variable exactly one equation, or make it an input."
-        )
+        return cannot_run(sources.place, message, "Give each variable exactly one equation, or make it an input.")
     reason = text.split("\nRelated failures")[0].replace(_INSTANCE, sources.class_name)
     reason = re.sub(r"^.*?(could not be compiled|failed in \w+): ", "", reason)
     place = sources.place
@@ -100,10 +106,11 @@ def _explain(text: str, sources: Sources) -> InputError:
         if used := re.search(rf"(?<![\w.]){re.escape(name)}\b", sources.main.code):
             place = Place(place.file, line_at(sources.main.text, used.start()), place.subject)
             break
+    if located := re.search(r"\s*\[([^\[\]]*\.mo):(\d+):\d+\]", reason):
+        reason = reason[: located.start()]
+        place = Place(str(staged[located[1]].path), int(located[2])) if located[1] in staged else place
     if "could not be compiled" in text or "typecheck" in text.lower():
-        return refusal(
-            reason, "Correct the model. Pass the folder of a missing package with --library.", place
-        )
+        return refusal(reason, "Correct the model. Pass the folder of a missing package with --library.", place)
     return unsupported(place, reason)
 
 
@@ -112,9 +119,7 @@ class _Reader:
 
     def __init__(self, flat: Json, sources: Mapping[int, Source], place: Place) -> None:
         self._flat = flat
-        self._sources = {
-            number: (str(source.path), source.text.encode()) for number, source in sources.items()
-        }
+        self._sources = {number: (str(source.path), source.text.encode()) for number, source in sources.items()}
         self._class = place
 
     def model(self, structural: set[str]) -> Model:
@@ -147,9 +152,7 @@ class _Reader:
     def _variable(self, raw: Json, structural: bool) -> Variable:
         name, place, flat = raw["name"], self._place(raw), self._flat
         canonical = flat["effective_types"][str(raw["type_id"])]["canonical_type"]
-        base = next(
-            (key.title() for key, value in flat["predefined_types"].items() if value == canonical), ""
-        )
+        base = next((key.title() for key, value in flat["predefined_types"].items() if value == canonical), "")
         if raw["dims"]:
             raise unsupported(place, f"arrays ({name})")
         if base not in ("Real", "Integer", "Boolean"):
@@ -177,9 +180,7 @@ class _Reader:
         place = self._place(raw)
         sides = raw["residual"].get("Binary")
         if sides and sides["op"] == "Sub":
-            return Equation(
-                self._expression(sides["lhs"], place), self._expression(sides["rhs"], place), place
-            )
+            return Equation(self._expression(sides["lhs"], place), self._expression(sides["rhs"], place), place)
         return Equation(self._expression(raw["residual"], place), ZERO, place)
 
     def _assertion(self, raw: Json) -> Assertion:

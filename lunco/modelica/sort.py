@@ -41,9 +41,7 @@ def sort(
 
     graph = networkx.DiGraph()
     graph.add_nodes_from(unknowns)
-    graph.add_edges_from(
-        (used, name) for name in unknowns for used in sorted(everything[giver[name]].names & known)
-    )
+    graph.add_edges_from((used, name) for name in unknowns for used in sorted(everything[giver[name]].names & known))
     blocks = networkx.condensation(graph)
     assignments = []
     for block in networkx.topological_sort(blocks):

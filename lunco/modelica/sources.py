@@ -109,9 +109,7 @@ def _choose(file: Path, wanted: str | None, runnable: list[str]) -> str:
             return name
     if file.name == "package.mo" and re.fullmatch(rf"{_NAME}(\.{_NAME})+", wanted):
         return wanted  # it may be in another file of the package
-    raise refusal(
-        f"declares no model {wanted}", suggest(wanted, runnable, "Name one that it declares."), place
-    )
+    raise refusal(f"declares no model {wanted}", suggest(wanted, runnable, "Name one that it declares."), place)
 
 
 def _available(folders: Sequence[Path]) -> dict[str, Path]:

@@ -39,9 +39,7 @@ def cached(kind: str, key: str, build: Callable[[Path], None]) -> Path:
         scratch = Path(tempfile.mkdtemp(prefix=".building-", dir=entry.parent))
     except OSError as error:
         remedy = "Set LUNCO_CACHE to a folder that you can write to."
-        raise refusal(
-            f"the cache is not writable: {error.strerror}", remedy, Place(str(entry.parent))
-        ) from None
+        raise refusal(f"the cache is not writable: {error.strerror}", remedy, Place(str(entry.parent))) from None
     try:
         build(scratch)
         (scratch / _SEAL).write_text(_contents(scratch))

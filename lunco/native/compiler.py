@@ -36,9 +36,7 @@ def _compiler() -> list[str]:
     if command := shlex.split(os.environ.get("CC", "")):
         if shutil.which(command[0]):
             return command
-        raise NoCompilerError(
-            Diagnostic("error", NOWHERE, f"CC names {command[0]}, which is not found", _REMEDY)
-        )
+        raise NoCompilerError(Diagnostic("error", NOWHERE, f"CC names {command[0]}, which is not found", _REMEDY))
     if (zig := importlib.util.find_spec("ziglang")) and zig.origin:
         return [str(Path(zig.origin).with_name("zig")), "cc", "-mcpu=baseline", "-s"]
     if shutil.which("cc"):

@@ -88,9 +88,7 @@ def _subjects(scene: Scene, world: Array) -> list[Gprim]:
     flat = [size @ scene.up < 0.1 * size.max() for size in sizes]
     solid = [gprim for gprim, is_flat in zip(visible, flat, strict=True) if not is_flat]
     widest = 5 * np.ptp(corners(solid, world), axis=0).max() if solid else math.inf
-    return [
-        g for g, size, is_flat in zip(visible, sizes, flat, strict=True) if not is_flat or size.max() < widest
-    ]
+    return [g for g, size, is_flat in zip(visible, sizes, flat, strict=True) if not is_flat or size.max() < widest]
 
 
 def _automatic_exposure(scene: Scene) -> float:

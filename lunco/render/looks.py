@@ -54,9 +54,7 @@ class Looks:
     def _shader(self, file: Path) -> Shader:
         if file not in self._shaders:
             stage = self._stage
-            self._shaders[file] = load_shader(
-                file, _WGSL / "prelude.wgsl", stage.assets.find, stage.diagnostics
-            )
+            self._shaders[file] = load_shader(file, _WGSL / "prelude.wgsl", stage.assets.find, stage.diagnostics)
         return self._shaders[file]
 
     def of(self, prim: Usd.Prim) -> tuple[Look, tuple[float, ...], bool]:
@@ -65,22 +63,13 @@ class Looks:
         colour, colour_varies = self._display(primvars, "displayColor", _GREY)
         opacity, opacity_varies = self._display(primvars, "displayOpacity", (1.0,))
         varies = prim.IsA(UsdGeom.Mesh)
-        tint = (
-            *((1.0,) * 3 if varies and colour_varies else colour),
-            1.0 if varies and opacity_varies else opacity[0],
-        )
+        tint = (*((1.0,) * 3 if varies and colour_varies else colour), 1.0 if varies and opacity_varies else opacity[0])
         shader, given = self._material(prim) or (self._surface, {})
         values = {field.name: port_spec(field).default for field in shader.fields}
-        values |= {
-            field.name: (*colour, 1.0)[: len(field.numbers)] for field in shader.fields if field.engine
-        }
+        values |= {field.name: (*colour, 1.0)[: len(field.numbers)] for field in shader.fields if field.engine}
         values |= given
         if shader is self._surface:
-            return (
-                Look(shader, values, False, {}),
-                tint,
-                opacity_varies or min(*opacity, *values["opacity"]) < 1,
-            )
+            return (Look(shader, values, False, {}), tint, opacity_varies or min(*opacity, *values["opacity"]) < 1)
         for field in shader.fields:
             if (primvar := primvars.FindPrimvarWithInheritance(field.name)) and primvar.HasAuthoredValue():
                 values[field.name] = self._fit(primvar.GetAttr(), field)
@@ -112,9 +101,7 @@ class Looks:
             while ancestor and not binding:
                 binding, ancestor = ancestor.GetRelationship("material:binding"), ancestor.GetParent()
             if binding and (target := stage.target(binding.GetPrim(), binding.GetName())):
-                raise stage.refusal(
-                    binding, f"names {target.GetPath()}, which is not a Material", "Bind a Material."
-                )
+                raise stage.refusal(binding, f"names {target.GetPath()}, which is not a Material", "Bind a Material.")
             return None
         path = str(material.GetPath())
         if path not in self._materials:
@@ -132,14 +119,10 @@ class Looks:
         file = stage.file_at(prim, _SOURCE)
         shader = self._shader(file) if file else self._surface
         if not shader.entry or not (file or stage.value(prim, "info:id") == "UsdPreviewSurface"):
-            stage.warn(
-                prim, f"has no {_SOURCE} with a @fragment function, and is no UsdPreviewSurface", fallback
-            )
+            stage.warn(prim, f"has no {_SOURCE} with a @fragment function, and is no UsdPreviewSurface", fallback)
             return None
         if prim.HasAttribute("info:wgsl:vertexAsset"):
-            stage.warn(
-                prim.GetAttribute("info:wgsl:vertexAsset"), "vertex stages are not supported", "Remove it."
-            )
+            stage.warn(prim.GetAttribute("info:wgsl:vertexAsset"), "vertex stages are not supported", "Remove it.")
         fields = {field.name: field for field in shader.fields}
         values: Values = {} if file else {"use_display_color": (0.0,)}
         for given in node.GetInputs():
@@ -149,9 +132,7 @@ class Looks:
                 values[field.name] = self._fit(attribute, field)
             elif attribute:
                 stage.warn(
-                    given.GetAttr(),
-                    "has no effect: the shader has no such field",
-                    suggest(given.GetBaseName(), fields),
+                    given.GetAttr(), "has no effect: the shader has no such field", suggest(given.GetBaseName(), fields)
                 )
         return shader, values
 
@@ -178,9 +159,7 @@ class Looks:
             owner = stage.usd.GetPrimAtPath(sources[0].GetPrimPath())
             if owner and owner.IsA(UsdShade.Shader):
                 stage.warn(
-                    attribute,
-                    "has no effect: textures and shader networks are not supported",
-                    "Author a value.",
+                    attribute, "has no effect: textures and shader networks are not supported", "Author a value."
                 )
                 break
             if not (owner and owner.IsA(UsdShade.NodeGraph) and stage.usd.GetAttributeAtPath(sources[0])):
@@ -195,6 +174,4 @@ class Looks:
             return Port(field.name, port_spec(field), 0).fit(values)
         except InputError as error:
             (found,) = error.diagnostics
-            raise self._stage.refusal(
-                attribute, f"the {field.type} uniform {found.message}", found.remedy
-            ) from None
+            raise self._stage.refusal(attribute, f"the {field.type} uniform {found.message}", found.remedy) from None

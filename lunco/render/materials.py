@@ -15,7 +15,7 @@ from lunco.shader import Shader
 
 HDR_FORMAT, DEPTH_FORMAT, SAMPLES = "rgba16float", "depth32float", 4
 
-_TYPES = {"f32": np.float32, "i32": np.int32, "u32": np.uint32}
+_TYPES: dict[str, Any] = {"f32": np.float32, "i32": np.int32, "u32": np.uint32}
 _VERTICES = {
     "array_stride": 48,
     "attributes": [
@@ -26,10 +26,7 @@ _VERTICES = {
 _KEEP = {"src_factor": "zero", "dst_factor": "one", "operation": "add"}
 _BLENDS = {
     "opaque": None,
-    "alpha": {
-        "color": {**_KEEP, "src_factor": "src-alpha", "dst_factor": "one-minus-src-alpha"},
-        "alpha": _KEEP,
-    },
+    "alpha": {"color": {**_KEEP, "src_factor": "src-alpha", "dst_factor": "one-minus-src-alpha"}, "alpha": _KEEP},
     "additive": {"color": {**_KEEP, "src_factor": "src-alpha"}, "alpha": _KEEP},
 }
 
@@ -58,9 +55,7 @@ class Materials:
             entries=[{"binding": 0, "visibility": wgpu.ShaderStage.FRAGMENT, "buffer": entry}]
         )
         resource = {"buffer": self.buffer, "offset": 0, "size": size}
-        self.bind_group = device.create_bind_group(
-            layout=layout, entries=[{"binding": 0, "resource": resource}]
-        )
+        self.bind_group = device.create_bind_group(layout=layout, entries=[{"binding": 0, "resource": resource}])
         self._layout = device.create_pipeline_layout(bind_group_layouts=[frame_layout, layout])
         self.pipelines: dict[tuple[Blend, bool, bool], Any] = {}
 

@@ -39,16 +39,12 @@ def _read_mesh(stage: Stage, prim: Usd.Prim) -> Geometry:
         return np.array([] if value is None else value, dtype)
 
     points = np.asarray(array("points", float), np.float64).reshape(-1, 3) * stage.metres
-    counts, corners = (
-        np.asarray(array(name, int), np.int64) for name in ("faceVertexCounts", "faceVertexIndices")
-    )
+    counts, corners = (np.asarray(array(name, int), np.int64) for name in ("faceVertexCounts", "faceVertexIndices"))
     if counts.sum() != len(corners) or (counts < 0).any():
         message = f"has {len(corners)} faceVertexIndices, but its faceVertexCounts add up to {counts.sum()}"
         raise stage.refusal(prim, message, "Make them agree.")
     if ((corners < 0) | (corners >= len(points))).any() or not np.isfinite(points).all():
-        raise stage.refusal(
-            prim, "has a face on a point that is missing or not finite", "Correct its points."
-        )
+        raise stage.refusal(prim, "has a face on a point that is missing or not finite", "Correct its points.")
     faces = np.repeat(np.arange(len(counts)), counts)
     lookup = {"constant": 0 * faces, "uniform": faces, "faceVarying": np.arange(len(corners))}
 
@@ -57,9 +53,7 @@ def _read_mesh(stage: Stage, prim: Usd.Prim) -> Geometry:
             return None
         rows, wanted = np.array(values, np.float64), lookup.get(interpolation, corners)
         if rows.size != len(rows) * width or len(rows) <= wanted.max(initial=-1):
-            stage.warn(
-                prim, f"its {name} do not fit their interpolation, {interpolation}", "They are left out."
-            )
+            stage.warn(prim, f"its {name} do not fit their interpolation, {interpolation}", "They are left out.")
             return None
         return np.asarray(rows.reshape(-1, width)[wanted])
 
@@ -67,20 +61,12 @@ def _read_mesh(stage: Stage, prim: Usd.Prim) -> Geometry:
         found = UsdGeom.PrimvarsAPI(prim).GetPrimvar(name)
         if not found or found.GetInterpolation() == "constant":
             return None
-        return by_corner(
-            f"primvars:{name}", found.ComputeFlattened(stage.start), found.GetInterpolation(), width
-        )
+        return by_corner(f"primvars:{name}", found.ComputeFlattened(stage.start), found.GetInterpolation(), width)
 
     normals = primvar("normals", 3)
     if normals is None:
-        normals = by_corner(
-            "normals", stage.value(prim, "normals"), UsdGeom.Mesh(prim).GetNormalsInterpolation(), 3
-        )
-    given = [
-        (primvar("st", 2), 2, 0.0),
-        (primvar("displayColor", 3), 3, 1.0),
-        (primvar("displayOpacity", 1), 1, 1.0),
-    ]
+        normals = by_corner("normals", stage.value(prim, "normals"), UsdGeom.Mesh(prim).GetNormalsInterpolation(), 3)
+    given = [(primvar("st", 2), 2, 0.0), (primvar("displayColor", 3), 3, 1.0), (primvar("displayOpacity", 1), 1, 1.0)]
     extras = [np.full((len(corners), width), fill) if rows is None else rows for rows, width, fill in given]
     smooth = stage.value(prim, "subdivisionScheme") not in ("none", "bilinear")
     handed = -1 if stage.value(prim, "orientation") == "leftHanded" else 1
@@ -99,9 +85,7 @@ def _read_mesh(stage: Stage, prim: Usd.Prim) -> Geometry:
         kept = triangles[~np.isin(faces[triangles[:, 0]], holes), ::handed]
         return np.hstack([points[corners], shading, *extras])[kept.ravel()].astype(np.float32)
 
-    return Geometry(
-        vertices, np.array([points.min(axis=0), points.max(axis=0)]) if len(points) else np.zeros((2, 3))
-    )
+    return Geometry(vertices, np.array([points.min(axis=0), points.max(axis=0)]) if len(points) else np.zeros((2, 3)))
 
 
 def _triangulate(corners: Array, counts: Indices) -> tuple[Indices, Array]:

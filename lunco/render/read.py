@@ -18,9 +18,7 @@ def read_scene(stage: Stage) -> Scene:
     nodes: list[Node] = []
     gprims, lights, cameras = [], [], []
     looks = Looks(stage)
-    above: dict[
-        object, tuple[int, bool, bool]
-    ] = {}  # a prim's node, visibility, and whether it is for renders
+    above: dict[object, tuple[int, bool, bool]] = {}  # a prim's node, visibility, and whether it is for renders
     with Tf.DiagnosticTrap() as trap:
         for prim in stage.prims:
             node, visible, rendered = above.get(prim.GetPath().GetParentPath(), (-1, True, True))
@@ -39,11 +37,7 @@ def read_scene(stage: Stage) -> Scene:
                 elif kind == "Camera":
                     cameras.append(_camera(stage, prim, node))
                 elif prim.IsA(UsdGeom.Boundable) or prim.HasAPI(UsdLux.LightAPI):
-                    stage.warn(
-                        prim,
-                        f"is not drawn: {kind} is not supported",
-                        f"Use {', '.join((*DRAWN, *_LIGHTS))}.",
-                    )
+                    stage.warn(prim, f"is not drawn: {kind} is not supported", f"Use {', '.join((*DRAWN, *_LIGHTS))}.")
                     visible &= kind != "PointInstancer"
                 elif kind == "GeomSubset" and prim.HasRelationship("material:binding"):
                     stage.warn(prim, "materials on subsets are not supported", "Split the mesh.")
@@ -73,9 +67,7 @@ def _node(stage: Stage, prim: Usd.Prim, parent: int) -> Node:
             else:
                 parts[-1] = matrix * parts[-1]
     except Tf.ErrorException:
-        raise stage.refusal(
-            prim.GetProperty(op.GetName()), "has the wrong type", "Correct its type."
-        ) from None
+        raise stage.refusal(prim.GetProperty(op.GetName()), "has the wrong type", "Correct its type.") from None
     inner = stage.matrix(parts[1]) if len(parts) > 1 else np.eye(4)
     parent = -1 if xformable.GetResetXformStack() else parent
     world = stage.world(prim)
@@ -90,9 +82,7 @@ def _gprim(stage: Stage, prim: Usd.Prim, node: int, looks: Looks, visible: bool)
     if stage.number(prim, "lunco:surface:additive", 0):
         blend = "additive"
     double_sided = bool(stage.value(prim, "doubleSided"))
-    return Gprim(
-        str(prim.GetPath()), node, read_geometry(stage, prim), look, colour, blend, double_sided, visible
-    )
+    return Gprim(str(prim.GetPath()), node, read_geometry(stage, prim), look, colour, blend, double_sided, visible)
 
 
 def _light(stage: Stage, prim: Usd.Prim, node: int, visible: bool) -> Light:
@@ -122,9 +112,7 @@ def _camera(stage: Stage, prim: Usd.Prim, node: int) -> Camera:
         raise stage.refusal(
             prim, "has a lens that sees nothing", "Give it a positive aperture, focal length and range."
         )
-    width = lens.horizontalAperture * (
-        Gf.Camera.APERTURE_UNIT * stage.metres if orthographic else 1 / lens.focalLength
-    )
+    width = lens.horizontalAperture * (Gf.Camera.APERTURE_UNIT * stage.metres if orthographic else 1 / lens.focalLength)
     exposed = any(name.startswith("exposure") for name in prim.GetAuthoredPropertyNames())
     exposure = usd.ComputeLinearExposureScale(stage.start) if exposed else None
     return Camera(str(prim.GetPath()), node, width / 2, orthographic, near, far, exposure)

@@ -36,14 +36,10 @@ class Renderer:
         self._buffers = [device.create_buffer(size=4 * size, usage=usage) for size in sizes]
         stages = wgpu.ShaderStage.VERTEX | wgpu.ShaderStage.FRAGMENT
         layout = device.create_bind_group_layout(
-            entries=[
-                {"binding": n, "visibility": stages, "buffer": {"type": "read-only-storage"}}
-                for n in range(4)
-            ]
+            entries=[{"binding": n, "visibility": stages, "buffer": {"type": "read-only-storage"}} for n in range(4)]
         )
         self._bind_group = device.create_bind_group(
-            layout=layout,
-            entries=[{"binding": n, "resource": {"buffer": b}} for n, b in enumerate(self._buffers)],
+            layout=layout, entries=[{"binding": n, "resource": {"buffer": b}} for n, b in enumerate(self._buffers)]
         )
         users: dict[Shader, dict[int, int]] = defaultdict(dict)
         for number, gprim in enumerate(gprims):
@@ -64,12 +60,7 @@ class Renderer:
         self.target: Target | None = None
 
     def draw(
-        self,
-        slots: Array,
-        time: float,
-        view: View,
-        size: tuple[int, int],
-        only: Collection[int] | None = None,
+        self, slots: Array, time: float, view: View, size: tuple[int, int], only: Collection[int] | None = None
     ) -> NDArray[np.uint8]:
         """A (height, width, 4) sRGB picture of the visible gprims, or of those among them numbered in `only`."""
         if self.target is None or self.target.size != size:
@@ -91,10 +82,7 @@ class Renderer:
             ],
             [time, 0, 0, 0],
             np.hstack(
-                [
-                    *(m.transpose(0, 2, 1).reshape(-1, 16) for m in (models, np.linalg.pinv(models))),
-                    self._colours,
-                ]
+                [*(m.transpose(0, 2, 1).reshape(-1, 16) for m in (models, np.linalg.pinv(models))), self._colours]
             ),
             self._lights(slots, world),
         )
@@ -104,9 +92,7 @@ class Renderer:
         def order(number: int) -> tuple[bool, float]:
             """Opaque first, and the rest from back to front."""
             blended = gprims[number].blend != "opaque"
-            centre = (
-                models[number] @ [*gprims[number].geometry.bounds.mean(axis=0), 1] if blended else np.zeros(3)
-            )
+            centre = models[number] @ [*gprims[number].geometry.bounds.mean(axis=0), 1] if blended else np.zeros(3)
             return blended, float(centre[:3] @ view.pose[:3, 2])
 
         encoder = get_device().create_command_encoder()
@@ -116,9 +102,7 @@ class Renderer:
             gprim = gprims[number]
             if gprim.visible and (vertices := self._vertex_buffer(gprim.geometry))[1]:
                 materials = self.materials[gprim.look.shader]
-                drawing.set_pipeline(
-                    materials.pipeline(gprim.blend, gprim.double_sided, bool(volumes[number] < 0))
-                )
+                drawing.set_pipeline(materials.pipeline(gprim.blend, gprim.double_sided, bool(volumes[number] < 0)))
                 drawing.set_bind_group(1, materials.bind_group, [materials.offsets[number]])
                 drawing.set_vertex_buffer(0, vertices[0])
                 drawing.draw(vertices[1], 1, 0, number)
@@ -132,16 +116,12 @@ class Renderer:
 
     def _lights(self, slots: Array, world: Array) -> Array:
         rows = np.zeros((len(self._scene.lights), _LIGHT))
-        for number, (light, first) in enumerate(
-            zip(self._scene.lights, self._sinks.light_slots, strict=True)
-        ):
+        for number, (light, first) in enumerate(zip(self._scene.lights, self._sinks.light_slots, strict=True)):
             given = 5 if light.kind == "sphere" else 4
             rows[number, :given] = slots[first : first + given]
             rows[number, 5:7] = light.reach, _KINDS[light.kind] * light.visible
             distant = light.kind == "distant"
-            rows[number, 8:11] = (
-                self._sinks.towards_sun(number, slots, world) if distant else world[light.node, :3, 3]
-            )
+            rows[number, 8:11] = self._sinks.towards_sun(number, slots, world) if distant else world[light.node, :3, 3]
         return rows
 
     def _vertex_buffer(self, geometry: Geometry) -> tuple[Any, int]:
@@ -156,10 +136,8 @@ class Renderer:
 
     def read_back(self, slot: int) -> float | None:
         """What the device held for a uniform's or a light's slot in the last picture. None for other slots."""
-        for number, (light, first) in enumerate(
-            zip(self._scene.lights, self._sinks.light_slots, strict=True)
-        ):
+        for number, (light, first) in enumerate(zip(self._scene.lights, self._sinks.light_slots, strict=True)):
             if first <= slot < first + (5 if light.kind == "sphere" else 4):
-                held = np.frombuffer(get_device().queue.read_buffer(self._buffers[3]), np.float32)
-                return float(held[number * _LIGHT + slot - first])
+                rows = np.frombuffer(get_device().queue.read_buffer(self._buffers[3]), np.float32)
+                return float(rows[number * _LIGHT + slot - first])
         return next((held for m in self.materials.values() if (held := m.read_back(slot)) is not None), None)

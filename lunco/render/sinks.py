@@ -35,19 +35,14 @@ LIGHTS = {
     "distant": _light_layout(
         "lx",
         # The sun is no local light: a model may read where it stands.
-        *(
-            PortSpec(name, Role.INPUT, "rad", aliases=(f"outputs:{name}",))
-            for name in ("sun_azimuth", "sun_elevation")
-        ),
+        *(PortSpec(name, Role.INPUT, "rad", aliases=(f"outputs:{name}",)) for name in ("sun_azimuth", "sun_elevation")),
     ),
 }
 
 
 @functools.lru_cache(maxsize=256)
 def _uniform_layout(shader: Shader, aliases: tuple[tuple[str, tuple[str, ...]], ...]) -> PortLayout:
-    return PortLayout(
-        replace(port_spec(field), aliases=dict(aliases).get(field.name, ())) for field in shader.fields
-    )
+    return PortLayout(replace(port_spec(field), aliases=dict(aliases).get(field.name, ())) for field in shader.fields)
 
 
 class Sinks(Participant):
@@ -55,9 +50,7 @@ class Sinks(Participant):
 
     name = "render sinks"
 
-    def __init__(
-        self, scene: Scene, bodies: Mapping[str, tuple[int, Array]], placed: Collection[str]
-    ) -> None:
+    def __init__(self, scene: Scene, bodies: Mapping[str, tuple[int, Array]], placed: Collection[str]) -> None:
         """`bodies` has each body's pose slots and authored pose. Nothing may move a prim that is `placed`."""
         self.scene = scene
         self._bodies, self._placed = bodies, placed
@@ -71,17 +64,13 @@ class Sinks(Participant):
             look = gprim.look
             if look.wirable:
                 layout = _uniform_layout(look.shader, tuple(look.aliases.items()))
-                first = ports.declare(
-                    gprim.path, layout, {f"inputs:{name}": v for name, v in look.values.items()}
-                )
+                first = ports.declare(gprim.path, layout, {f"inputs:{name}": v for name, v in look.values.items()})
             else:
                 first = ports.allocate([number for value in look.values.values() for number in value])
             self.gprim_slots.append(first)
         for light in self.scene.lights:
             values = [light.intensity, *light.colour, *self._further(light)]
-            self.light_slots.append(
-                ports.declare(light.path, LIGHTS[light.kind], {"inputs:light_intensity": values})
-            )
+            self.light_slots.append(ports.declare(light.path, LIGHTS[light.kind], {"inputs:light_intensity": values}))
         above = {path[:end]: path for path in sorted(self._placed) for end in _prefix_ends(path)}
         for node in self.scene.nodes:
             values = [*map(float, node.translation), *map(float, node.scale)]
@@ -97,16 +86,12 @@ class Sinks(Participant):
     def uniform_slots(self) -> set[int]:
         """The slots of all shader fields."""
         counts = (sum(map(len, gprim.look.values.values())) for gprim in self.scene.gprims)
-        return {
-            first + n for first, count in zip(self.gprim_slots, counts, strict=True) for n in range(count)
-        }
+        return {first + n for first, count in zip(self.gprim_slots, counts, strict=True) for n in range(count)}
 
     def moving_slots(self) -> list[int]:
         """The slots that a picture depends on and that are no sinks: the poses of bodies, and the suns."""
         suns = (
-            first
-            for light, first in zip(self.scene.lights, self.light_slots, strict=True)
-            if light.kind == "distant"
+            first for light, first in zip(self.scene.lights, self.light_slots, strict=True) if light.kind == "distant"
         )
         return [
             *(first + n for first, _ in self._bodies.values() for n in range(7)),
@@ -157,16 +142,12 @@ class _Tree:
         moved = [(number, *bodies[node.path]) for number, node in enumerate(nodes) if node.path in bodies]
         self._moved = indices(number for number, _, _ in moved)
         self._pose_slots = indices(slot for _, slot, _ in moved)[:, np.newaxis] + np.arange(7)
-        self._stretch = np.array([np.linalg.solve(pose, nodes[n].world) for n, _, pose in moved]).reshape(
-            -1, 4, 4
-        )
+        self._stretch = np.array([np.linalg.solve(pose, nodes[n].world) for n, _, pose in moved]).reshape(-1, 4, 4)
         self._parents = indices(-1 if node.path in bodies else node.parent for node in nodes)
         depths: list[int] = []
         for parent in self._parents:
             depths.append(depths[parent] + 1 if parent >= 0 else 0)
-        self._levels = [
-            np.flatnonzero(np.equal(depths, depth)) for depth in range(1, max(depths, default=0) + 1)
-        ]
+        self._levels = [np.flatnonzero(np.equal(depths, depth)) for depth in range(1, max(depths, default=0) + 1)]
 
     def evaluate(self, slots: Array) -> Array:
         values = slots[self._slots]

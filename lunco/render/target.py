@@ -22,9 +22,7 @@ def _tone_mapper() -> Any:
     device = get_device()
     module = device.create_shader_module(code=(Path(__file__).with_name("wgsl") / "tonemap.wgsl").read_text())
     return device.create_render_pipeline(
-        layout="auto",
-        vertex={"module": module},
-        fragment={"module": module, "targets": [{"format": "rgba8unorm"}]},
+        layout="auto", vertex={"module": module}, fragment={"module": module, "targets": [{"format": "rgba8unorm"}]}
     )
 
 
@@ -55,9 +53,7 @@ class Target:
         colour = {"view": self._samples.create_view(), "resolve_target": self._hdr.create_view()}
         depth = {"view": self._depth.create_view(), "depth_clear_value": 0.0}
         return encoder.begin_render_pass(
-            color_attachments=[
-                {**colour, "clear_value": (0, 0, 0, 1), "load_op": "clear", "store_op": "discard"}
-            ],
+            color_attachments=[{**colour, "clear_value": (0, 0, 0, 1), "load_op": "clear", "store_op": "discard"}],
             depth_stencil_attachment={**depth, "depth_load_op": "clear", "depth_store_op": "discard"},
         )
 

@@ -40,9 +40,7 @@ def pose_of(stage: Stage, prim: Usd.Prim) -> tuple[Array, Array]:
     """A prim's pose in the world and its scale."""
     world = stage.world(prim)
     if not np.isfinite(world).all() or np.linalg.det(world) == 0:
-        raise stage.refusal(
-            prim, "has a transform that is flat or not finite", "Give it a scale other than 0."
-        )
+        raise stage.refusal(prim, "has a transform that is flat or not finite", "Give it a scale other than 0.")
     return split_scale(world)
 
 
@@ -53,24 +51,16 @@ def read_collider(stage: Stage, prim: Usd.Prim) -> Collider:
         raise stage.refusal(prim, f"{what} colliders are not supported", f"Use {', '.join(_SHAPES)}.")
     pose, scale = pose_of(stage, prim)
     if not np.allclose(pose[:3, :3] * scale, stage.world(prim)[:3, :3], atol=1e-4 * max(abs(scale))):
-        raise stage.refusal(
-            prim, "is sheared by a scale above it", "Scale the collider itself, not its parent."
-        )
+        raise stage.refusal(prim, "is sheared by a scale above it", "Scale the collider itself, not its parent.")
     if shape in ("box", "ellipsoid"):
-        size = np.abs(scale) * (
-            stage.value(prim, "size") / 2 if shape == "box" else stage.value(prim, "radius")
-        )
+        size = np.abs(scale) * (stage.value(prim, "size") / 2 if shape == "box" else stage.value(prim, "radius"))
     else:
         order = np.roll([0, 1, 2], 2 - list(AXES).index(stage.choice(prim, "axis", "Z", AXES)))
         pose[:3, :3], size = pose[:3, order], np.abs(scale[order])
         if shape != "plane":
             if np.ptp(size if shape == "capsule" else size[:2]) > 1e-4 * size[0]:
                 raise stage.refusal(prim, "is scaled out of round", "Set its radius and height instead.")
-            size = size * [
-                stage.value(prim, "radius"),
-                stage.value(prim, "radius"),
-                stage.value(prim, "height") / 2,
-            ]
+            size = size * [stage.value(prim, "radius"), stage.value(prim, "radius"), stage.value(prim, "height") / 2]
     size = size * stage.metres
     if not (np.isfinite(size).all() and size.min() > 0):
         raise stage.refusal(prim, "is a collider with no size", "Give it a positive size.")
@@ -80,9 +70,7 @@ def read_collider(stage: Stage, prim: Usd.Prim) -> Collider:
         raise stage.refusal(prim, "is an infinite plane on a body", "Make it static, or use a thin Cube.")
     material = _material(prim)
     sources = filter(None, (prim, body and stage.usd.GetPrimAtPath(body), material))
-    density = next(
-        filter(None, (stage.number(source, "physics:density", 0, least=0) for source in sources)), 0
-    )
+    density = next(filter(None, (stage.number(source, "physics:density", 0, least=0) for source in sources)), 0)
     density = density * stage.kilograms / stage.metres**3 or _DENSITY
     mass = stage.number(prim, "physics:mass", 0, least=0) * stage.kilograms or density * volume(shape, size)
     friction = _friction(stage, material) if material else _FRICTION
@@ -114,9 +102,7 @@ def read_body(stage: Stage, prim: Usd.Prim, colliders: Sequence[Collider]) -> Bo
     if not mass and not kinematic:
         stage.warn(prim, "has no mass and no collider, so it weighs 1 kg", "Author physics:mass.")
     mass = mass or 1.0
-    centre, inertia = (
-        distribution(colliders, pose) if colliders else (np.zeros(3), 0.4 * _BARE_RADIUS**2 * np.eye(3))
-    )
+    centre, inertia = distribution(colliders, pose) if colliders else (np.zeros(3), 0.4 * _BARE_RADIUS**2 * np.eye(3))
     inertia = inertia * mass
     authored = stage.vector(prim, "physics:centerOfMass", 3)
     if authored and all(map(math.isfinite, authored)):
@@ -132,9 +118,7 @@ def read_body(stage: Stage, prim: Usd.Prim, colliders: Sequence[Collider]) -> Bo
         turn = np.sign(scale)[:, np.newaxis] * (rotation(axes) if any(axes) else np.eye(3))
         inertia = turn @ np.diag(moments) @ turn.T * stage.kilograms * stage.metres**2
     if not math.isfinite(mass * inertia.sum()):
-        raise stage.refusal(
-            prim, "has an infinite mass or inertia", "Author physics:kinematicEnabled instead."
-        )
+        raise stage.refusal(prim, "has an infinite mass or inertia", "Author physics:kinematicEnabled instead.")
 
     def world_vector(name: str, unit: float) -> Array | None:
         local = stage.vector(prim, name, 3)

@@ -101,15 +101,9 @@ def _add_body(made: dict[str | None, tuple[Any, Array]], link: Link, solref: tup
 
 def _add_geom(spec: Any, body: Any, collider: Collider, pose: Array, solref: tuple[float, float]) -> None:
     x, y, z = collider.size
-    geom = body.add_geom(
-        name=collider.path, pos=pose[:3, 3], quat=_quaternion(pose), solref=solref, solimp=_SOLIMP
-    )
+    geom = body.add_geom(name=collider.path, pos=pose[:3, 3], quat=_quaternion(pose), solref=solref, solimp=_SOLIMP)
     geom.friction[0], geom.condim = collider.friction, 3 if collider.friction else 1
-    name = (
-        "sphere"
-        if collider.shape == "ellipsoid" and np.allclose(collider.size, x, rtol=1e-9)
-        else collider.shape
-    )
+    name = "sphere" if collider.shape == "ellipsoid" and np.allclose(collider.size, x, rtol=1e-9) else collider.shape
     if name == "cone":
         turns = np.linspace(0, math.tau, _CONE_SIDES, endpoint=False)
         points = [(0, 0, z), *((x * math.cos(turn), y * math.sin(turn), -z) for turn in turns)]
@@ -136,15 +130,13 @@ def reset(scene: Scene, model: Any, data: Any) -> None:
             if joint.kind != "fixed":
                 axis = joint.poses[up][:3, :3] @ joint.axis * (1 if down else -1)
                 turning = joint.kind == "revolute"
-                unit = np.concatenate(
-                    [axis, np.cross(joint.poses[up][:3, 3], axis)] if turning else [0 * axis, axis]
-                )
+                unit = np.concatenate([axis, np.cross(joint.poses[up][:3, 3], axis)] if turning else [0 * axis, axis])
                 swing = unit[3:] + np.cross(unit[:3], centre)  # of the centre, for a unit rate
                 rate = 0.0
                 if turning and body.spin is not None:
-                    rate = axis @ (spin - carried[:3])
+                    rate = float(axis @ (spin - carried[:3]))
                 elif body.velocity is not None and swing @ swing > 1e-12:
-                    rate = swing @ (velocity - carried[3:] - np.cross(carried[:3], centre)) / (swing @ swing)
+                    rate = float(swing @ (velocity - carried[3:] - np.cross(carried[:3], centre)) / (swing @ swing))
                 data.joint(joint.path).qpos, data.joint(joint.path).qvel = coordinate(joint), rate
                 twist = carried + rate * unit
         elif not body.kinematic:

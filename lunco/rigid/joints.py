@@ -48,7 +48,7 @@ def read_joint(stage: Stage, prim: Usd.Prim) -> Joint:
     poses = _frame(stage, prim, first, 0), _frame(stage, prim, second, 1)
     joint = Joint(str(prim.GetPath()), kind, bodies, poses, axis, limits, _drive(stage, prim, unit))
     apart = inverse(poses[0] @ motion(joint, coordinate(joint))) @ poses[1]
-    gap, twist = np.linalg.norm(apart[:3, 3]), math.acos(min(1, max(-1, (np.trace(apart) - 2) / 2)))
+    gap, twist = math.hypot(*apart[:3, 3]), math.acos(min(1, max(-1, (np.trace(apart) - 2) / 2)))
     if max(gap, twist) > _SLACK:
         stage.warn(
             prim,
@@ -64,9 +64,7 @@ def _frame(stage: Stage, prim: Usd.Prim, carrier: Usd.Prim | None, side: int) ->
         raise stage.refusal(prim, "joins a mirrored prim", "Mirror the geometry below the body instead.")
     turn = stage.vector(prim, f"physics:localRot{side}", 4) or (1, 0, 0, 0)
     if not any(turn):
-        raise stage.refusal(
-            prim.GetAttribute(f"physics:localRot{side}"), "is zero", "(1, 0, 0, 0) is no turn."
-        )
+        raise stage.refusal(prim.GetAttribute(f"physics:localRot{side}"), "is zero", "(1, 0, 0, 0) is no turn.")
     local = np.eye(4)
     local[:3, :3] = rotation(turn)
     local[:3, 3] = scale * (stage.vector(prim, f"physics:localPos{side}", 3) or 0) * stage.metres

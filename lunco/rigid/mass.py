@@ -32,7 +32,7 @@ def _spread(shape: Shape, size: Array) -> Array:
         along = (1 - caps) * half**2 / 3 + caps * (half**2 + 3 / 4 * half * radius + radius**2 / 5)
         return np.array([across, across, along])
     shares = {"box": 1 / 3, "ellipsoid": 1 / 5, "cylinder": (1 / 4, 1 / 4, 1 / 3), "cone": 3 / 20}
-    return np.asarray(size**2 * shares[shape])
+    return np.asarray(size**2 * np.asarray(shares[shape]))
 
 
 def distribution(colliders: Sequence[Collider], pose: Array) -> tuple[Array, Array]:

@@ -68,10 +68,7 @@ def _joint(coordinate: str, unit: str, effort: str, effort_unit: str) -> PortLay
     )
 
 
-JOINTS = {
-    "revolute": _joint("angle", "rad", "torque", "N.m"),
-    "prismatic": _joint("displacement", "m", "force", "N"),
-}
+JOINTS = {"revolute": _joint("angle", "rad", "torque", "N.m"), "prismatic": _joint("displacement", "m", "force", "N")}
 
 RAY = PortLayout(
     [

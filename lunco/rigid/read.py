@@ -19,9 +19,7 @@ _EARTH_GRAVITY = 9.81  # what UsdPhysics gives a scene with no magnitude
 _LONGEST_SUBSTEP = 1 / 480  # s
 _RAY_REACH = 100.0  # m
 
-_DIRECTIONS = (
-    AXES | {f"+{name}": axis for name, axis in AXES.items()} | {f"-{n}": -a for n, a in AXES.items()}
-)
+_DIRECTIONS = AXES | {f"+{name}": axis for name, axis in AXES.items()} | {f"-{n}": -a for n, a in AXES.items()}
 _MASS = ("mass", "density")
 #: The `physics:` attributes that are read, by the schema or type that makes them count.
 _READ = {
@@ -108,9 +106,7 @@ def _settings(stage: Stage, *, falling: bool) -> tuple[Array, int]:
             magnitude = stage.number(scene, "physics:gravityMagnitude", -math.inf) * stage.metres
             if -math.inf < magnitude < 0:
                 message = f"is negative, which UsdPhysics takes as Earth's {_EARTH_GRAVITY} m/s²"
-                stage.warn(
-                    scene.GetAttribute("physics:gravityMagnitude"), message, "Author a positive number."
-                )
+                stage.warn(scene.GetAttribute("physics:gravityMagnitude"), message, "Author a positive number.")
             gravity = direction * (magnitude if magnitude >= 0 else _EARTH_GRAVITY)
             substeps = round(min(stage.number(scene, "lunco:substeps", substeps, least=1), 1e6))
     return gravity, max(1, substeps)
@@ -166,9 +162,7 @@ def _actuator(stage: Stage, prim: Usd.Prim, turns: bool) -> Actuator:
 
 
 def _report_unread(stage: Stage, prim: Usd.Prim, schemas: list[str]) -> None:
-    names = [
-        n for n in prim.GetAuthoredPropertyNames() if n.startswith(("physics:", "physx", "drive:", "limit:"))
-    ]
+    names = [n for n in prim.GetAuthoredPropertyNames() if n.startswith(("physics:", "physx", "drive:", "limit:"))]
     if not names and not prim.IsA(UsdPhysics.CollisionGroup):
         return
     kinds = [prim.GetTypeName(), *schemas, *(["PhysicsJoint"] if prim.IsA(UsdPhysics.Joint) else [])]

@@ -18,20 +18,9 @@ from lunco.rigid.tables import BAD_MASS, SOLVER_ERROR, UNSTABLE, Tables
 
 POSITION, QUAT, VELOCITY, ANGVEL, ACCELERATION, SPEED, ACCELERATION_VALID, MASS = (
     ports.BODY.offset(f"outputs:{name}")
-    for name in (
-        "position",
-        "quat",
-        "velocity",
-        "angvel",
-        "acceleration",
-        "speed",
-        "acceleration_valid",
-        "mass",
-    )
+    for name in ("position", "quat", "velocity", "angvel", "acceleration", "speed", "acceleration_valid", "mass")
 )
-FORCE, FORCE_LOCAL, NEW_MASS = (
-    ports.BODY.offset(f"inputs:{name}") for name in ("force", "force_local", "mass")
-)
+FORCE, FORCE_LOCAL, NEW_MASS = (ports.BODY.offset(f"inputs:{name}") for name in ("force", "force_local", "mass"))
 NEW_POSITION = ports.KINEMATIC_BODY.offset("inputs:position")
 COORDINATE, RATE, EFFORT, EFFORT_PEAK, SERVO_TARGET, DRIVE_TARGET = range(6)
 CONTACT, CONTACT_FORCE, CONTACT_PEAK = range(3)
@@ -135,18 +124,14 @@ def _step_within_limits(tables: Tables, frame: Frame) -> bool:
     tables.joints["saturated"] = 0
     while True:
         for joint in tables.joints:
-            stiffness, damping, target, velocity = (
-                (0, 0, 0, 0) if joint["saturated"] else _drive(joint, frame)
-            )
+            stiffness, damping, target, velocity = (0, 0, 0, 0) if joint["saturated"] else _drive(joint, frame)
             number, dof = joint["id"], model.jnt_dofadr[joint["id"]]
             model.jnt_stiffness[number], model.qpos_spring[model.jnt_qposadr[number]] = stiffness, target
             model.dof_damping[dof], data.qfrc_applied[dof] = damping, damping * velocity + joint["saturated"]
         mujoco.mj_step(model, data)
         if data.warning.number.any():
             return False
-        over = [
-            j for j in tables.joints if not j["saturated"] and abs(_effort(tables, j, frame)) > j["limit"]
-        ]
+        over = [j for j in tables.joints if not j["saturated"] and abs(_effort(tables, j, frame)) > j["limit"]]
         if not over:
             break
         for joint in over:
@@ -194,14 +179,9 @@ def publish(tables: Tables, frame: Frame, tick: int) -> None:
         slots[joint["slot"] + RATE] = data.qvel[model.jnt_dofadr[joint["id"]]]
     for ray in tables.rays:
         own, turn = slots[ray["slot"] :], data.xmat[ray["body"]]
-        origin, direction = (
-            data.xpos[ray["body"]] + _rotate(turn, ray["origin"]),
-            _rotate(turn, ray["direction"]),
-        )
+        origin, direction = (data.xpos[ray["body"]] + _rotate(turn, ray["origin"]), _rotate(turn, ray["direction"]))
         distance = mujoco.mj_ray(model, data, origin, direction, None, True, ray["body"], None, normal)
-        own[:8] = (
-            [distance, 1, *(origin + distance * direction), *normal] if 0 <= distance <= ray["reach"] else 0
-        )
+        own[:8] = [distance, 1, *(origin + distance * direction), *normal] if 0 <= distance <= ray["reach"] else 0
         own[8] = tick * frame.dt
 
 

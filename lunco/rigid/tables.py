@@ -18,16 +18,12 @@ def _record(**fields: Any) -> np.dtype[np.void]:
 #: `products` are the inertia's xy, xz and yz. `local` is scratch: this tick's force and torque in body axes.
 BODY = _record(id=_INDEX, has_inputs=_INDEX, products=(_NUMBER, 3), local=(_NUMBER, 6))
 #: Gains are (stiffness, damping). `saturated` is scratch: the effort while the limit holds it, else 0.
-JOINT = _record(
-    id=_INDEX, gains=(_NUMBER, 2), servo=(_NUMBER, 2), velocity=_NUMBER, limit=_NUMBER, saturated=_NUMBER
-)
+JOINT = _record(id=_INDEX, gains=(_NUMBER, 2), servo=(_NUMBER, 2), velocity=_NUMBER, limit=_NUMBER, saturated=_NUMBER)
 #: One for each geom, in MuJoCo's order.
 COLLIDER = _record()
 RAY = _record(body=_INDEX, origin=(_NUMBER, 3), direction=(_NUMBER, 3), reach=_NUMBER)
 #: `body` is a row of the body table. A command of 1 gives `force` at `origin`, and `torque`.
-ACTUATOR = _record(
-    body=_INDEX, origin=(_NUMBER, 3), force=(_NUMBER, 3), torque=(_NUMBER, 3), range=(_NUMBER, 2)
-)
+ACTUATOR = _record(body=_INDEX, origin=(_NUMBER, 3), force=(_NUMBER, 3), torque=(_NUMBER, 3), range=(_NUMBER, 2))
 
 #: Why a step failed. BAD_MASS has the body's row added.
 UNSTABLE, SOLVER_ERROR, BAD_MASS = 1, 2, 3

@@ -60,9 +60,7 @@ class World(Participant):
 
         for body in self._bodies:
             own = {"mass": [body.mass], "inertia": np.diag(body.inertia), "com": body.centre}
-            values: dict[str, Any] = {
-                f"{side}:{key}": own[key] for key in own for side in ("inputs", "outputs")
-            }
+            values: dict[str, Any] = {f"{side}:{key}": own[key] for key in own for side in ("inputs", "outputs")}
             declare(body.path, self._layout(body), values | {"inputs:position": body.pose[:3, 3]})
             if self._layout(body) is layouts.ANCHOR:
                 names = set(layouts.KINEMATIC_BODY.entries) - set(layouts.ANCHOR.entries)
@@ -97,9 +95,7 @@ class World(Participant):
         for body in self._bodies:
             if self._layout(body) is layouts.KINEMATIC_BODY:
                 first = self._slots[body.path, layouts.KINEMATIC_BODY] + step.NEW_POSITION
-                found |= dict.fromkeys(
-                    range(first, first + 3), "moves the body in jumps that carry no riders"
-                )
+                found |= dict.fromkeys(range(first, first + 3), "moves the body in jumps that carry no riders")
         return found
 
     @functools.cached_property
@@ -112,24 +108,12 @@ class World(Participant):
         self._authored_masses = [getattr(model, name).copy() for name in _MASS_ARRAYS]
         rows = {body.path: row for row, body in enumerate(self._bodies)}
         bodies = [
-            (
-                slot[b.path, layout],
-                model.body(b.path).id,
-                layout is not layouts.ANCHOR,
-                b.inertia.flat[[1, 2, 5]],
-                0,
-            )
+            (slot[b.path, layout], model.body(b.path).id, layout is not layouts.ANCHOR, b.inertia.flat[[1, 2, 5]], 0)
             for b in self._bodies
             for layout in [self._layout(b)]
         ]
         rays = [
-            (
-                slot[r.path, layouts.RAY],
-                model.body(r.body).id if r.body else 0,
-                r.origin,
-                r.direction,
-                r.reach,
-            )
+            (slot[r.path, layouts.RAY], model.body(r.body).id if r.body else 0, r.origin, r.direction, r.reach)
             for r in scene.rays
         ]
         actuators = [
@@ -146,9 +130,7 @@ class World(Participant):
             scene.z_up,
             np.array(bodies, tables.BODY),
             np.array([self._joint_row(model, joint) for joint in self._joints], tables.JOINT),
-            np.array(
-                [(slot[model.geom(n).name, layouts.COLLIDER],) for n in range(model.ngeom)], tables.COLLIDER
-            ),
+            np.array([(slot[model.geom(n).name, layouts.COLLIDER],) for n in range(model.ngeom)], tables.COLLIDER),
             np.array(rays, tables.RAY),
             np.array(actuators, tables.ACTUATOR),
         )
@@ -161,15 +143,7 @@ class World(Participant):
         if joint.drive and not gains.any():
             gains = servo * [not drive.velocity, 1]  # a drive that asks for a speed has no position to hold
         limit = max(drive.limit, 1e-300)  # 0 would read as "not saturated"
-        return (
-            self._slots[joint.path, layouts.JOINTS[joint.kind]],
-            made.id,
-            gains,
-            servo,
-            drive.velocity,
-            limit,
-            0,
-        )
+        return (self._slots[joint.path, layouts.JOINTS[joint.kind]], made.id, gains, servo, drive.velocity, limit, 0)
 
     def start(self, frame: Frame) -> None:
         own = self._tables
@@ -217,11 +191,7 @@ class World(Participant):
             if data.warning[kind].number:
                 body = model.body(model.dof_bodyid[data.warning[kind].lastinfo]).name
                 return f"the rigid solver became unstable at {body}: its motion is huge or not finite"
-        said = [
-            mujoco.mju_warningText(kind, found.lastinfo)
-            for kind, found in enumerate(data.warning)
-            if found.number
-        ]
+        said = [mujoco.mju_warningText(kind, found.lastinfo) for kind, found in enumerate(data.warning) if found.number]
         return f"the rigid solver failed: {' '.join(said) or 'it is out of memory or met a singular system'}"
 
     def save(self) -> object:

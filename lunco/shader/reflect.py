@@ -99,9 +99,7 @@ def _lay_out(source: Source, name: str, place: Place, depth: int) -> _Layout:
         count, scalar = int(vector[1]), _lay_out(source, vector[3] or _SCALARS[vector[2]], place, depth + 1)
         return _Layout(8 if count == 2 else 16, 4 * count, _repeat(scalar, count, place).numbers)
     if matrix := re.fullmatch(r"mat([234])x([234])(f|<\w+>)", name):
-        return _repeat(
-            _lay_out(source, f"vec{matrix[2]}{matrix[3]}", place, depth + 1), int(matrix[1]), place
-        )
+        return _repeat(_lay_out(source, f"vec{matrix[2]}{matrix[3]}", place, depth + 1), int(matrix[1]), place)
     if (array := re.fullmatch(r"array<(.*)>", name)) and len(parts := [p for _, p in _split(array[1])]) == 2:
         return _repeat(_lay_out(source, parts[0], place, depth + 1), _count(source, parts[1], place), place)
     if alias := re.search(rf"\balias\s+{re.escape(name)}\s*=([^;]*);", source.text):
@@ -122,11 +120,7 @@ def _repeat(element: _Layout, count: int, place: Place) -> _Layout:
 
 def _count(source: Source, text: str, place: Place) -> int:
     named = re.search(rf"\bconst\s+{re.escape(text.strip())}\s*(?::\s*\w+\s*)?=([^;]*);", source.text)
-    literal = re.fullmatch(
-        r"\s*([1-9]\d{0,8}|0[xX]0*[1-9a-fA-F][\da-fA-F]{0,6})[iu]?\s*", named[1] if named else text
-    )
+    literal = re.fullmatch(r"\s*([1-9]\d{0,8}|0[xX]0*[1-9a-fA-F][\da-fA-F]{0,6})[iu]?\s*", named[1] if named else text)
     if not literal:
-        raise refusal(
-            f"cannot work out the count {text}", "Write a positive integer, or a const that is one.", place
-        )
+        raise refusal(f"cannot work out the count {text}", "Write a positive integer, or a const that is one.", place)
     return int(literal[1], 0)

@@ -45,8 +45,8 @@ def blank(text: str) -> str:
 
 def strip_comments(text: str, file: Path) -> str:
     """Block comments nest in WGSL."""
-    pieces, kept_from, depth, opened = [], 0, 0, 0
-    position = 0
+    pieces: list[str] = []
+    kept_from = depth = opened = position = 0
     while found := re.compile(r"/\*|\*/" if depth else r'/\*|//[^\n]*|"[^"\n]*"').search(text, position):
         position = found.end()
         if found[0].startswith('"'):

@@ -152,9 +152,7 @@ class Simulation:
     def read_ports(self, prim: str | None = None) -> dict[str, Reading]:
         """The value of every port, authored or not, by address: of one prim, of those a glob matches, or of all."""
         prims = self.ports.prims()
-        if prim is not None and not (
-            prims := [path for path in prims if fnmatch.fnmatchcase(path, str(prim))]
-        ):
+        if prim is not None and not (prims := [path for path in prims if fnmatch.fnmatchcase(path, str(prim))]):
             paths = {str(other.GetPath()) for other in self._twin.stage.prims}
             if str(prim) not in paths:
                 raise refusal(f"there is no prim {prim}", suggest(str(prim), paths))
@@ -175,14 +173,8 @@ class Simulation:
 
     def _require_changeable(self, port: Port) -> None:
         if port.role is Role.PARAMETER and (self.tick or port.spec.computed):
-            why = (
-                "is compiled into its model"
-                if port.spec.computed
-                else "is a parameter, and the run has started"
-            )
-            raise refusal(
-                why, "Give it when the stage is opened: values={...} or --set.", Place(subject=port.address)
-            )
+            why = "is compiled into its model" if port.spec.computed else "is a parameter, and the run has started"
+            raise refusal(why, "Give it when the stage is opened: values={...} or --set.", Place(subject=port.address))
 
     @contextmanager
     def observe(
@@ -194,7 +186,7 @@ class Simulation:
         reused, so copy what you keep.
         """
         slots = [slot for address in addresses for slot in self.ports[address].slots]
-        with self._engine.observe(slots, lambda ticks, rows: observer(ticks * self.dt, rows)):
+        with self._engine.observe(slots, lambda ticks, rows: observer(ticks.astype(np.float64) * self.dt, rows)):
             yield
 
     def render(self, size: tuple[int, int] = (640, 360), camera: str | None = None) -> NDArray[np.uint8]:

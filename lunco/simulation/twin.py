@@ -79,9 +79,7 @@ def as_numbers(address: str, value: Value) -> tuple[float, ...]:
     except ValueError:
         array = np.asarray(None)
     if array.dtype.kind not in "biuf":
-        raise refusal(
-            f"{value!r} is not a number", "Give a number, or several for a vector.", Place(subject=address)
-        )
+        raise refusal(f"{value!r} is not a number", "Give a number, or several for a vector.", Place(subject=address))
     return tuple(array.astype(float).ravel().tolist())
 
 
@@ -132,9 +130,7 @@ def assemble(
     ports = PortRegistry()
     for participant in owners:
         participant.declare(ports)
-    sinks = render.Sinks(
-        render.read_scene(stage), world.poses() if world else {}, world.placed() if world else ()
-    )
+    sinks = render.Sinks(render.read_scene(stage), world.poses() if world else {}, world.placed() if world else ())
     sinks.declare(ports)
     everyone = (*owners, sinks)
     _report_shadowed(stage, ports, programs)
@@ -142,12 +138,10 @@ def assemble(
 
     unbuilt = [program for program in programs if isinstance(program, fmi.UnbuiltProgram)]
     stage.refused.update(program.name for program in unbuilt if program.errors)
-    skipped = {program.name for program in unbuilt} | {
-        str(p.GetPath()) for p in stage.prims if is_game_prim(p)
-    }
+    skipped = {program.name for program in unbuilt} | {str(p.GetPath()) for p in stage.prims if is_game_prim(p)}
     authored = read_authored_ports(stage)
     wiring = link(stage, authored, ports, programs={program.name for program in programs}, skipped=skipped)
-    lint_wires(stage, authored, wiring, sinks.uniform_slots(), world.caveats() if world else {})
+    lint_wires(stage, authored, ports, wiring, sinks.uniform_slots(), world.caveats() if world else {})
     held = []
     for address, value in settings.items():
         try:
@@ -170,9 +164,7 @@ def _report_shadowed(stage: Stage, ports: PortRegistry, programs: Sequence[Parti
             stage.diagnostics.warning(stage.place(program.name), message, "Put the program on a child prim.")
 
 
-def _schedule(
-    stage: Stage, ports: PortRegistry, participants: Sequence[Participant], wiring: Wiring
-) -> Schedule:
+def _schedule(stage: Stage, ports: PortRegistry, participants: Sequence[Participant], wiring: Wiring) -> Schedule:
     try:
         return make_schedule(participants, wiring.connections)
     except CycleError as cycle:

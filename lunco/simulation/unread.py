@@ -41,15 +41,11 @@ def report_unread(stage: Stage) -> None:
                 found[f"{kind} is not run", suggest(kind, schemas)].append(prim)
         for item in prim.GetAuthoredProperties():
             name = item.GetName()
-            if name.startswith(("lunco:", "connectors:")) and not name.startswith(
-                ("lunco:factor:", "lunco:offset:")
-            ):
+            if name.startswith(("lunco:", "connectors:")) and not name.startswith(("lunco:factor:", "lunco:offset:")):
                 if not any(name in _VOCABULARY.get(kind, ()) for kind in kinds):
                     found[f"{name} has no effect", _advice(name)].append(item)
             elif _varies(item) and not _is_stimulus(prim, name):
-                remedy = (
-                    "Wire it from a model. Only the inputs of models, bodies and joints follow time samples."
-                )
+                remedy = "Wire it from a model. Only the inputs of models, bodies and joints follow time samples."
                 found[f"{name} keeps its value at time 0", remedy].append(item)
     for (message, remedy), items in found.items():
         more = f" (here and on {counted(len(items) - 1, 'other prim')})" if len(items) > 1 else ""
@@ -60,11 +56,7 @@ def _advice(name: str) -> str:
     if name.startswith("connectors:"):
         return "Acausal networks are not supported. Connect the components inside one Modelica model."
     owner = next((kind for kind, names in _VOCABULARY.items() if name in names), None)
-    return (
-        f"It belongs to {owner}."
-        if owner
-        else suggest(name, (n for own in _VOCABULARY.values() for n in own))
-    )
+    return f"It belongs to {owner}." if owner else suggest(name, (n for own in _VOCABULARY.values() for n in own))
 
 
 def _varies(item: Usd.Property) -> bool:
@@ -73,7 +65,6 @@ def _varies(item: Usd.Property) -> bool:
 
 def _is_stimulus(prim: Usd.Prim, name: str) -> bool:
     own = (
-        prim.GetTypeName() in ("Shader", "Material", "NodeGraph")
-        or name in prim.GetPrimDefinition().GetPropertyNames()
+        prim.GetTypeName() in ("Shader", "Material", "NodeGraph") or name in prim.GetPrimDefinition().GetPropertyNames()
     )
     return name.startswith(("inputs:", "outputs:")) and not own

@@ -38,9 +38,7 @@ def link(
             try:
                 phase(authored[address])
             except InputError as error:
-                stage.diagnostics.extend(
-                    error.diagnostics, stage.place(address, wire=phase == linker.connect)
-                )
+                stage.diagnostics.extend(error.diagnostics, stage.place(address, wire=phase == linker.connect))
                 linker.reported.add(address)
     return linker.wiring
 
@@ -57,19 +55,16 @@ class _Linker:
         self._stage, self._authored, self._ports = stage, authored, ports
         self._programs, self._skipped = programs, skipped
         self._read = {source for port in authored.values() for source in port.sources}
+        self._stimulated: set[int] = set()
         self.wiring = Wiring()
         #: Addresses with an error of their own, which what reads them need not repeat.
         self.reported: set[str] = set()
 
     def _warn(self, item: AuthoredPort, message: str, remedy: str) -> None:
-        self._stage.diagnostics.warning(
-            self._stage.place(item.address, wire=bool(item.sources)), message, remedy
-        )
+        self._stage.diagnostics.warning(self._stage.place(item.address, wire=bool(item.sources)), message, remedy)
 
     def _advice(self, item: AuthoredPort) -> str:
-        return (
-            self._ports.advice(item.address) if self._ports.of(item.prim) else "The prim has no such ports."
-        )
+        return self._ports.advice(item.address) if self._ports.of(item.prim) else "The prim has no such ports."
 
     def declare_relay(self, item: AuthoredPort) -> None:
         """An attribute that is no participant's port gets slots if something passes through it."""
@@ -95,14 +90,11 @@ class _Linker:
             return
         if not item.width:
             raise refusal(
-                f"a {item.type_name or 'missing attribute'} cannot carry a wire",
-                "Author a float or a vector.",
+                f"a {item.type_name or 'missing attribute'} cannot carry a wire", "Author a float or a vector."
             )
         if item.value is None and not item.sources:
             if outward:
-                raise refusal(
-                    "this output is read, but has neither a value nor a wire", "Author one of them."
-                )
+                raise refusal("this output is read, but has neither a value nor a wire", "Author one of them.")
             self._warn(item, "is read, but has neither a value nor a wire, so it is 0", "Author one of them.")
         spec = PortSpec(item.name.partition(":")[2], Role.RELAY, default=(0.0,) * item.width, outward=outward)
         self._ports.declare(item.prim, PortLayout([spec]))
@@ -112,36 +104,27 @@ class _Linker:
         if item.cut and item.prim not in self._stage.refused:
             remedy = "Connect it, or remove its factor and offset." if port else self._advice(item)
             self._warn(
-                item,
-                "its wire is cut: it has a factor, an offset or a blocked connection, but no source",
-                remedy,
+                item, "its wire is cut: it has a factor, an offset or a blocked connection, but no source", remedy
             )
         if port is None or not item.type_name:
             return
         if item.width == 0:
-            raise refusal(
-                f"is a {item.type_name}, but the port takes numbers", "Author it as a float or a vector."
-            )
-        if item.value is None or item.name.startswith("outputs:") != (
-            port.role is Role.RELAY and port.spec.outward
-        ):
+            raise refusal(f"is a {item.type_name}, but the port takes numbers", "Author it as a float or a vector.")
+        if item.value is None or item.name.startswith("outputs:") != (port.role is Role.RELAY and port.spec.outward):
             return  # a value on a participant's output only declares it
         if item.sources and port.role is not Role.SINK:
             return  # the wire outranks it; on a sink it is still the idle value
         value = port.fit(item.value)
         if item.signal and not item.sources:
             if port.role is Role.PARAMETER:
-                raise refusal(
-                    "is a parameter, so it cannot vary with time", "Declare it `input` in the model."
-                )
+                raise refusal("is a parameter, so it cannot vary with time", "Declare it `input` in the model.")
             if port.role is not Role.SINK:
+                if not self._stimulated.isdisjoint(port.slots):
+                    raise refusal("has time samples twice", "Sample the whole vector or its components, not both.")
+                self._stimulated.update(port.slots)
                 self.wiring.stimuli.append(Stimulus(port.slots, item.signal))
                 return
-            self._warn(
-                item,
-                "keeps its value at time 0: a visual is not animated",
-                "Wire it from a model or a joint.",
-            )
+            self._warn(item, "keeps its value at time 0: a visual is not animated", "Wire it from a model or a joint.")
         if port.role is not Role.COMMAND:
             self._ports.set_initial(port.slot, value)
         elif value != self._ports.initial(port):
@@ -170,16 +153,11 @@ class _Linker:
         if item.width not in (*widths, None):
             raise refusal(f"is a {item.type_name}, but the port has width {sink.width}", "Correct its type.")
         if {len(item.factor or (1,)), len(item.offset or (0,))} - {1, width}:
-            raise refusal(
-                "has a factor or offset of another width", "Author one number, or one for each component."
-            )
-        if others := self.wiring.feeding(sink) or [
-            s for s in self.wiring.stimuli if sink.slot in s.slots or s.slots[0] in sink.slots
-        ]:
-            other = others[0].sink.address if isinstance(others[0], SimConnection) else "time samples"
-            raise refusal(
-                f"is also driven through {other}", "Drive the whole vector or its components, not both."
-            )
+            raise refusal("has a factor or offset of another width", "Author one number, or one for each component.")
+        others = [wire.sink.address for wire in self.wiring.feeding(sink)]
+        if others or not self._stimulated.isdisjoint(sink.slots):
+            remedy = "Drive the whole vector or its components, not both."
+            raise refusal(f"is also driven through {others[0] if others else 'time samples'}", remedy)
         if width < sink.width:
             self._ports.set_initial(sink.slot + width, [1.0])
         wire = SimConnection(sink, sources, item.factor or (1.0,), item.offset or (0.0,))
@@ -191,9 +169,7 @@ class _Linker:
         prim, port = address.partition(".")[0], self._ports.find(address)
         if port and port.role is Role.SINK:
             remedy = "Wire from the port that drives it."
-            raise refusal(
-                f"its source {address} is a uniform, light or transform, and those only receive", remedy
-            )
+            raise refusal(f"its source {address} is a uniform, light or transform, and those only receive", remedy)
         if port or prim in self._stage.refused or address in self.reported:
             return port
         if prim in self._skipped:

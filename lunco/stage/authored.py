@@ -64,9 +64,7 @@ def _read_prim(stage: Stage, prim: Usd.Prim) -> list[AuthoredPort]:
         with stage.reading(prim):
             attribute = prim.GetAttribute(name)
             if not attribute:
-                raise stage.refusal(
-                    prim.GetProperty(name), "is a relationship", "Author `.connect` on a float."
-                )
+                raise stage.refusal(prim.GetProperty(name), "is a relationship", "Author `.connect` on a float.")
             if name not in own or attribute.HasAuthoredConnections():
                 ports.append(_read_port(stage, attribute, scaled))
     for short in sorted(scaled - {name.partition(":")[2] for name in names}):
@@ -136,9 +134,7 @@ def _signal(stage: Stage, attribute: Usd.Attribute) -> Signal | None:
         return None
     rows = [numbers(attribute.Get(code), type_name) for code in codes]
     if any(row is None or len(row) != len(rows[0] or ()) for row in rows):
-        raise stage.refusal(
-            attribute, "has a blocked or resized time sample", "Give each sample a full value."
-        )
+        raise stage.refusal(attribute, "has a blocked or resized time sample", "Give each sample a full value.")
     values = np.array(rows)
     stepped = np.asarray(type_name.scalarType.defaultValue).dtype.kind in "biu"
 

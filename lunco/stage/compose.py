@@ -27,15 +27,15 @@ def compose(
 ) -> Stage:
     """Open `source`. Later `layers` are stronger. A variant is `/Prim{set=choice}` or `set=choice`."""
     diagnostics = Diagnostics()
-    from_file = isinstance(source, Path)
-    root_file = str(source) if from_file else source.GetRootLayer().realPath
+    given = None if isinstance(source, Path) else source
+    root_file = given.GetRootLayer().realPath if given else str(source)
     assets = Assets(libraries, Path(root_file).resolve().parent if root_file else None, diagnostics)
-    opened = Layers(assets, reload=from_file)
+    opened = Layers(assets, reload=not given)
     with Tf.DiagnosticTrap() as trap:
-        root = opened.open(source if from_file else source.GetRootLayer())
+        root = opened.open(given.GetRootLayer() if given else source)
         overrides = [opened.open(path) for path in reversed(layers)]
-        if not from_file:
-            overrides.append(opened.open(source.GetSessionLayer()))
+        if given:
+            overrides.append(opened.open(given.GetSessionLayer()))
         session = Sdf.Layer.CreateAnonymous("overrides.usda")
         for layer in overrides:
             # An override that states no rate of its own counts time codes as the stage does.
@@ -43,7 +43,7 @@ def compose(
             session.subLayerPaths.append(layer.identifier)
             scale = 1.0 if own_rate else layer.timeCodesPerSecond / root.timeCodesPerSecond
             session.subLayerOffsets[len(session.subLayerPaths) - 1] = Sdf.LayerOffset(0.0, scale)
-        usd = _open(root, session, None if from_file else source, opened)
+        usd = _open(root, session, given, opened)
         for variant in variants:
             _select(usd, variant)
         trap.Clear()  # USD's warnings repeat the composition errors, which are reported below
@@ -60,9 +60,7 @@ def _open(root: Sdf.Layer, session: Sdf.Layer, like: Usd.Stage | None, opened: L
                 return Usd.Stage.Open(root, session)
             usd = Usd.Stage.OpenMasked(root, session, like.GetPathResolverContext(), like.GetPopulationMask())
             muted = set(like.GetMutedLayers())
-            usd.MuteAndUnmuteLayers(
-                [x.identifier for x in usd.GetUsedLayers() if opened.file(x) in muted], []
-            )
+            usd.MuteAndUnmuteLayers([x.identifier for x in usd.GetUsedLayers() if opened.file(x) in muted], [])
             usd.SetLoadRules(like.GetLoadRules())
             return usd
         except Tf.ErrorException as error:
@@ -75,9 +73,7 @@ def _select(usd: Usd.Stage, text: str) -> None:
     place = Place(subject=f"--variant {text}")
     parsed = _VARIANT.fullmatch(text)
     if not parsed:
-        raise refusal(
-            "not a variant choice", "Write '/Prim{set=choice}', or set=choice for all prims.", place
-        )
+        raise refusal("not a variant choice", "Write '/Prim{set=choice}', or set=choice for all prims.", place)
     path, name, choice = parsed.groups()
     named = [prim for prim in all_prims(usd) if path in (None, str(prim.GetPath()))]
     owners = [prim.GetPath() for prim in named if prim.GetVariantSets().HasVariantSet(name)]
@@ -101,6 +97,7 @@ def _select(usd: Usd.Stage, text: str) -> None:
 def _report_composition(stage: Stage, opened: Layers) -> None:
     for error in stage.usd.GetCompositionErrors():
         text = re.sub(r"anon:\w+:", "", " ".join(str(error).split()))
+        text = re.sub(r"@lunco:/+", "@lunco://", text)  # USD has folded the slashes
         if failure := opened.failure(text):
             stage.diagnostics.extend(failure.diagnostics)
             continue

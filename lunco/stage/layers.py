@@ -74,6 +74,8 @@ class Layers:
         return self._usable[file]
 
     def _read(self, file: str) -> Sdf.Layer:
+        if not (Sdf.Layer.IsAnonymousLayerIdentifier(file) or Sdf.FileFormat.FindByExtension(file)):
+            raise refusal("not a USD file", f"Give a file ending in {', '.join(USD_SUFFIXES)}.", Place(file))
         try:
             if self._needs_decoding(Path(file)):
                 layer = Sdf.Layer.CreateAnonymous(Path(file).stem + ".usda")
@@ -87,7 +89,7 @@ class Layers:
         except Tf.ErrorException as error:
             raise _parse_error(file, error) from None
         if not layer:
-            raise refusal("not a USD file", f"Give a file ending in {', '.join(USD_SUFFIXES)}.", Place(file))
+            raise refusal("cannot be opened as USD", "Check the file and its permissions.", Place(file))
         return layer
 
     @staticmethod
@@ -129,8 +131,7 @@ class Layers:
         copied = {
             file
             for file, layer in self._opened.items()
-            if layer.identifier in self._files
-            or any(arc.startswith(SCHEME) or "\\" in arc for arc in self._arcs[file])
+            if layer.identifier in self._files or any(arc.startswith(SCHEME) or "\\" in arc for arc in self._arcs[file])
         }
         while above := {f for f in self._opened if f not in copied and copied & set(self._arcs[f].values())}:
             copied |= above

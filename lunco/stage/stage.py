@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,7 +23,7 @@ DEFAULT_TICK_RATE = 60.0
 
 def all_prims(usd: Usd.Stage) -> Iterator[Usd.Prim]:
     """Every active, defined prim, those inside instances included."""
-    return iter(usd.Traverse(Usd.TraverseInstanceProxies()))
+    yield from usd.Traverse(Usd.TraverseInstanceProxies())
 
 
 def applied_schemas(prim: Usd.Prim) -> list[str]:
@@ -110,7 +109,7 @@ class Stage:
     def place(self, path: str, *, wire: bool = False) -> Place:
         """Where the strongest opinion on a prim or property is authored; with `wire`, on its connection."""
         found = self.usd.GetObjectAtPath(path)
-        specs = []
+        specs: list[Sdf.Spec] = []
         if isinstance(found, Usd.Property):
             stack = found.GetPropertyStack(Usd.TimeCode.Default())
             specs = [spec for spec in stack if wire and spec.HasInfo("connectionPaths")] or stack
@@ -232,5 +231,5 @@ def _positive(value: Any, place: Place) -> float:
 def _shown(file: str) -> str:
     """A file's name as a user would type it."""
     if Sdf.Layer.IsAnonymousLayerIdentifier(file):
-        return "(in memory) " + Sdf.Layer.GetDisplayNameFromIdentifier(file)
-    return file.removeprefix(f"{Path.cwd()}{os.sep}")
+        return f"(in memory) {Sdf.Layer.GetDisplayNameFromIdentifier(file)}"
+    return str(Place(file))

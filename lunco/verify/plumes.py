@@ -59,17 +59,13 @@ class _Plume:
             for output in self._outputs
         ]
         scene = twin.sinks.scene
-        self._flames = [
-            n for n, gprim in enumerate(scene.gprims) if gprim.path in self._driven[0] | self._driven[1]
-        ]
+        self._flames = [n for n, gprim in enumerate(scene.gprims) if gprim.path in self._driven[0] | self._driven[1]]
         self._lights = [n for n, light in enumerate(scene.lights) if light.path in self._driven[2]]
 
     def _serves(self, engine: Usd.Prim) -> bool:
         named = self._evidence.twin.stage.target(engine, "lunco:engine:plume")
         return bool(
-            str(named.GetPath()) == self._path
-            if named
-            else engine.GetPath().HasPrefix(self._vehicle.GetPath())
+            str(named.GetPath()) == self._path if named else engine.GetPath().HasPrefix(self._vehicle.GetPath())
         )
 
     def findings(self) -> Iterator[tuple[str, Finding]]:
@@ -77,20 +73,14 @@ class _Plume:
         yield "engine_count", self._judge_count(history)
         yield "wired", self._judge_wires()
         if history is None:
-            yield (
-                "outputs",
-                (Status.UNVERIFIED, f"wiring present, result UNVERIFIED: {self._evidence.lacking}"),
-            )
+            yield ("outputs", (Status.UNVERIFIED, f"wiring present, result UNVERIFIED: {self._evidence.lacking}"))
             return
         thrust = history.series(self._thrust)[:, 0]
         idle, burn = np.flatnonzero(thrust == 0), np.flatnonzero(thrust > 0)
         no_idle: Finding = Status.UNVERIFIED, "the thrust is never exactly zero in this run"
         no_burn: Finding = Status.UNVERIFIED, "the thrust is never positive in this run"
         yield "zero at idle", self._judge_outputs(history, idle, burning=False) if idle.size else no_idle
-        yield (
-            "positive in the burn",
-            self._judge_outputs(history, burn, burning=True) if burn.size else no_burn,
-        )
+        yield ("positive in the burn", self._judge_outputs(history, burn, burning=True) if burn.size else no_burn)
         if studio is None:
             yield "pictures", (Status.UNVERIFIED, self._evidence.lacking)
             return
@@ -101,9 +91,7 @@ class _Plume:
 
     def _judge_count(self, history: History | None) -> Finding:
         twin = self._evidence.twin
-        given = {port.slot: value for port, value in twin.held}.get(
-            self._count.slot, twin.ports.initial(self._count)
-        )
+        given = {port.slot: value for port, value in twin.held}.get(self._count.slot, twin.ports.initial(self._count))
         count = history.series(self._count)[0, 0] if history else given[0]
         declared = f"{self._vehicle.GetPath()} declares {counted(len(self._engines), 'engine')}"
         if not self._engines:
@@ -117,19 +105,11 @@ class _Plume:
             return Status.FAIL, f"the wire is cut: nothing drives {origins[0]}"
         gprims, lights = {gprim.path for gprim in scene.gprims}, {light.path for light in scene.lights}
         for engine in self._engines or [str(self._vehicle.GetPath()).rstrip("/")]:
-            for output, driven, shown in zip(
-                self._outputs, self._driven, (gprims, gprims, lights), strict=True
-            ):
+            for output, driven, shown in zip(self._outputs, self._driven, (gprims, gprims, lights), strict=True):
                 if not any(f"{path}/".startswith(f"{engine}/") for path in driven & shown):
                     what = "light" if shown is lights else "flame"
-                    return (
-                        Status.FAIL,
-                        f"the wire is cut: {output.spec.name} reaches no {what} of {engine or '/'}",
-                    )
-        return (
-            Status.PASS,
-            f"to {counted(len(self._flames), 'flame')} and {counted(len(self._lights), 'light')}",
-        )
+                    return (Status.FAIL, f"the wire is cut: {output.spec.name} reaches no {what} of {engine or '/'}")
+        return (Status.PASS, f"to {counted(len(self._flames), 'flame')} and {counted(len(self._lights), 'light')}")
 
     def _judge_outputs(self, history: History, ticks: np.ndarray, *, burning: bool) -> Finding:
         for output in self._outputs:
@@ -152,10 +132,7 @@ class _Plume:
                 without, shown = studio.shoot(state, tick, view, others), studio.shoot(state, tick, view)
                 if count := changed_pixels(without, shown):
                     studio.save(f"glows-at-idle{self._path}", without, shown)
-                    return (
-                        Status.FAIL,
-                        f"a flame glows at idle: it changes {count} pixels at {history.when(tick)}",
-                    )
+                    return (Status.FAIL, f"a flame glows at idle: it changes {count} pixels at {history.when(tick)}")
         return Status.PASS, "the lights are off, and the flames change no pixel"
 
     def _judge_cones(self, history: History, studio: Studio, tick: int) -> Finding:
@@ -168,8 +145,7 @@ class _Plume:
                 idle[port.slots] = twin.ports.initial(port)
             views = studio.views([live], [number])
             if not any(
-                changed_pixels(*(studio.shoot(s, tick, view, [number]) for s in (idle, live)))
-                for view in views
+                changed_pixels(*(studio.shoot(s, tick, view, [number]) for s in (idle, live))) for view in views
             ):
                 return Status.FAIL, f"{path} looks the same in the burn as at idle"
         return Status.PASS, f"{counted(len(self._flames), 'flame')} at {history.when(tick)}"
@@ -179,11 +155,9 @@ class _Plume:
         aboard = {*self._flames, *studio.below(str(self._vehicle.GetPath()))}
         ground = [n for n, gprim in enumerate(studio.scene.gprims) if gprim.visible and n not in aboard]
         if not ground or not self._lights:
-            return (
-                Status.UNVERIFIED,
-                "there is no ground to light" if self._lights else "no light is wired to it",
-            )
-        trials = []
+            return (Status.UNVERIFIED, "there is no ground to light" if self._lights else "no light is wired to it")
+        intensity = history.series(self._outputs[2])[burn, 0]
+        burn, trials = burn[intensity >= intensity.max() / 4], []
         for tick in sorted({int(burn[index * (len(burn) - 1) // _MOMENTS]) for index in range(_MOMENTS + 1)}):
             live = history.state(tick)
             dark = live.copy()
@@ -203,9 +177,7 @@ def _vehicle(prim: Usd.Prim) -> Usd.Prim:
     ancestor = prim
     while ancestor and not ancestor.IsPseudoRoot():
         below = Usd.PrimRange(ancestor, Usd.TraverseInstanceProxies())
-        if ancestor.HasAPI(UsdPhysics.RigidBodyAPI) or any(
-            "LunCoEngineAPI" in applied_schemas(p) for p in below
-        ):
+        if ancestor.HasAPI(UsdPhysics.RigidBodyAPI) or any("LunCoEngineAPI" in applied_schemas(p) for p in below):
             return ancestor
         ancestor = ancestor.GetParent()
     return prim.GetParent()

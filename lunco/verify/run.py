@@ -21,19 +21,14 @@ from lunco.verify.requirements import judge_requirement
 from lunco.verify.scenario import Scenario, load_scenario
 from lunco.verify.studio import Studio
 from lunco.verify.verdicts import Report, Status, Verdict
-from lunco.verify.visuals import driven_visuals, excursion, judge_visuals
+from lunco.verify.visuals import busiest_tick, driven_visuals, judge_visuals
 
 #: Seconds to run a stage with no time range, unless its requirements or a scenario ask for more.
 DEFAULT_SECONDS = 10.0
 
 
 def verify(
-    twin: Twin,
-    folder: Path,
-    *,
-    scenario: Path | None = None,
-    until: float | None = None,
-    runner: Runner = "auto",
+    twin: Twin, folder: Path, *, scenario: Path | None = None, until: float | None = None, runner: Runner = "auto"
 ) -> Report:
     """Pictures go to `folder`. A model that is well-formed but cannot run leaves all results unverified."""
     unbuilt = [each for each in twin.participants if isinstance(each, UnbuiltProgram) and each.well_formed]
@@ -45,13 +40,7 @@ def verify(
 
     history, finished, written = None, False, {slot for port, _ in twin.held for slot in port.slots}
     verdicts = [
-        Verdict(
-            "run",
-            each.name,
-            "compiled",
-            Status.UNVERIFIED,
-            f"{each.errors[0].place}: {each.errors[0].message}",
-        )
+        Verdict("run", each.name, "compiled", Status.UNVERIFIED, f"{each.errors[0].place}: {each.errors[0].message}")
         for each in unbuilt
     ]
     if unbuilt:
@@ -75,9 +64,8 @@ def verify(
     visuals = driven_visuals(evidence)
     if history and studio:
         studio.save_moment("start", 0)
-        if visuals:  # the tick at which the visuals, taken together, are furthest from idle
-            away = [excursion(evidence, history, port) for port in visuals]
-            studio.save_moment("peak", int(np.argmax(sum(each / (each.max() or 1) for each in away))))
+        if visuals:
+            studio.save_moment("peak", busiest_tick(evidence, history, visuals))
         studio.save_moment("end", history.ticks - 1)
     verdicts += (*judge_visuals(evidence, visuals), *judge_plumes(evidence))
     if history:

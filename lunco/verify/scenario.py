@@ -64,9 +64,7 @@ class Scenario:
         if isinstance(holds, str) or not isinstance(name, str):
             raise refusal("check takes a name, then a condition", 'Write sim.check("name", value < limit).')
         status = Status.PASS if holds else Status.FAIL
-        self.verdicts.append(
-            Verdict("scenario", name, "check", status, str(detail) or f"at t = {self.time:.4g} s")
-        )
+        self.verdicts.append(Verdict("scenario", name, "check", status, str(detail) or f"at t = {self.time:.4g} s"))
 
 
 def load_scenario(file: Path) -> Callable[[Scenario], None]:
@@ -82,13 +80,9 @@ def load_scenario(file: Path) -> Callable[[Scenario], None]:
         with _placed(file):
             try:
                 if function(sim) is not None:
-                    raise refusal(
-                        "scenario(sim) returns a value", "Record verdicts with sim.check(name, holds)."
-                    )
+                    raise refusal("scenario(sim) returns a value", "Record verdicts with sim.check(name, holds).")
             except AssertionError as error:
-                sim.check(
-                    str(_place(file, error)), False, f"assertion failed at t = {sim.time:.4g} s: {error}"
-                )
+                sim.check(str(_place(file, error)), False, f"assertion failed at t = {sim.time:.4g} s: {error}")
 
     return play
 
@@ -110,6 +104,4 @@ def _placed(file: Path) -> Iterator[None]:
         placed.extend(error.diagnostics, _place(file, error))
         raise InputError(*placed) from None
     except (Exception, SystemExit) as error:
-        raise refusal(
-            f"{type(error).__name__}: {error}", "Correct the scenario.", _place(file, error)
-        ) from None
+        raise refusal(f"{type(error).__name__}: {error}", "Correct the scenario.", _place(file, error)) from None

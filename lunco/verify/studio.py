@@ -37,9 +37,7 @@ class Studio:
         """The numbers of the gprims at or below a prim."""
         return [n for n, gprim in enumerate(self.scene.gprims) if f"{gprim.path}/".startswith(f"{path}/")]
 
-    def views(
-        self, states: Sequence[Array], gprims: Collection[int], node: int | None = None
-    ) -> Iterator[View]:
+    def views(self, states: Sequence[Array], gprims: Collection[int], node: int | None = None) -> Iterator[View]:
         """Close-ups from all round, of some gprims in all the states or else of the space around a node."""
         worlds = [self._sinks.world_matrices(state) for state in states]
         points = np.vstack([corners([self.scene.gprims[n] for n in gprims], world) for world in worlds])

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import enum
 import itertools
+import json
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
 from lunco.text import counted
 
@@ -22,9 +23,7 @@ class Status(enum.StrEnum):
 def worst(statuses: Iterable[Status]) -> Status:
     """Nothing to check is never PASS."""
     found = set(statuses)
-    return (
-        Status.FAIL if Status.FAIL in found else Status.PASS if found == {Status.PASS} else Status.UNVERIFIED
-    )
+    return Status.FAIL if Status.FAIL in found else Status.PASS if found == {Status.PASS} else Status.UNVERIFIED
 
 
 #: A status and its evidence, before it is given a subject.
@@ -56,36 +55,41 @@ class Report:
     def status(self) -> Status:
         return worst(verdict.status for verdict in self.verdicts)
 
-    def as_json(self) -> dict[str, Any]:
-        return {
+    def as_json(self) -> str:
+        fields = {
             "stage": self.stage,
             "verdict": self.status,
             "time": self.seconds,
             "checks": [asdict(verdict) for verdict in self.verdicts],
             "pictures": [str(path) for path in self.pictures],
         }
+        return json.dumps(fields, indent=2)
+
+    def save(self, folder: Path) -> None:
+        """Write `verdicts.json`. Pictures that only an earlier report lists would mislead, so they go."""
+        file = folder / "verdicts.json"
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            earlier = {Path(path).name for path in json.loads(file.read_text())["pictures"]}
+            for name in earlier - {path.name for path in self.pictures}:
+                (folder / name).with_suffix(".png").unlink(missing_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
+        file.write_text(self.as_json() + "\n")
 
     def as_text(self) -> str:
         lines = []
         width = max((len(verdict.status) for verdict in self.verdicts), default=0)
         for kind, verdicts in itertools.groupby(self.verdicts, lambda verdict: verdict.kind):
-            groups = [
-                (subject, list(own)) for subject, own in itertools.groupby(verdicts, lambda v: v.subject)
-            ]
+            groups = [(subject, list(own)) for subject, own in itertools.groupby(verdicts, lambda v: v.subject)]
             column = max(len(subject) for subject, _ in groups)
             lines.append(_HEADINGS[kind])
             for subject, own in groups:
                 summary = own[0].detail if len(own) == 1 else ""
                 if kind == "visual":
                     summary = "  ".join(f"{verdict.check} {verdict.status}" for verdict in own)
-                lines.append(
-                    f"  {worst(v.status for v in own):{width}}  {subject:{column}}  {summary}".rstrip()
-                )
+                lines.append(f"  {worst(v.status for v in own):{width}}  {subject:{column}}  {summary}".rstrip())
                 if kind == "visual":  # one reason is enough for facts that share it
                     reasons = {v.detail: v for v in reversed(own) if v.status is not Status.PASS}
-                    lines += (
-                        f"  {'':{width}}    {v.check}: {v.detail}" for v in own if reasons.get(v.detail) is v
-                    )
+                    lines += (f"  {'':{width}}    {v.check}: {v.detail}" for v in own if reasons.get(v.detail) is v)
                 elif len(own) > 1:
                     lines += (f"  {'':{width}}    {v.status:{width}}  {v.check}: {v.detail}" for v in own)
             lines.append("")
@@ -93,9 +97,7 @@ class Report:
             lines.append(f"{counted(len(self.pictures), 'picture')} in {self.pictures[0].parent}")
         tally = [(sum(v.status is status for v in self.verdicts), word) for status, word in _WORDS.items()]
         counts = ", ".join(f"{count} {word}" for count, word in tally if count)
-        nothing = (
-            "nothing to check: the stage has no requirement and no driven visual, and no scenario checked it"
-        )
+        nothing = "nothing to check: the stage has no requirement and no driven visual, and no scenario checked it"
         return "\n".join([*lines, f"{self.status}: {counts or nothing}"])
 
 

@@ -30,9 +30,16 @@ def driven_visuals(evidence: Evidence) -> list[Port]:
     return found
 
 
-def excursion(evidence: Evidence, history: History, port: Port) -> Array:
-    """How far a sink is from its idle value, the one that it has with no wire, at each tick."""
-    return np.asarray(np.abs(history.series(port) - evidence.twin.ports.initial(port)).max(axis=1))
+def busiest_tick(evidence: Evidence, history: History, ports: Sequence[Port]) -> int:
+    """When the sinks are furthest from their idle values, those that they have with no wire.
+
+    Each port name counts once, and a tick at which all have left idle beats one at which some have gone far.
+    """
+    away: dict[str, Array] = {}
+    for port in ports:
+        distance = np.abs(history.series(port) - evidence.twin.ports.initial(port)).max(axis=1)
+        away[port.spec.name] = np.maximum(away.get(port.spec.name, 0), distance / (distance.max() or 1))
+    return int(np.log(np.array(list(away.values())) + 1e-6).sum(axis=0).argmax())
 
 
 def judge_visuals(evidence: Evidence, ports: Sequence[Port]) -> Iterator[Verdict]:
@@ -72,15 +79,13 @@ def _facts(evidence: Evidence, port: Port, together: Sequence[Port]) -> Iterator
     if studio is None:
         yield Status.UNVERIFIED, evidence.lacking
         return
-    tick = int(sum(_scaled(excursion(evidence, history, each)) for each in together).argmax())  # type: ignore[union-attr]
+    tick = busiest_tick(evidence, history, together)
     live = history.state(tick)
     studio.shoot(live, tick, None, only=())
     value = ", ".join(f"{number:.6g}" for number in live[port.slots])
     tolerance = 0.5 if port.spec.integer else 1e-37
     held = [(live[slot], studio.read_back(slot)) for slot in port.slots]
-    agrees = all(
-        got is None or math.isclose(got, want, rel_tol=1e-6, abs_tol=tolerance) for want, got in held
-    )
+    agrees = all(got is None or math.isclose(got, want, rel_tol=1e-6, abs_tol=tolerance) for want, got in held)
     yield judged(agrees, f"{value} at {history.when(tick)}", f"the device holds {held[0][1]}, not {value}")
 
     idle = live.copy()
@@ -89,20 +94,12 @@ def _facts(evidence: Evidence, port: Port, together: Sequence[Port]) -> Iterator
     yield _pixels(studio, history, port, tick, idle, live)
 
 
-def _scaled(values: Array) -> Array:
-    return np.asarray(values / (values.max() or 1))
-
-
 def _pixels(studio: Studio, history: History, port: Port, tick: int, idle: Array, live: Array) -> Finding:
     """One state drawn twice, so that motion and flicker cannot pass for a response."""
     if (idle == live).all():
         return Status.UNVERIFIED, "the value never leaves its idle value, so there is nothing to compare"
     scene = studio.scene
-    own = [
-        n
-        for n, gprim in enumerate(scene.gprims)
-        if gprim.path == port.prim and port.spec.name in gprim.look.values
-    ]
+    own = [n for n, gprim in enumerate(scene.gprims) if gprim.path == port.prim and port.spec.name in gprim.look.values]
     subject = own or studio.below(port.prim)
     node = next(n for n, node in enumerate(scene.nodes) if node.path == port.prim)
     views = list(studio.views((idle, live), subject, node))
@@ -112,16 +109,10 @@ def _pixels(studio: Studio, history: History, port: Port, tick: int, idle: Array
             studio.save(f"idle-live{port.address}", before, after)
             return Status.PASS, f"{count} pixels differ from idle at {history.when(tick)}"
     studio.save(f"idle-live{port.address}", *(studio.shoot(state, tick, views[0]) for state in (idle, live)))
-    alone = any(
-        changed_pixels(*(studio.shoot(s, tick, view, subject) for s in (idle, live))) for view in views
-    )
+    alone = any(changed_pixels(*(studio.shoot(s, tick, view, subject) for s in (idle, live))) for view in views)
     if alone or (subject and not any(scene.gprims[n].visible for n in subject)):
         return Status.UNVERIFIED, "the prim is invisible, or hidden from every side"
     if np.abs(live - idle).max() < _FAINT:
         return Status.UNVERIFIED, "the value stays too near its idle value to show"
-    blame = (
-        f"{scene.gprims[own[0]].look.shader.file.name} ignores {port.spec.name}"
-        if own
-        else "nothing shows it"
-    )
+    blame = f"{scene.gprims[own[0]].look.shader.file.name} ignores {port.spec.name}" if own else "nothing shows it"
     return Status.FAIL, f"no pixel responds at {history.when(tick)}: {blame}"

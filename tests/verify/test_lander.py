@@ -1,0 +1,119 @@
+"""The lander passes, and each planted fault fails for its own reason."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from tests.helpers import LANDER, ROOT, prim, usda, wire
+
+PHOTOMETRY = (ROOT / "fmus/LunCo/Propulsion/PlumePhotometry.mo").read_text()
+
+
+@pytest.fixture
+def verify(cli):
+    """Verifies the lander with overrides below /Lander. Gives the status, what did not pass, and the text."""
+
+    def run(*overrides, files=None):
+        for name, text in {"fault.usda": usda(prim("over", "Lander", *overrides)), **(files or {})}.items():
+            Path(name).write_text(text)
+        done = cli("verify", LANDER, "--layer", "fault.usda", "-o", "out")
+        checks = json.loads(Path("out/verdicts.json").read_text())["checks"]
+        failed = {
+            (c["subject"].removeprefix("/Lander/"), c["check"]): c["detail"] for c in checks if c["status"] == "FAIL"
+        }
+        return done.status, failed, done.out
+
+    return run
+
+
+def shader(*path):
+    text = prim("over", "Shader", "uniform asset info:wgsl:sourceAsset = @own.wgsl@")
+    for name in reversed(path):
+        text = prim("over", name, text)
+    return text
+
+
+OWN_PHOTOMETRY = prim("over", "Photometry", "uniform asset info:sourceAsset = @Own.mo@")
+
+
+def test_the_lander_passes_and_leaves_pictures_of_the_landing(verify):
+    status, failed, text = verify()
+    assert (status, failed) == (0, {}) and "UNVERIFIED" not in text
+    start, peak, end = (np.asarray(Image.open(f"out/{name}.png"), float).T for name in ("start", "peak", "end"))
+
+    def red(r, g, b):
+        return ((r > 150) & (r > 2.2 * g)).sum()
+
+    def warm(r, g, b):
+        """In the lower part, which shows the ground and the flames."""
+        return ((r > 90) & (r > 1.15 * g) & (g > 1.15 * b))[:, 450:].sum()
+
+    assert red(*start) == 0 and red(*peak) > 2000 and red(*end) > 2000
+    assert warm(*peak) > 10 * warm(*end) > 0
+
+
+def test_a_cut_wire(verify):
+    status, failed, _ = verify(prim("over", "LegPX_Strut", "float inputs:load_frac.connect = None"))
+    assert status == 1 and list(failed) == [("LegPX_Strut.inputs:load_frac", "wired")]
+
+
+def test_a_wire_cut_upstream_of_one_flame(verify):
+    status, failed, _ = verify(prim("over", "Nozzle3", "float inputs:intensity.connect = None"))
+    assert status == 1 and set(failed) == {
+        ("Nozzle3/Light.inputs:light_intensity", "wired"),
+        ("Nozzle3/Light.inputs:light_radius", "pixels"),
+        ("Photometry", "wired"),
+    }
+    assert "intensity reaches no light of /Lander/Nozzle3" in failed["Photometry", "wired"]
+
+
+def test_a_shader_that_ignores_its_uniform(verify):
+    deaf = (ROOT / "wgsl/strut.wgsl").read_text().replace("saturate(material.load_frac)", "fract(globals.time)")
+    status, failed, _ = verify(shader("Looks", "Strut"), files={"own.wgsl": deaf})
+    assert status == 1 and set(failed) == {
+        (f"Leg{leg}_Strut.inputs:load_frac", "pixels") for leg in ("PX", "NX", "PZ", "NZ")
+    }
+    assert all("own.wgsl ignores load_frac" in detail for detail in failed.values())
+
+
+def test_a_wrong_engine_count(verify):
+    status, failed, _ = verify(prim("over", "Photometry", "int inputs:engine_count = 3"))
+    assert (status, failed) == (
+        1,
+        {("Photometry", "engine_count"): "engine_count is 3, but /Lander declares 4 engines"},
+    )
+
+
+def test_a_model_that_glows_at_idle(verify):
+    glowing = PHOTOMETRY.replace("intensity = efficacy", "intensity = 500 + efficacy")
+    status, failed, _ = verify(OWN_PHOTOMETRY, files={"Own.mo": glowing})
+    assert status == 1 and set(failed) == {("Photometry", "zero at idle"), ("Photometry", "dark at idle")}
+    assert "intensity is 500" in failed["Photometry", "zero at idle"]
+
+
+def test_a_shader_that_glows_at_idle(verify):
+    plume = (ROOT / "wgsl/plume.wgsl").read_text()
+    glowing = plume.replace("saturate(material.", "saturate(0.2 + material.")
+    status, failed, _ = verify(shader("Nozzle1", "Looks", "Core"), files={"own.wgsl": glowing})
+    assert status == 1 and list(failed) == [("Photometry", "dark at idle")]
+
+
+def test_lights_that_do_not_reach_the_ground(verify):
+    short = [prim("over", f"Nozzle{n}", prim("over", "Light", "float lunco:light:range = 0.6")) for n in range(1, 5)]
+    status, failed, _ = verify(*short)
+    assert status == 1 and list(failed) == [("Photometry", "ground brightens")]
+
+
+def test_an_unbalanced_model_leaves_the_wiring_present_and_the_result_unverified(verify):
+    unbalanced = PHOTOMETRY.replace("intensity = efficacy * momentum_flux * exit_speed / 2;", "")
+    status, failed, text = verify(OWN_PHOTOMETRY, files={"Own.mo": unbalanced})
+    assert (status, failed) == (3, {}) and "unbalanced" in text
+    assert "wired PASS  sampled UNVERIFIED" in text and "wiring present, result UNVERIFIED" in text
+
+
+def test_a_crash_landing_fails_its_requirements(verify):
+    status, failed, _ = verify(prim("over", "Engine", wire("feed", "/Lander/Guidance.outputs:landed", kind="float")))
+    assert status == 1 and ("/Requirements/SoftTouchdown", "holds") in failed
