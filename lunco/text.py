@@ -1,4 +1,4 @@
-"""Reading the text files that people save, and suggesting what they meant."""
+"""Finding and reading the files that people save, and suggesting what they meant."""
 
 from __future__ import annotations
 
@@ -8,6 +8,17 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from lunco.errors import Place, refusal
+
+_PACKAGE = Path(__file__).resolve().parent
+#: The folder that holds `stages`, `wgsl` and `fmus`: the checkout's root, or a folder inside the wheel.
+SHIPPED = _PACKAGE / "library" if (_PACKAGE / "library").is_dir() else _PACKAGE.parent
+
+
+def require_folders(libraries: Iterable[Path]) -> tuple[Path, ...]:
+    for library in (libraries := tuple(libraries)):
+        if not library.is_dir():
+            raise refusal("this library is not a folder", "Check the path.", Place(str(library)))
+    return tuple(library.resolve() for library in libraries)
 
 
 def read_text(path: Path) -> str:

@@ -8,7 +8,7 @@ from argparse import Namespace
 from contextlib import nullcontext
 from pathlib import Path
 
-from lunco.cli.main import BAD_INPUT, FAILED, GOOD, UNVERIFIED
+from lunco.cli.main import BAD_INPUT, FAILED, GOOD, UNVERIFIED, output_file
 from lunco.errors import NOWHERE, Diagnostic, InputError, Place, refusal
 from lunco.record import record_csv, select
 from lunco.simulation import Simulation, Twin, assemble
@@ -32,13 +32,6 @@ def _warn(twin: Twin) -> Twin:
         if found.severity != "error":
             print(found, file=sys.stderr)
     return twin
-
-
-def _output(path: Path, suffix: str) -> Path:
-    if path.suffix.lower() != suffix:
-        raise refusal(f"only {suffix} can be written", f"Name a {suffix} file.", Place(str(path)))
-    path.parent.mkdir(parents=True, exist_ok=True)
-    return path
 
 
 def check(arguments: Namespace) -> int:
@@ -94,7 +87,7 @@ def run(arguments: Namespace) -> int:
         if arguments.until is None and sim.duration is None:
             raise refusal("the stage has no time range", "Author endTimeCode, or give --until.", Place(twin.stage.file))
         sim.step(0)  # what fails at time 0 must not cost the user an earlier recording
-        file = _output(arguments.output, ".csv") if arguments.output else None
+        file = output_file(arguments.output, ".csv") if arguments.output else None
         with (
             file.open("w", encoding="utf-8", newline="") if file else nullcontext(sys.stdout) as stream,
             record_csv(sim, addresses, stream),
@@ -106,7 +99,7 @@ def run(arguments: Namespace) -> int:
 def render(arguments: Namespace) -> int:
     from PIL import Image
 
-    file, twin = _output(arguments.output, ".png"), _warn(_assemble(arguments))
+    file, twin = output_file(arguments.output, ".png"), _warn(_assemble(arguments))
     scene = twin.sinks.scene
     if not scene.lights and not all(gprim.look.wirable for gprim in scene.gprims):
         print(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import importlib
 import math
 import os
 import re
@@ -10,7 +11,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from lunco.errors import InputError, RunError
+from lunco.errors import InputError, Place, RunError, refusal
 
 GOOD, FAILED, BAD_INPUT, UNVERIFIED, INTERRUPTED = 0, 1, 2, 3, 130
 
@@ -18,9 +19,8 @@ GOOD, FAILED, BAD_INPUT, UNVERIFIED, INTERRUPTED = 0, 1, 2, 3, 130
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
     try:
-        from lunco.cli import commands
-
-        status: int = getattr(commands, arguments.command)(arguments)
+        module = importlib.import_module("lunco.cli.fmu" if arguments.command == "fmu_build" else "lunco.cli.commands")
+        status: int = getattr(module, arguments.command)(arguments)
         sys.stdout.flush()
         return status
     except InputError as error:
@@ -40,6 +40,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)
         return INTERRUPTED
+
+
+def output_file(path: Path, suffix: str) -> Path:
+    if path.suffix.lower() != suffix:
+        raise refusal(f"only {suffix} can be written", f"Name a {suffix} file.", Place(str(path)))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path
 
 
 def _seconds(text: str) -> float:
@@ -124,4 +131,20 @@ def _parser() -> argparse.ArgumentParser:
     add("--until", type=_seconds, metavar="S", help=until)
     add("-o", "--output", type=Path, metavar="DIR", help="for the evidence (default: evidence/STAGE)")
     add("--json", action="store_true", help="print JSON")
+
+    fmu = commands.add_parser("fmu", help="work with FMUs").add_subparsers(required=True, metavar="ACTION")
+    summary = "compile a Modelica model to a standalone FMI 3 FMU"
+    build = fmu.add_parser("build", help=summary, description=summary)
+    build.set_defaults(command="fmu_build")
+    add = build.add_argument
+    add("file", type=Path, metavar="FILE.mo")
+    add("--model", metavar="CLASS", help="default: the model that is named as the file is, else the first")
+    add("--library", type=Path, action="append", default=[], metavar="DIR", help="a folder of Modelica packages")
+    add(
+        "--platform",
+        action="append",
+        default=[],
+        help="also build for linux, windows or darwin, or aarch64-darwin and so on",
+    )
+    add("-o", "--output", type=Path, required=True, metavar="FILE.fmu")
     return parser

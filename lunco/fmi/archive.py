@@ -10,7 +10,7 @@ import fmpy
 
 from lunco.errors import refusal
 from lunco.fmi.description import Description
-from lunco.native import LIBRARY_SUFFIX, cached, digest
+from lunco.native import cached, digest, library_suffix
 
 _MAX_BYTES = 8 << 30
 
@@ -33,6 +33,6 @@ def unpack(file: Path) -> Path:
 
 def require_binary(folder: Path, description: Description) -> None:
     needed = fmpy.platform if description.version == 2 else fmpy.platform_tuple
-    if not (folder / "binaries" / needed / (description.identifier + LIBRARY_SUFFIX)).is_file():
+    if not (folder / "binaries" / needed / (description.identifier + library_suffix())).is_file():
         offered = ", ".join(sorted(path.name for path in folder.glob("binaries/*"))) or "none"
         raise refusal(f"has no binary for {needed}; it has {offered}", f"Export it for {needed}.")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import enum
 import math
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,8 +13,9 @@ from fmpy.model_description import read_model_description
 from lxml import etree
 
 from lunco.errors import refusal
-from lunco.graph import PortLayout, PortSpec, Role
+from lunco.graph import PortSpec, Role
 
+_ANNOTATION = "Annotations/Annotation[@type='lunco.feedthrough']"
 _REALS = ("Real", "Float32", "Float64")
 _NOT_NUMBERS = ("String", "Binary", "Clock")
 
@@ -41,18 +41,21 @@ class Variable:
     #: As in the name of the FMI function that gets it.
     type: str
     causality: str
+    #: Whether the standard lets a host read it in Initialization Mode.
+    early: bool
+    #: Its port, still under the FMU's name for it.
+    spec: PortSpec
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Description:
-    """`variables[i]` is slot `i` of `layout`."""
+    """Elsewhere a variable is named by its index in `variables`."""
 
     model_name: str
     version: int
     token: str
     identifier: str
     variables: tuple[Variable, ...]
-    layout: PortLayout
     #: For each variable that the FMU computes during a run, the inputs that it depends on directly.
     needs: Mapping[int, tuple[int, ...]]
     feedthrough: Feedthrough
@@ -60,12 +63,8 @@ class Description:
     once_per_process: bool
     #: Variables that are no ports: arrays, strings, binaries, clocks and structural parameters.
     skipped: tuple[str, ...]
-
-
-def port_name(variable: str) -> str:
-    """A variable's name as USD can spell it: `a.b[1]` is `a:b_1`, and `der(x)` is `der_x`."""
-    parts = (re.sub(r"\W+", "_", part.rstrip(")]"), flags=re.ASCII) for part in variable.split("."))
-    return ":".join(part if re.match(r"[A-Za-z_]", part) else "_" + part for part in parts)
+    #: Parameters of a model that lunco built to which the model gives no value.
+    unbound: frozenset[int]
 
 
 def read_description(folder: Path) -> Description:
@@ -82,15 +81,16 @@ def read_description(folder: Path) -> Description:
         offered = "co-simulation" if interface else "model exchange" if model.modelExchange else "scheduled execution"
         raise refusal(f"is an FMI {model.fmiVersion} {offered} FMU", "Export it for FMI 2 or 3 co-simulation.")
     version = int(model.fmiVersion[0])
+    annotation = tree.find(_ANNOTATION)
     numeric, skipped = [], []
     for raw in model.modelVariables:
         if raw.type in _NOT_NUMBERS or raw.dimensions or raw.causality == "structuralParameter":
             skipped.append(raw.name)
-        elif raw.causality != "independent":
+        elif raw.causality != "independent" and (annotation is None or "#" not in raw.name):
             numeric.append(raw)
-    variables = tuple(_variable(raw, version) for raw in numeric)
-
-    annotation = tree.find("Annotations/Annotation[@type='lunco.feedthrough']")
+    early = {unknown.variable.name for unknown in (*model.initialUnknowns, *model.outputs)}
+    variables = tuple(_variable(raw, version, annotation is not None or raw.name in early) for raw in numeric)
+    unbound = {each.get("valueReference") for each in tree.iterfind(_ANNOTATION + "/Unbound")}
     feedthrough = Feedthrough.DELAYED
     if annotation is not None:
         feedthrough = Feedthrough.DIRECT
@@ -104,18 +104,18 @@ def read_description(folder: Path) -> Description:
         model.guid,
         interface.modelIdentifier,
         variables,
-        PortLayout(_spec(raw) for raw in numeric),
-        _needs(model, numeric, () if annotation is None else annotation),
+        _needs(model, numeric, tree.iterfind(_ANNOTATION + "/Local")),
         feedthrough,
         bool(interface.canGetAndSetFMUstate and interface.canSerializeFMUstate),
         bool(interface.canBeInstantiatedOnlyOncePerProcess),
         tuple(skipped),
+        frozenset(n for n, raw in enumerate(numeric) if str(raw.valueReference) in unbound),
     )
 
 
-def _variable(raw: Any, version: int) -> Variable:
+def _variable(raw: Any, version: int, early: bool) -> Variable:
     kind = raw.type if raw.type != "Enumeration" else "Integer" if version == 2 else "Int64"
-    return Variable(raw.name, raw.valueReference, kind, raw.causality)
+    return Variable(raw.name, raw.valueReference, kind, raw.causality, early, _spec(raw))
 
 
 def _spec(raw: Any) -> PortSpec:
@@ -124,19 +124,16 @@ def _spec(raw: Any) -> PortSpec:
         return default if value is None else {"true": 1, "false": 0}.get(value, value)
 
     roles = {"input": Role.INPUT, "parameter": Role.PARAMETER, "calculatedParameter": Role.PARAMETER}
-    role, name = roles.get(raw.causality, Role.OUTPUT), port_name(raw.name)
-    sides = ("outputs",) if role is Role.OUTPUT else ("inputs", "outputs")
     limits = (float(declared("min", -math.inf)), float(declared("max", math.inf)))
     return PortSpec(
-        name,
-        role,
+        raw.name,
+        roles.get(raw.causality, Role.OUTPUT),
         declared("unit", ""),
         raw.description or "",
         default=(float(declared("start", 0)),),
         computed=raw.causality == "calculatedParameter",
         integer=raw.type not in _REALS,
         limits=(0, 1) if raw.type == "Boolean" else limits,
-        aliases=tuple(f"{side}:{spelling}" for side in sides for spelling in (name, raw.name)),
     )
 
 

@@ -6,7 +6,7 @@
 #include "frame.h"
 
 enum { FLOAT64, INT32, BOOLEAN, TYPES };
-enum { FMI_WARNING = 1, FAILED = 1, OUT_OF_RANGE, TERMINATED };
+enum { FMI_WARNING = 1, FAILED = 1, OUT_OF_RANGE };
 
 typedef int (*Accessor)(void *instance, const uint32_t *references, size_t n, void *values, size_t n_values);
 typedef int (*DoStep)(void *instance, double time, double step, bool no_rollback, bool *event, bool *terminate,
@@ -33,16 +33,17 @@ typedef struct {
     Group inputs[TYPES], outputs[TYPES];
 } Exchange;
 
-static int64_t set_inputs(const Exchange *exchange, const double *slots) {
+static int64_t set_inputs(const Exchange *exchange, const Frame *frame) {
     for (int type = 0; type < TYPES; type++) {
         const Group *group = &exchange->inputs[type];
         if (!group->count) continue;
         for (int64_t i = 0; i < group->count; i++) {
-            const double value = slots[group->slots[i]];
+            const double value = frame->slots[group->slots[i]];
             if (type == FLOAT64) ((double *)exchange->buffer)[i] = value;
             else if (type == BOOLEAN) ((bool *)exchange->buffer)[i] = value >= 0.5;
             else if (fabs(value) < 2147483647.5) ((int32_t *)exchange->buffer)[i] = (int32_t)nearbyint(value);
-            else return OUT_OF_RANGE;
+            else if (frame->initializing) ((int32_t *)exchange->buffer)[i] = 0;
+            else return OUT_OF_RANGE + group->references[i];
         }
         const Fmu *fmu = exchange->fmu;
         if (fmu->set[type](fmu->instance, group->references, group->count, exchange->buffer, group->count) > FMI_WARNING)
@@ -53,7 +54,7 @@ static int64_t set_inputs(const Exchange *exchange, const double *slots) {
 
 LUNCO_EXPORT int64_t settle(const Exchange *exchange, Frame *frame) {
     const Fmu *fmu = exchange->fmu;
-    const int64_t status = set_inputs(exchange, frame->slots);
+    const int64_t status = set_inputs(exchange, frame);
     if (status) return status;
     for (int type = 0; type < TYPES; type++) {
         const Group *group = &exchange->outputs[type];
@@ -70,12 +71,13 @@ LUNCO_EXPORT int64_t settle(const Exchange *exchange, Frame *frame) {
 
 LUNCO_EXPORT int64_t advance(const Exchange *exchange, Frame *frame) {
     const Fmu *fmu = exchange->fmu;
-    const int64_t status = set_inputs(exchange, frame->slots);
+    const int64_t status = set_inputs(exchange, frame);
     if (status) return status;
     const double time = frame->tick * frame->dt, end = (frame->tick + exchange->period) * frame->dt;
     bool event, terminate, early;
     double reached;
     if (fmu->do_step(fmu->instance, time, end - time, false, &event, &terminate, &early, &reached) > FMI_WARNING)
         return FAILED;
-    return terminate ? TERMINATED : 0;
+    frame->stopping |= terminate;
+    return 0;
 }

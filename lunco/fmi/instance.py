@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import logging
 import os
 import shutil
 import tempfile
@@ -21,16 +22,20 @@ from lunco.fmi.description import Description, Feedthrough
 
 _PROBE = 1e-9  # of a communication step: what a rollback advances by to make outputs follow inputs
 _EVENT_ITERATIONS = 1000
+_OK, _WARNING, _DISCARD, _ERROR, _FATAL = range(5)
 
 
 class Instance:
     """Variables are named by their index in the description."""
 
-    def __init__(self, name: str, folder: Path, description: Description) -> None:
+    def __init__(self, name: str, folder: Path, description: Description, *, alone: bool = False) -> None:
+        """`alone` says that it has the process to itself."""
         self._name, self._description = name, description
         self._messages: deque[str] = deque(maxlen=5)
         self._initializing = False
-        self._copy = Path(tempfile.mkdtemp(prefix="lunco-")) if description.once_per_process else None
+        self._worst = _OK  # the worst status so far
+        self._ending = ""  # why the FMU has asked to stop
+        self._copy = Path(tempfile.mkdtemp(prefix="lunco-")) if description.once_per_process and not alone else None
         if self._copy:
             folder = shutil.copytree(folder, self._copy / "fmu")
         slave = fmi2.FMU2Slave if description.version == 2 else fmi3.FMU3Slave
@@ -48,7 +53,7 @@ class Instance:
             raise RunError(f"{name}: {error}") from None
 
     def said(self, otherwise: str) -> str:
-        """The prim and the FMU's last warnings and errors."""
+        """The prim and the FMU's last errors."""
         return f"{self._name}: {'; '.join(self._messages) or otherwise}"
 
     @contextmanager
@@ -56,16 +61,29 @@ class Instance:
         try:
             yield
         except FMICallException as error:
+            self._worst = max(self._worst, error.status)
             raise RunError(self.said(str(error).rstrip("."))) from None
 
-    def _log(self, status: int, message: bytes | None) -> None:
-        if status and message:
-            self._messages.append(message.decode(errors="replace"))
+    def _log(self, status: int, category: bytes | None, message: bytes | None) -> None:
+        text = (message or b"").decode(errors="replace")
+        if status == _WARNING:
+            logging.getLogger("lunco").warning("warning: %s: %s", self._name, text)
+        elif status:
+            self._messages.append(text)
+        elif category == b"logEvents" and self._description.feedthrough is Feedthrough.DIRECT:
+            self._ending = f"terminate, {text}"  # the one event that lunco's FMUs log
+
+    def _forget(self) -> None:
+        self._messages.clear()
+        self._worst, self._ending = _OK, ""
+
+    def stopped(self) -> str:
+        return self._ending and f"{self._name} ended the run: {self._ending}"
 
     def start(self, parameters: Sequence[int], values: Sequence[float]) -> None:
         """A fresh instance in Initialization Mode."""
         self._free()
-        self._messages.clear()
+        self._forget()
         try:
             self._instantiate()
         except Exception:  # FMPy raises plain Exception
@@ -81,12 +99,12 @@ class Instance:
         if self._description.version == 3:
             self.fmu.instantiate(
                 eventModeUsed=self._description.feedthrough is Feedthrough.EVENT_MODE,
-                logMessage=lambda _environment, status, _category, message: self._log(status, message),
+                logMessage=lambda _environment, status, category, message: self._log(status, category, message),
             )
             return
         callbacks = fmi2.fmi2CallbackFunctions()
         self._logger = callbacks.logger = fmi2.fmi2CallbackLoggerTYPE(
-            lambda _environment, _name, status, _category, message: self._log(status, message)
+            lambda _environment, _name, status, category, message: self._log(status, category, message)
         )
         callbacks.allocateMemory = fmi2.fmi2CallbackAllocateMemoryTYPE(calloc)
         callbacks.freeMemory = fmi2.fmi2CallbackFreeMemoryTYPE(free)
@@ -106,8 +124,13 @@ class Instance:
         """The outputs for these inputs at the present time, by calls that the standard allows."""
         how = self._description.feedthrough
         with self._calling():
-            if self._initializing or not inputs or how is Feedthrough.DIRECT:
+            if self._initializing:
                 self._set(inputs, values)
+                early = [number for number in outputs if self._description.variables[number].early]
+                known = dict(zip(early, self._get(early), strict=True))
+                return [known.get(number, 0.0) for number in outputs]
+            if not inputs or self._ending or how is Feedthrough.DIRECT:
+                self._set(inputs if how is Feedthrough.DIRECT else (), values)
                 return self._get(outputs)
             if how is Feedthrough.EVENT_MODE:
                 self.fmu.enterEventMode()
@@ -120,35 +143,46 @@ class Instance:
             found = self._get(outputs)
             self._state("set")(state)
             self._state("free")(state)
+            self._ending = ""
             return found
 
-    def step(self, inputs: Sequence[int], values: Sequence[float], time: float, step: float) -> None:
+    def step(self, inputs: Sequence[int], values: Sequence[float], time: float, step: float) -> bool:
+        """Says whether the FMU asks to stop."""
         with self._calling():
-            if inputs and self._description.feedthrough is Feedthrough.EVENT_MODE:
+            events = self._description.feedthrough is Feedthrough.EVENT_MODE
+            if inputs and events and not self._ending:
                 self.fmu.enterEventMode()  # discrete inputs change only there
                 self._set(inputs, values)
                 self._finish_event()
-            else:
+            elif not events:
                 self._set(inputs, values)
-            if self._do_step(time, step):
+            if not self._ending and self._do_step(time, step) and events:
                 self.fmu.enterEventMode()
                 self._finish_event()
+        return bool(self._ending)
 
     def _do_step(self, time: float, step: float) -> bool:
         """Whether an event must be handled."""
-        if self._description.version == 2:
-            self.fmu.doStep(time, step, False)
-            return False
-        event, terminate, early, reached = self.fmu.doStep(time, step, False)
-        if terminate or early:
-            raise RunError(f"{self.said('the FMU')} ended the run at t = {reached:.9g} s")
-        return bool(event) and self._description.feedthrough is Feedthrough.EVENT_MODE
+        if self._description.version == 3:
+            event, terminate, _, reached = self.fmu.doStep(time, step, False)
+        else:
+            event = terminate = False
+            try:
+                self.fmu.doStep(time, step, False)
+            except FMICallException as error:
+                if not (terminate := error.status == _DISCARD and self.fmu.getBooleanStatus(fmi2.fmi2Terminated)):
+                    raise
+                reached = self.fmu.getRealStatus(fmi2.fmi2LastSuccessfulTime)
+        if terminate:
+            self._ending = self._ending or f"the FMU asked to stop at t = {reached:.9g} s"
+        return bool(event and not terminate)
 
     def _finish_event(self) -> None:
         for _ in range(_EVENT_ITERATIONS):
             again, terminate, *_ = self.fmu.updateDiscreteStates()
             if terminate:
-                raise RunError(f"{self.said('the FMU')} ended the run")
+                self._ending = "the FMU asked to stop"
+                return
             if not again:
                 self.fmu.enterStepMode()
                 return
@@ -169,9 +203,11 @@ class Instance:
             if kind == "Boolean":
                 given = [value >= 0.5 for value in given]
             elif "Int" in kind:
-                if not all(self._fits(kind, value) for value in given):
-                    raise RunError(f"{self._name}: an integer input is out of range")
-                given = [round(value) for value in given]
+                for position, value in zip(positions, given, strict=True):
+                    if not (self._fits(kind, value) or self._initializing):
+                        name = self._description.variables[variables[position]].name
+                        raise RunError(f"{self._name}: the integer input {name} is out of range")
+                given = [round(value) if self._fits(kind, value) else 0 for value in given]
             getattr(self.fmu, "set" + kind)(references, given)
 
     @staticmethod
@@ -202,15 +238,15 @@ class Instance:
             self._state("set")(state)
             self._state("free")(state)
         self._initializing = False
-        self._messages.clear()
+        self._forget()
 
     def _free(self) -> None:
-        if self.fmu.component:
+        if self.fmu.component and self._worst < _FATAL:
             getattr(self.fmu, f"fmi{self._description.version}FreeInstance")(self.fmu.component)
             self.fmu.component = None
 
     def close(self) -> None:
-        if self.fmu.component and not self._initializing:
+        if self.fmu.component and not self._initializing and self._worst < _ERROR:
             with suppress(FMICallException):  # an FMU that has failed may refuse
                 self.fmu.terminate()
         self._free()

@@ -12,30 +12,40 @@ from numpy.typing import NDArray
 from lunco.errors import RunError
 from lunco.fmi.description import Description, Feedthrough
 from lunco.fmi.instance import Instance
+from lunco.fmi.placement import Placement
 from lunco.fmi.worker import Worker
 from lunco.graph import INCLUDE, Frame, Participant, PortRegistry, Routine
 from lunco.native import Struct, address_of, indices, load_library
 
 _TYPES = ("Float64", "Int32", "Boolean")  # in the order of exchange.c
-_OUT_OF_RANGE, _TERMINATED = 2, 3
+_OUT_OF_RANGE = 2  # with the value reference added
 
 
 class Program(Participant):
-    """An FMU on a prim. One that lunco `built` is called from the C kernel; an `isolated` one has a worker."""
+    """An FMU with its ports on one prim or, for a network, on several.
+
+    One that lunco `built` is called from the C kernel. An `isolated` one has a worker.
+    """
 
     def __init__(
         self,
         name: str,
         description: Description,
         folder: Callable[[], Path],
+        placements: Mapping[str, Placement],
         period: int,
         *,
         built: bool,
-        isolated: bool,
+        isolated: bool = False,
+        absorbed: Collection[str] = (),
     ) -> None:
         self.name, self.description, self.period = name, description, period
         self._folder, self._built, self._isolated = folder, built, isolated
+        self.placements = placements
+        #: Authored wires that are equations of its model.
+        self.absorbed = absorbed
         self._instance: Instance | None = None
+        self._initialized_for: list[float] | None = None
         self._handles = np.zeros(2 + 2 * len(_TYPES), np.int64)  # the Fmu struct of exchange.c
         self._inputs = self._having("input")
 
@@ -50,41 +60,49 @@ class Program(Participant):
         return self._instance
 
     def declare(self, ports: PortRegistry) -> None:
-        self._base = ports.declare(self.name, self.description.layout)
+        self._slot_of = np.zeros(len(self.description.variables), np.int64)
+        for prim, placement in self.placements.items():
+            first = ports.declare(prim, placement.layout)
+            self._slot_of[list(placement.variables)] = range(first, first + len(placement.variables))
 
     def shadowed(self, ports: PortRegistry) -> list[str]:
-        """The model's inputs and outputs whose names another participant on the prim has taken."""
-        pairs = enumerate(zip(self.description.layout.listed, self.description.variables, strict=True))
+        """The model's inputs and outputs whose addresses another participant has taken."""
         return [
-            name
-            for offset, (name, variable) in pairs
-            if variable.causality in ("input", "output", "parameter")
-            and ports[f"{self.name}.{name}"].slot != self._base + offset
+            address
+            for prim, placement in self.placements.items()
+            for name, number in zip(placement.layout.listed, placement.variables, strict=True)
+            if self.description.variables[number].causality in ("input", "output", "parameter")
+            and ports[address := f"{prim}.{name}"].slot != self._slot_of[number]
         ]
 
     def feedthrough(self) -> Mapping[int, Collection[int]]:
-        delayed = self.description.feedthrough is Feedthrough.DELAYED
-        return {
-            self._base + output: [] if delayed else [self._base + number for number in inputs]
-            for output, inputs in self.description.needs.items()
-        }
+        delayed, slots = self.description.feedthrough is Feedthrough.DELAYED, self._slot_of.tolist()
+        needs = self.description.needs.items()
+        return {slots[output]: [] if delayed else [slots[number] for number in inputs] for output, inputs in needs}
 
     def _slots(self, variables: Sequence[int]) -> NDArray[np.int64]:
-        return indices(variables) + self._base
+        return self._slot_of[indices(variables)]
 
     def start(self, frame: Frame) -> None:
-        parameters = self._having("parameter")
-        self.instance.start(parameters, frame.slots[self._slots(parameters)].tolist())
+        given = [*self._having("parameter"), *self._inputs]
+        self.instance.start(given, frame.slots[self._slots(given)].tolist())
+        self._initialized_for = None
         if self._built:
             fmu = self.instance.fmu
             functions = [f"fmi3{verb}{kind}" for verb in ("Set", "Get") for kind in _TYPES] + ["fmi3DoStep"]
             self._handles[:] = [fmu.component, *(address_of(getattr(fmu.dll, name)) for name in functions)]
 
     def initialize(self, frame: Frame) -> None:
-        self._exchange(self._inputs, [*self.description.needs, *self._having("calculatedParameter")])(frame)
+        if (inputs := frame.slots[self._slots(self._inputs)].tolist()) != self._initialized_for:
+            self._initialized_for = inputs
+            self._exchange(self._inputs, [*self.description.needs, *self._having("calculatedParameter")])(frame)
 
     def begin(self, frame: Frame) -> None:
         self.instance.begin()
+        self._exchange((), self._having("calculatedParameter"))(frame)
+
+    def stopped(self) -> str:
+        return self.instance.stopped()
 
     def _exchange(self, inputs: Sequence[int], outputs: Sequence[int]) -> Callable[[Frame], None]:
         taken, given = self._slots(inputs), self._slots(outputs)
@@ -96,7 +114,8 @@ class Program(Participant):
         return run
 
     def settle(self, inputs: Sequence[int], outputs: Sequence[int]) -> Routine:
-        taken, given = ([slot - self._base for slot in slots] for slots in (inputs, outputs))
+        variable_at = {slot: number for number, slot in enumerate(self._slot_of.tolist())}
+        taken, given = ([variable_at[slot] for slot in slots] for slots in (inputs, outputs))
         return Routine(self._exchange(taken, given), outputs, self._native("settle", taken, given), self._explain)
 
     def advance(self) -> Routine:
@@ -105,7 +124,7 @@ class Program(Participant):
         def run(frame: Frame) -> None:
             # Our own FMUs get the step that ends exactly on the tick. Others may insist on equal steps.
             step = (frame.tick + self.period) * frame.dt - frame.time if self._built else self.period * frame.dt
-            self.instance.step(self._inputs, frame.slots[taken].tolist(), frame.time, step)
+            frame.stopping |= self.instance.step(self._inputs, frame.slots[taken].tolist(), frame.time, step)
 
         return Routine(run, (), self._native("advance", self._inputs, ()), self._explain)
 
@@ -127,9 +146,10 @@ class Program(Participant):
         return bind if self._built else None
 
     def _explain(self, status: int) -> str:
-        if status == _OUT_OF_RANGE:
-            return f"{self.name}: an integer input is out of range"
-        return self.instance.said("the FMU") + (" ended the run" if status == _TERMINATED else "")
+        if status < _OUT_OF_RANGE:
+            return self.instance.said("the FMU failed")
+        name = next(each.name for each in self.description.variables if each.reference == status - _OUT_OF_RANGE)
+        return f"{self.name}: the integer input {name} is out of range"
 
     def save(self) -> bytes:
         if not self.description.can_save:

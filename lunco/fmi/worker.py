@@ -73,7 +73,8 @@ def serve() -> None:
             first, *arguments = pickle.load(sys.stdin.buffer)
             try:
                 if instance is None:
-                    instance, answer = Instance(first, *arguments), None
+                    folder, description = arguments
+                    instance, answer = Instance(first, folder, description, alone=True), None
                 else:
                     answer = getattr(instance, first)(*arguments)
             except RunError as error:

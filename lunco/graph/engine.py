@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -61,6 +62,8 @@ class Engine:
         self._stale = True
         self._closed = False
         self._fault: str | None = None
+        #: Why a participant has ended the run, if one has.
+        self.ending = ""
         self._runner = KernelTape if native else PythonTape
         self.frame = Frame(self._initial.copy(), dt)
         self.frame.flags[self._played.slots] = FED
@@ -100,7 +103,7 @@ class Engine:
         self._require_running()
         self.settled()
         frame = self.frame
-        while ticks:
+        while ticks and not frame.stopping:
             batch = min(ticks, _BATCH, *(len(table.rows) for table, _ in self._traces))
             ticks -= batch
             self._look_ahead(batch)
@@ -113,6 +116,10 @@ class Engine:
                 for table, observer in self._traces:
                     if frame.tick > first:
                         observer(np.arange(first, frame.tick), table.rows[: frame.tick - first])
+        if frame.stopping:
+            self.ending = "; ".join(filter(None, (participant.stopped() for participant in self._participants)))
+            self._fault = f"{self.ending}, {self._when(frame.tick)}"
+            logging.getLogger("lunco").warning("note: %s", self._fault)
 
     def _look_ahead(self, ticks: int) -> None:
         """Have stimulus tabulated from now until `ticks` ahead."""
@@ -210,12 +217,12 @@ class Engine:
     def restore(self, saved: Snapshot) -> None:
         if not isinstance(saved, Snapshot) or saved.owner is not self._identity:
             raise refusal("this is not a snapshot of this simulation", "Pass what its snapshot() returned.")
-        self._fault = None
+        self._fault, self.ending = None, ""
         self._require_running()
         for participant, state in zip(self._participants, saved.states, strict=True):
             participant.restore(state)
         self.frame.slots[:], self.frame.flags[:], self.frame.tick = saved.slots, saved.flags, saved.tick
-        self.frame.initializing = self._stale = False
+        self.frame.initializing = self.frame.stopping = self._stale = False
 
     def close(self) -> None:
         if not self._closed:

@@ -20,7 +20,7 @@ typedef struct {
 enum { FINISHED, NEEDS_PYTHON, FAULT };
 
 LUNCO_EXPORT int64_t run_tape(const Operation *tape, int64_t length, Frame *frame, Cursor *cursor) {
-    for (; cursor->passes > 0; cursor->passes--, cursor->position = 0) {
+    for (; cursor->passes > 0 && (cursor->position || !frame->stopping); cursor->passes--, cursor->position = 0) {
         for (; cursor->position < length; cursor->position++) {
             const Operation *operation = &tape[cursor->position];
             if (operation->period > 1 && frame->tick % operation->period) continue;

@@ -49,6 +49,10 @@ class Participant(ABC):
         """The routine that moves the state one period on, with inputs held."""
         return None
 
+    def stopped(self) -> str:
+        """Why it has set `frame.stopping`, if it has."""
+        return ""
+
     def save(self) -> object:
         """A copy of all state that is not in slots."""
         return None

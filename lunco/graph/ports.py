@@ -66,11 +66,12 @@ class PortSpec:
 class PortLayout:
     """Ports laid out in consecutive slots. Prims of one kind share a layout, so a prim costs little."""
 
-    def __init__(self, specs: Iterable[PortSpec]) -> None:
+    def __init__(self, specs: Iterable[PortSpec], groups: Iterable[tuple[PortSpec, int]] = ()) -> None:
+        """`groups` are further ports over slots that `specs` lay out, each with its offset. They are not listed."""
         self.entries: dict[str, tuple[PortSpec, int]] = {}
         self.listed: list[str] = []
         self.default: list[float] = []
-        unlisted: dict[str, tuple[PortSpec, int]] = {}
+        unlisted = {name: (spec, offset) for spec, offset in groups for name in (spec.property_name, *spec.aliases)}
         for spec in specs:
             offset = len(self.default)
             parts = [

@@ -30,17 +30,20 @@ class Frame(ctypes.Structure):
         ("tick", ctypes.c_int64),
         ("dt", ctypes.c_double),
         ("initializing", ctypes.c_int64),
+        ("stopping", ctypes.c_int64),
     )
     tick: int
     dt: float
     #: While time 0 is being worked out, values may pass through infinity and NaN.
     initializing: int
+    #: A routine sets this to end the run, well, once the present tick is complete.
+    stopping: int
 
     def __init__(self, slots: NDArray[np.float64], dt: float) -> None:
         self.slots = slots
         #: HELD and FED for each slot. An input with neither has its initial value.
         self.flags = np.zeros(len(slots), np.uint8)
-        super().__init__(slots.ctypes.data, self.flags.ctypes.data, 0, dt, 0)
+        super().__init__(slots.ctypes.data, self.flags.ctypes.data, 0, dt, 0, 0)
 
     @property
     def time(self) -> float:
@@ -84,6 +87,8 @@ class PythonTape:
 
     def run(self, passes: int) -> None:
         for _ in range(passes):
+            if self._frame.stopping:
+                return
             for position, routine in enumerate(self._routines):
                 if self._frame.tick % routine.period == 0:
                     self._call(position)

@@ -1,5 +1,16 @@
-"""Compiles a Modelica class to an FMI 3 FMU. `build.py` lists the passes."""
+"""Compiles Modelica to FMI 3 FMUs.
 
-from lunco.modelica.build import Translation, translate
+    front/            parse, look up, instantiate and take apart into scalar equations
+    events            make relations and samples explicit
+    matching, sort    decide which equation gives which variable, in what order, and tear the loops
+    system            do that for time 0 and for afterwards
+    emit, describe    write C and modelDescription.xml
+    runtime/          the C that every FMU shares: Newton's method, the integrators and the FMI functions
 
-__all__ = ["Translation", "translate"]
+`passes` runs them in turn, and `build` caches and compiles the result.
+"""
+
+from lunco.modelica.build import Translation, search_path, translate
+from lunco.modelica.request import Connection, Link, Network, Source
+
+__all__ = ["Connection", "Link", "Network", "Source", "Translation", "search_path", "translate"]

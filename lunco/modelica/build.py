@@ -1,76 +1,121 @@
-"""From a `.mo` file to an FMU, through the cache.
-
-sources   find the class and its packages
-frontend  parse and flatten (rumoca)
-system    mark events, match, sort and solve
-emit      write C             describe  write modelDescription.xml
-"""
+"""From Modelica to an FMU, through the cache."""
 
 from __future__ import annotations
 
 import functools
 import importlib.util
+import json
+import os
 import shutil
+import zipfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from string import Template
 
-from lunco.modelica.sources import Sources, content_key, gather
-from lunco.native import LIBRARY_SUFFIX, PLATFORM, cached, compile_library, digest
+from lunco.modelica.front.library import Library
+from lunco.modelica.request import Network, Source
+from lunco.native import PLATFORM, cached, compile_library, digest, library_suffix
 
 _HERE = Path(__file__).parent
 _RUNTIME = _HERE / "runtime"
-_FILES = ("modelDescription.xml", "model.c")
+_DESCRIPTION = "modelDescription.xml"
 
 
 @dataclass(frozen=True)
 class Translation:
     """A model as C and XML. Making one needs no C compiler and loads no binary."""
 
-    class_name: str
+    identifier: str
     #: Holds `modelDescription.xml`.
     folder: Path
 
-    def compile(self) -> Path:
-        """The folder of the unpacked FMU, with a binary for this machine."""
-        contents = [(self.folder / name).read_bytes() for name in _FILES]
-        return cached("fmus", digest(*contents, _own_code(), PLATFORM), self._compile)
+    def compile(self, platform: str = PLATFORM) -> Path:
+        """The folder of the unpacked FMU, with a binary for one platform."""
 
-    def _compile(self, folder: Path) -> None:
-        fmpy = importlib.util.find_spec("fmpy")
-        assert fmpy and fmpy.origin
-        binary = folder / "binaries" / PLATFORM / f"model{LIBRARY_SUFFIX}"
-        binary.parent.mkdir(parents=True)
-        shutil.copy(self.folder / "modelDescription.xml", folder)
-        sources = [self.folder / "model.c", *sorted(_RUNTIME.glob("*.c"))]
-        compile_library(sources, binary, [_RUNTIME, Path(fmpy.origin).with_name("c-code")])
+        def build(folder: Path) -> None:
+            fmpy = importlib.util.find_spec("fmpy")
+            assert fmpy and fmpy.origin
+            (folder / self._binary(platform)).parent.mkdir(parents=True)
+            shutil.copy(self.folder / _DESCRIPTION, folder)
+            sources = [self.folder / "model.c", *sorted(_RUNTIME.glob("*.c"))]
+            includes = [_RUNTIME, Path(fmpy.origin).with_name("c-code")]
+            compile_library(sources, folder / self._binary(platform), includes, platform)
+
+        return cached("fmus", digest((self.folder / _DESCRIPTION).read_bytes(), _own_code(), platform), build)
+
+    def _binary(self, platform: str) -> str:
+        return f"binaries/{platform}/{self.identifier}{library_suffix(platform)}"
+
+    def package(self, file: Path, platforms: Sequence[str]) -> None:
+        """Write a standalone FMU with its sources. The same model gives the same entries."""
+        sources = [self.folder / "model.c", *sorted(_RUNTIME.glob("*.[ch]"))]
+        listed = "\n".join(f'      <SourceFile name="{path.name}"/>' for path in sources if path.suffix == ".c")
+        recipe = Template((_HERE / "templates" / "buildDescription.xml.in").read_text())
+        entries = {
+            _DESCRIPTION: (self.folder / _DESCRIPTION).read_bytes(),
+            "sources/buildDescription.xml": recipe.substitute(identifier=self.identifier, files=listed).encode(),
+            **{f"sources/{path.name}": path.read_bytes() for path in sources},
+            **{self._binary(each): (self.compile(each) / self._binary(each)).read_bytes() for each in platforms},
+        }
+        with zipfile.ZipFile(file, "w") as archive:
+            for name, data in entries.items():
+                entry = zipfile.ZipInfo(name)
+                entry.external_attr = 0o644 << 16
+                archive.writestr(entry, data, zipfile.ZIP_DEFLATED)
+
+
+def search_path(libraries: Sequence[Path], roots: Sequence[Path]) -> list[Path]:
+    """Where packages are looked for: the caller's libraries, MODELICAPATH, then `fmus` or `models` in each root."""
+    listed = (Path(folder) for folder in os.environ.get("MODELICAPATH", "").split(os.pathsep) if folder)
+    return [*libraries, *listed, *(root / name for root in roots for name in ("fmus", "models"))]
 
 
 def translate(
-    file: Path,
-    class_name: str | None = None,
-    libraries: Sequence[Path] = (),
-    modifiers: Mapping[str, str] | None = None,
+    request: Source | Network, libraries: Sequence[Path] = (), values: Mapping[str, float] | None = None
 ) -> Translation:
-    """Translate a class of `file`, by default its first model. `modifiers` give parameters as Modelica text."""
-    sources = gather(file, class_name, libraries)
-    changes = dict(sorted((modifiers or {}).items()))
-    packages = map(content_key, sources.packages.values())
-    key = digest(sources.class_name, file.name, repr(changes), _own_code(), *packages)
-    return Translation(sources.class_name, cached("models", key, functools.partial(_write, sources, changes)))
+    """`values` replace those of parameters, also structural ones."""
+    sources = [request] if isinstance(request, Source) else [source for _, source in request.components]
+    library = Library([source.file for source in sources], libraries)
+    given = dict(sorted((values or {}).items()))
+
+    def write(folder: Path) -> None:
+        # Imported here, so that a warm cache is spared the time that the compiler takes to import.
+        from lunco.modelica.describe import identifier_of
+        from lunco.modelica.passes import compile_to_text
+
+        name, code, description = compile_to_text(request, library, given)
+        (folder / "model.c").write_text(code)
+        (folder / _DESCRIPTION).write_bytes(description)
+        (folder / "about.json").write_text(json.dumps([identifier_of(name), library.fingerprints()]))
+
+    # Which library files a model reads is known only once it is translated. So an entry lists them, and if they
+    # have changed since, what they are now leads to another entry.
+    key = digest(
+        _own_code(),
+        repr(given),
+        _wiring(request),
+        *(
+            part
+            for source in sources
+            for part in (source.file.name, source.class_name or "", library.text(source.file))
+        ),
+    )
+    while True:
+        folder = cached("models", key, write)
+        identifier, needs = json.loads((folder / "about.json").read_text())
+        if (present := library.fingerprints(list(needs))) == needs:
+            return Translation(identifier, folder)
+        key = digest(key, json.dumps(present))
 
 
-def _write(sources: Sources, modifiers: Mapping[str, str], folder: Path) -> None:
-    # Imported here, so that a warm cache needs neither rumoca nor the time that these take to import.
-    from lunco.modelica.describe import describe
-    from lunco.modelica.emit import emit_c
-    from lunco.modelica.frontend import flatten
-    from lunco.modelica.system import build_system
-
-    system = build_system(flatten(sources, modifiers))
-    token = digest(emit_c(system, ""))
-    (folder / "model.c").write_text(emit_c(system, token))
-    (folder / "modelDescription.xml").write_bytes(describe(system, token))
+def _wiring(request: Source | Network) -> str:
+    """What a network is, apart from its files and from where it was authored."""
+    if isinstance(request, Source):
+        return ""
+    joined = [(each.first, each.second) for each in request.connections]
+    links = [(each.sink, each.sources, each.factor, each.offset) for each in request.links]
+    return repr((request.name, [name for name, _ in request.components], joined, links))
 
 
 @functools.cache

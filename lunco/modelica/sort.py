@@ -1,96 +1,152 @@
-"""Decides which equation gives which unknown, and in what order."""
+"""Orders matched equations into assignments, and loops of those that must be solved together."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 import networkx
 
-from lunco.errors import Place
-from lunco.modelica.expression import ZERO, Expr, Op, Ref, names_in, op, split_linear
-from lunco.modelica.model import Equation, cannot_run, unsupported
+from lunco.errors import Place, refusal
+from lunco.modelica.expression import REAL, ZERO, Expr, Num, Op, Ref, names_in, op, rewrite, split_linear
+from lunco.modelica.model import Assign, Equation, cannot_run
+
+_DEEPEST = 6  # products in a row within a loop; rounding errors grow with each
 
 
 @dataclass(frozen=True)
-class Assignment:
-    name: str
-    value: Expr
+class Loop:
+    """Newton's method finds the `torn` variables for which, after the `inner` assignments, the residuals vanish.
+
+    The discrete `switches` and the relations are then updated, and if any changes it is solved again.
+    """
+
+    torn: tuple[str, ...]
+    inner: tuple[Assign, ...]
+    residuals: tuple[Expr, ...]
+    switches: tuple[Assign, ...]
+    linear: bool
     place: Place
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (*self.torn, *(step.name for step in (*self.inner, *self.switches)))
+
+    @property
+    def expressions(self) -> tuple[Expr, ...]:
+        return (*self.residuals, *(step.value for step in (*self.inner, *self.switches)))
+
+
+Step = Assign | Loop
 
 
 def sort(
-    equations: Sequence[Equation],
-    unknowns: Sequence[str],
-    discrete: Collection[str],
-    place: Place,
-    fallbacks: Sequence[Equation] = (),
-) -> list[Assignment]:
-    """Assignments in an order that can be run. `fallbacks` are used only for unknowns left without one."""
-    everything = [*equations, *fallbacks]
-    known = set(unknowns)
-    candidates = [sorted(_solvable(equation, discrete) & known) for equation in everything]
-    giver = _match(candidates)
-    if undetermined := [name for name in unknowns if name not in giver]:
-        message = f"the model is singular: no equation gives {', '.join(undetermined)}"
-        remedy = "Add the missing equation. If two states constrain each other, eliminate one of them."
-        raise cannot_run(place, message, remedy)
-    if excess := set(range(len(equations))) - set(giver.values()):
-        message = "this equation is in excess: its variables are all given by others"
-        raise cannot_run(equations[min(excess)].place, message, "Remove it, or free one of its variables.")
-
+    givers: Mapping[str, Equation], discrete: Collection[str], starts: Mapping[str, Expr], first: Collection[str]
+) -> Iterator[Step]:
+    """`starts` are the authored start values, which make good guesses. `first` are done as early as possible."""
     graph = networkx.DiGraph()
-    graph.add_nodes_from(unknowns)
-    graph.add_edges_from((used, name) for name in unknowns for used in sorted(everything[giver[name]].names & known))
+    graph.add_nodes_from(givers)
+    graph.add_edges_from(
+        (used, name) for name, equation in givers.items() for used in sorted(equation.names) if used in givers
+    )
     blocks = networkx.condensation(graph)
-    assignments = []
-    for block in networkx.topological_sort(blocks):
-        name, *others = sorted(blocks.nodes[block]["members"])
-        equation = everything[giver[name]]
-        if others:
-            raise unsupported(equation.place, f"algebraic loops ({', '.join([name, *others])})")
-        assignments.append(Assignment(name, _isolate(equation, name), equation.place))
-    return assignments
+    members = {block: sorted(blocks.nodes[block]["members"]) for block in blocks}
+    for block in networkx.lexicographical_topological_sort(blocks, lambda block: members[block][0] not in first):
+        name, *others = members[block]
+        if not others and (value := _isolate(givers[name], name)):
+            yield Assign(name, value)
+        else:
+            yield _tear({name: givers[name] for name in members[block]}, discrete, starts)
 
 
-def _solvable(equation: Equation, discrete: Collection[str]) -> set[str]:
-    """The names that an equation could give: not those in a condition, and a discrete one only alone."""
-    found = {side.name for side in (equation.left, equation.right) if isinstance(side, Ref)}
-    pending = [equation.left, equation.right]
-    while pending:
-        match pending.pop():
-            case Ref(name) if name not in discrete:
-                found.add(name)
-            case Op("if", (_, yes, no)):
-                pending += yes, no
-            case Op(name, args) if name not in ("hold", "<", "<=", ">", ">=", "==", "!="):
-                pending += args
-    return found
-
-
-def _match(candidates: Sequence[Sequence[str]]) -> dict[str, int]:
-    """A largest matching by augmenting paths. An earlier equation never loses its match to a later one."""
-    giver: dict[str, int] = {}
-    for root in range(len(candidates)):
-        reached: dict[str, tuple[int, str | None]] = {}  # unknown -> the equation that wants it, and its own
-        queue: list[tuple[int, str | None]] = [(root, None)]
-        for equation, own in queue:
-            fresh = [name for name in candidates[equation] if name not in reached]
-            reached.update(dict.fromkeys(fresh, (equation, own)))
-            free = next((name for name in fresh if name not in giver), None)
-            if free is not None:
-                while free is not None:
-                    giver[free], free = reached[free]
-                break
-            queue += ((giver[name], name) for name in fresh)
-    return giver
-
-
-def _isolate(equation: Equation, name: str) -> Expr:
+def _isolate(equation: Equation, name: str) -> Expr | None:
     for side, other in ((equation.left, equation.right), (equation.right, equation.left)):
         if side == Ref(name) and name not in names_in(other):
-            return other
+            return _typed(side, other, equation.place)
     parts = split_linear(op("-", equation.left, equation.right), name)
-    if parts is None or parts[0] == ZERO:
-        raise unsupported(equation.place, f"nonlinear equations (this one must be solved for {name})")
-    return op("/", op("neg", parts[1]), parts[0])
+    if parts and parts[0] == ZERO:
+        message = f"the model is singular: {name} cancels out of this equation, and is left undetermined"
+        raise cannot_run(equation.place, message, "Correct the equation.")
+    return op("/", op("neg", parts[1]), parts[0]) if parts else None
+
+
+def _typed(variable: Expr, value: Expr, place: Place) -> Expr:
+    if variable.type not in (REAL, value.type):
+        assert isinstance(variable, Ref)
+        raise refusal(f"the {variable.type} {variable.name} is given a {value.type}", "Convert it: integer(x).", place)
+    return value
+
+
+def _frozen(equation: Equation) -> Expr:
+    """Its residual as Newton's method sees it, with held relations as constants."""
+    residual = op("-", equation.left, equation.right)
+    return rewrite(residual, lambda node: Ref("held") if isinstance(node, Op) and node.name == "hold" else node)
+
+
+def _tear(givers: Mapping[str, Equation], discrete: Collection[str], starts: Mapping[str, Expr]) -> Loop:
+    """Guess few variables, and assign the rest from equations that cannot divide by zero."""
+    place = next(iter(givers.values())).place
+    switches = [
+        Assign(name, _typed(*((e.left, e.right) if e.left == Ref(name) else (e.right, e.left)), e.place))
+        for name, e in givers.items()
+        if name in discrete
+    ]
+    equations = [equation for name, equation in givers.items() if name not in discrete]
+    unknown = dict.fromkeys(name for name in givers if name not in discrete)
+    frozen = list(map(_frozen, equations))
+    needs = [names_in(residual) & unknown.keys() for residual in frozen]
+    users = defaultdict(list)
+    for number, names in enumerate(needs):
+        for name in names:
+            users[name].append(number)
+    linear = all(_degree(residual, unknown) <= 1 for residual in frozen)
+    waiting = {number: set(names) for number, names in enumerate(needs)}
+    depth: dict[str, int] = {}
+    torn, inner = [], []
+
+    def assignment(number: int) -> Assign | None:
+        (name,) = waiting[number]
+        parts = split_linear(frozen[number], name)
+        reach = max((depth[other] for other in needs[number] - {name}), default=0) + _scales(frozen[number])
+        if not parts or not isinstance(parts[0], Num) or not parts[0].value or reach > _DEEPEST:
+            return None
+        value = _isolate(equations[number], name)
+        depth[name] = reach
+        return Assign(name, value) if value else None
+
+    while unknown:
+        # Prefer a variable that has a start value, then one that others wait for alone.
+        unlocks = Counter(name for names in waiting.values() if len(names) == 2 for name in names)
+        stuck = {name for names in waiting.values() if len(names) == 1 for name in names}
+        guess = max(
+            unknown, key=lambda name: (not linear and name in starts, name in stuck, unlocks[name], len(users[name]))
+        )
+        torn.append(guess)
+        depth[guess], known = 0, [guess]
+        for name in known:
+            del unknown[name]
+            for number in users[name]:
+                if number in waiting:
+                    waiting[number].discard(name)
+                    if len(waiting[number]) == 1 and waiting[number].isdisjoint(known) and (step := assignment(number)):
+                        del waiting[number]
+                        inner.append(step)
+                        known.append(step.name)
+    residuals = tuple(op("-", equations[number].left, equations[number].right) for number in waiting)
+    return Loop(tuple(torn), tuple(inner), residuals, tuple(switches), linear, place)
+
+
+def _scales(expr: Expr) -> bool:
+    return isinstance(expr, Op) and (expr.name not in ("+", "-", "neg") or any(map(_scales, expr.args)))
+
+
+def _degree(expr: Expr, names: Collection[str]) -> int:
+    """0 if constant in the names, 1 if linear in them, and more otherwise."""
+    if not isinstance(expr, Op):
+        return isinstance(expr, Ref) and expr.name in names
+    degrees = [_degree(arg, names) for arg in expr.args]
+    if expr.name == "*":
+        return sum(degrees)
+    plain = expr.name in ("+", "-", "neg") or (expr.name in ("/", "if") and not degrees[expr.name == "/"])
+    return max(degrees, default=0) * (1 if plain else 2)

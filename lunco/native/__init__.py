@@ -1,12 +1,12 @@
 """Finds a C compiler, builds shared libraries and keeps them in a cache keyed by content."""
 
 from lunco.native.cache import cached, digest
-from lunco.native.compiler import LIBRARY_SUFFIX, PLATFORM, NoCompilerError, compile_library, load_library
+from lunco.native.compiler import PLATFORM, TARGETS, NoCompilerError, compile_library, library_suffix, load_library
 from lunco.native.structs import Struct, address_of, indices
 
 __all__ = [
-    "LIBRARY_SUFFIX",
     "PLATFORM",
+    "TARGETS",
     "NoCompilerError",
     "Struct",
     "address_of",
@@ -14,5 +14,6 @@ __all__ = [
     "compile_library",
     "digest",
     "indices",
+    "library_suffix",
     "load_library",
 ]

@@ -21,10 +21,15 @@ _SYSTEM = {"win32": "windows", "darwin": "darwin"}.get(sys.platform, "linux")
 _MACHINE = {"amd64": "x86_64", "arm64": "aarch64"}.get(platform.machine().lower(), platform.machine())
 #: This machine, as FMI 3 names platforms.
 PLATFORM = f"{_MACHINE}-{_SYSTEM}"
-LIBRARY_SUFFIX = {"windows": ".dll", "darwin": ".dylib", "linux": ".so"}[_SYSTEM]
+#: The platforms that can be compiled for, with zig's names for them.
+TARGETS = {
+    f"{machine}-{system}": f"{machine}-{target}"
+    for system, target in (("linux", "linux-gnu"), ("windows", "windows-gnu"), ("darwin", "macos"))
+    for machine in ("x86_64", "aarch64")
+}
 
 # Without fused multiply-add, C gives the same bits as Python's floats.
-_FLAGS = ("-std=c11", "-O2", "-shared", "-fPIC", "-ffp-contract=off")
+_FLAGS = ("-std=c11", "-O2", "-shared", "-fPIC", "-ffp-contract=off", "-fvisibility=hidden")
 _REMEDY = "Install one with `pip install ziglang`, or name yours in the CC environment variable."
 
 
@@ -32,21 +37,28 @@ class NoCompilerError(InputError):
     """This machine has no C compiler, and the cache does not hold what was asked for."""
 
 
-def _compiler() -> list[str]:
-    if command := shlex.split(os.environ.get("CC", "")):
+def library_suffix(platform: str = PLATFORM) -> str:
+    return {"windows": ".dll", "darwin": ".dylib"}.get(platform.partition("-")[2], ".so")
+
+
+def _compiler(target: str) -> list[str]:
+    if target == PLATFORM and (command := shlex.split(os.environ.get("CC", ""))):
         if shutil.which(command[0]):
             return command
         raise NoCompilerError(Diagnostic("error", NOWHERE, f"CC names {command[0]}, which is not found", _REMEDY))
     if (zig := importlib.util.find_spec("ziglang")) and zig.origin:
-        return [str(Path(zig.origin).with_name("zig")), "cc", "-mcpu=baseline", "-s"]
-    if shutil.which("cc"):
+        portable = ["-target", TARGETS[target]] if target in TARGETS and target != PLATFORM else []
+        return [str(Path(zig.origin).with_name("zig")), "cc", "-mcpu=baseline", "-s", *portable]
+    if target == PLATFORM and shutil.which("cc"):
         return ["cc"]
     raise NoCompilerError(Diagnostic("error", NOWHERE, "no C compiler was found", _REMEDY))
 
 
-def compile_library(sources: Sequence[Path], output: Path, includes: Sequence[Path] = ()) -> None:
+def compile_library(
+    sources: Sequence[Path], output: Path, includes: Sequence[Path] = (), target: str = PLATFORM
+) -> None:
     """Build one shared library."""
-    command = [*_compiler(), *_FLAGS, *(f"-I{folder}" for folder in includes), *map(str, sources)]
+    command = [*_compiler(target), *_FLAGS, *(f"-I{folder}" for folder in includes), *map(str, sources)]
     done = subprocess.run(
         [*command, "-o", str(output), "-lm"], capture_output=True, text=True, errors="replace", check=False
     )
@@ -58,7 +70,7 @@ def compile_library(sources: Sequence[Path], output: Path, includes: Sequence[Pa
 def load_library(source: Path, includes: tuple[Path, ...] = ()) -> ctypes.CDLL:
     """The library built from one of lunco's own C files and the headers in `includes`."""
     headers = [header.read_bytes() for folder in includes for header in sorted(folder.rglob("*.h"))]
-    name = source.stem + LIBRARY_SUFFIX
+    name = source.stem + library_suffix()
     key = digest(source.read_bytes(), *headers, PLATFORM, *_FLAGS)
     folder = cached("native", key, lambda scratch: compile_library([source], scratch / name, includes))
     return ctypes.CDLL(str(folder / name))

@@ -119,7 +119,8 @@ def assemble(
     settings = {address: as_numbers(address, value) for address, value in (values or {}).items()}
     physics = rigid.read_scene(stage)
     world = rigid.World(physics, stage.dt) if physics else None
-    programs = fmi.read_programs(stage, settings, trusted=trust_fmus)
+    authored = read_authored_ports(stage)
+    programs = fmi.read_programs(stage, authored, settings, trusted=trust_fmus)
     # Where two want one name on one prim, the first has it.
     owners = (
         *([world] if world else []),
@@ -137,10 +138,17 @@ def assemble(
     report_unread(stage)
 
     unbuilt = [program for program in programs if isinstance(program, fmi.UnbuiltProgram)]
-    stage.refused.update(program.name for program in unbuilt if program.errors)
-    skipped = {program.name for program in unbuilt} | {str(p.GetPath()) for p in stage.prims if is_game_prim(p)}
-    authored = read_authored_ports(stage)
-    wiring = link(stage, authored, ports, programs={program.name for program in programs}, skipped=skipped)
+    running = [program for program in programs if isinstance(program, fmi.Program)]
+    stage.refused.update(prim for program in unbuilt if program.errors for prim in program.prims)
+    wiring = link(
+        stage,
+        authored,
+        ports,
+        programs={prim for program in running for prim in program.placements},
+        skipped={prim for each in unbuilt for prim in each.prims}
+        | {str(p.GetPath()) for p in stage.prims if is_game_prim(p)},
+        absorbed={address for program in running for address in program.absorbed},
+    )
     lint_wires(stage, authored, ports, wiring, sinks.uniform_slots(), world.caveats() if world else {})
     held = []
     for address, value in settings.items():

@@ -41,7 +41,7 @@ def report_unread(stage: Stage) -> None:
                 found[f"{kind} is not run", suggest(kind, schemas)].append(prim)
         for item in prim.GetAuthoredProperties():
             name = item.GetName()
-            if name.startswith(("lunco:", "connectors:")) and not name.startswith(("lunco:factor:", "lunco:offset:")):
+            if name.startswith("lunco:") and not name.startswith(("lunco:factor:", "lunco:offset:")):
                 if not any(name in _VOCABULARY.get(kind, ()) for kind in kinds):
                     found[f"{name} has no effect", _advice(name)].append(item)
             elif _varies(item) and not _is_stimulus(prim, name):
@@ -53,8 +53,6 @@ def report_unread(stage: Stage) -> None:
 
 
 def _advice(name: str) -> str:
-    if name.startswith("connectors:"):
-        return "Acausal networks are not supported. Connect the components inside one Modelica model."
     owner = next((kind for kind, names in _VOCABULARY.items() if name in names), None)
     return f"It belongs to {owner}." if owner else suggest(name, (n for own in _VOCABULARY.values() for n in own))
 

@@ -30,11 +30,15 @@ def link(
     *,
     programs: Collection[str],
     skipped: Collection[str],
+    absorbed: Collection[str],
 ) -> Wiring:
-    """Declare relays, apply constants and make wires. `skipped` prims are those that lunco does not run."""
+    """Declare relays, apply constants and make wires.
+
+    `skipped` prims are those that lunco does not run. `absorbed` wires have become equations of a network.
+    """
     linker = _Linker(stage, authored, ports, programs, skipped)
     for phase in (linker.declare_relay, linker.give_value, linker.connect):
-        for address in sorted(authored):
+        for address in sorted(authored.keys() - set(absorbed)):
             try:
                 phase(authored[address])
             except InputError as error:

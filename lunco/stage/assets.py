@@ -5,23 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
-from lunco.errors import Diagnostics, Place, refusal
+from lunco.errors import Diagnostics, Place
+from lunco.text import SHIPPED, require_folders
 
 SCHEME = "lunco://"
-
-_PACKAGE = Path(__file__).resolve().parents[1]
-#: The folder that holds `stages`, `wgsl` and `fmus`: the checkout's root, or a folder inside the wheel.
-SHIPPED = _PACKAGE.parent if (_PACKAGE.parent / "fmus" / "LunCo").is_dir() else _PACKAGE / "library"
 
 
 class Assets:
     """Resolves asset paths for one stage."""
 
     def __init__(self, libraries: Sequence[Path], folder: Path | None, diagnostics: Diagnostics) -> None:
-        for library in libraries:
-            if not library.is_dir():
-                raise refusal("this library is not a folder", "Check the path.", Place(str(library)))
-        self.libraries = tuple(library.resolve() for library in libraries)
+        self.libraries = require_folders(libraries)
         ancestors = (folder, *folder.parents) if folder else ()
         #: Where `lunco://` paths are looked for, in order.
         self.roots = tuple(dict.fromkeys((*self.libraries, *ancestors, SHIPPED)))

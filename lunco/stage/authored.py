@@ -50,7 +50,7 @@ def read_authored_ports(stage: Stage) -> dict[str, AuthoredPort]:
         for prim in stage.prims:
             if not (prim.IsA(UsdShade.Shader) or prim.IsA(UsdShade.NodeGraph)):
                 ports.update((port.address, port) for port in _read_prim(stage, prim))
-        trap.Clear()  # USD warns of connections that it drops; `_sources` makes those errors
+        trap.Clear()  # USD warns of connections that it drops; `connections_of` makes those errors
     return ports
 
 
@@ -81,7 +81,7 @@ def _read_port(stage: Stage, attribute: Usd.Attribute, scaled: set[str]) -> Auth
     if value and not all(map(math.isfinite, value)):
         raise stage.refusal(attribute, "is infinite", "Author a finite value.")
     width = 0 if not blank else len(value) if value is not None else None if type_name.isArray else len(blank)
-    sources = _sources(stage, attribute)
+    sources = connections_of(stage, attribute)
     # One factor serves a name: it belongs to the input's wire if there is one, else to the output's.
     twin = prim.GetAttribute(f"{'outputs' if side == 'inputs' else 'inputs'}:{short}")
     twin_wired = bool(twin and twin.GetConnections())
@@ -100,7 +100,8 @@ def _read_port(stage: Stage, attribute: Usd.Attribute, scaled: set[str]) -> Auth
     )
 
 
-def _sources(stage: Stage, attribute: Usd.Attribute) -> tuple[str, ...]:
+def connections_of(stage: Stage, attribute: Usd.Attribute) -> tuple[str, ...]:
+    """What an attribute is connected to, in address order."""
     if not attribute.HasAuthoredConnections():
         return ()
     sources = attribute.GetConnections()

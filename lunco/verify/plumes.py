@@ -25,9 +25,10 @@ _MOMENTS = 8  # of the burn, at which the ground is looked at
 def photometry_ports(twin: Twin) -> dict[str, list[Port]]:
     """For each program that has the ports of PlumePhotometry, those ports."""
     found = {
-        program.name: [port for name in _PORTS if (port := twin.ports.find(f"{program.name}.{name}"))]
+        prim: [port for name in _PORTS if (port := twin.ports.find(f"{prim}.{name}"))]
         for program in twin.participants
         if isinstance(program, Program)
+        for prim in program.placements
     }
     return {path: ports for path, ports in found.items() if len(ports) == len(_PORTS)}
 

@@ -33,6 +33,7 @@ static int step(Model *m, double h) {
 
 static int save(Model *m, void **state) { return !memcpy(*state = malloc(sizeof *m), m, sizeof *m); }
 
+#pragma GCC visibility push(default)
 #if FMI == 2
 void *fmi2Instantiate(void) { return create(); }
 void fmi2FreeInstance(void *m) { free(m); }

@@ -8,8 +8,8 @@ import fmpy
 import pytest
 
 import lunco
-from lunco.modelica import translate
-from lunco.native import LIBRARY_SUFFIX, compile_library
+from lunco.modelica import Source, translate
+from lunco.native import compile_library, library_suffix
 from tests.helpers import program, trace, warnings_of, wire
 
 SOURCE = Path(__file__).with_name("foreign.c")
@@ -51,7 +51,7 @@ def binaries(tmp_path_factory):
         file.write_text(
             f"#define FMI {version}\n{SOURCE.read_text()}" + "".join(f"int {n}(void) {{ return 0; }}\n" for n in rest)
         )
-        built[version] = file.with_suffix(LIBRARY_SUFFIX)
+        built[version] = file.with_suffix(library_suffix())
         compile_library([file], built[version])
     return built
 
@@ -64,7 +64,7 @@ def foreign(binaries):
         platform = platform or (fmpy.platform if version == 2 else fmpy.platform_tuple)
         with zipfile.ZipFile("F.fmu", "w") as archive:
             archive.writestr("modelDescription.xml", DESCRIPTIONS[version].format(capabilities))
-            archive.write(binaries[version], f"binaries/{platform}/F{LIBRARY_SUFFIX}")
+            archive.write(binaries[version], f"binaries/{platform}/F{library_suffix()}")
         inputs = wire("u", "/C.outputs:y"), "double lunco:offset:u = 1", "double inputs:gain:k_1 = 3"
         return program("F", "F.fmu", *inputs) + program("C", "Clock.mo")
 
@@ -121,7 +121,7 @@ def test_check_loads_no_binary(stage, cli, foreign):
 
 def test_an_fmu_that_lunco_built_runs_in_fmpy_alone_and_as_a_file(stage, tmp_path):
     path = stage(program("S", "Sum.fmu", "double inputs:u = 3"))
-    Path(shutil.make_archive("Sum", "zip", translate(tmp_path / "Sum.mo").compile())).rename("Sum.fmu")
+    Path(shutil.make_archive("Sum", "zip", translate(Source(tmp_path / "Sum.mo")).compile())).rename("Sum.fmu")
     assert fmpy.simulate_fmu("Sum.fmu", stop_time=2, start_values={"u": 3})["y"][-1] == pytest.approx(6)
     with lunco.open(path) as sim:
         sim.run(1)

@@ -6,7 +6,7 @@ from fmpy.model_description import read_model_description
 from fmpy.validation import validate_model_description
 
 import lunco
-from lunco.modelica import translate
+from lunco.modelica import Source, translate
 from tests.helpers import program, trace
 
 
@@ -143,7 +143,7 @@ def test_the_description_is_valid_and_text_stays_text(model, tmp_path):
     with pytest.raises(lunco.RunError) as caught:
         sim.run(1)
     assert f"M.mo:2: {plain}" in str(caught.value)
-    description = read_model_description(translate(tmp_path / "M.mo").folder)
+    description = read_model_description(translate(Source(tmp_path / "M.mo")).folder)
     assert validate_model_description(description) == []
 
 

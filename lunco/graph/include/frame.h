@@ -7,7 +7,7 @@
 #ifdef _WIN32
 #define LUNCO_EXPORT __declspec(dllexport)
 #else
-#define LUNCO_EXPORT
+#define LUNCO_EXPORT __attribute__((visibility("default")))
 #endif
 
 enum { FLAG_HELD = 1, FLAG_FED = 2 };
@@ -18,6 +18,7 @@ typedef struct {
     int64_t tick;
     double dt;
     int64_t initializing;
+    int64_t stopping;
 } Frame;
 
 #endif

@@ -1,119 +1,147 @@
-/* Dormand-Prince 5(4) with error control. Events are located by bisection. */
+/* Step size control, the choice of method, and locating events. */
 #include <float.h>
 #include <string.h>
 
 #include "instance.h"
 
-enum { STAGES = 7, MAX_STEPS = 200000, MAX_EVENTS = 10000 };
+enum { MOST_STEPS = 2000000, MOST_EVENTS = 1000, STIFF = 10 };
 
-static const double C[STAGES] = {0, 1. / 5, 3. / 10, 4. / 5, 8. / 9, 1, 1};
-static const double A[STAGES][STAGES] = {
-    {0},
-    {1. / 5},
-    {3. / 40, 9. / 40},
-    {44. / 45, -56. / 15, 32. / 9},
-    {19372. / 6561, -25360. / 2187, 64448. / 6561, -212. / 729},
-    {9017. / 3168, -355. / 33, 46732. / 5247, 49. / 176, -5103. / 18656},
-    {35. / 384, 0, 500. / 1113, 125. / 192, -2187. / 6784, 11. / 84},
-};
-static const double E[STAGES] = {71. / 57600, 0, -71. / 16695, 71. / 1920, -17253. / 339200, 22. / 525, -1. / 40};
-
-static int evaluate(Instance *instance, HoldMode mode) {
-    Events events = {instance->memory->v + model.n_values, mode, 0};
-    model.evaluate(instance->memory->v, &events);
-    return events.crossed;
+/* The derivatives at the states in v. They are NaN where the equations fail, which shortens the step. */
+void rates_at(Instance *self, double time, double *out, double *margins) {
+    double *v = self->v;
+    v[0] = time;
+    int failed = evaluate(self, v, HOLDING).failed, finite = !failed, crossed = 0;
+    for (int i = 0; i < model.n_states; i++) finite &= isfinite(v[model.states[i].rate]) != 0;
+    for (int k = 0; !finite && k < model.n_holds; k++) crossed |= self->margins[k] < 0;
+    /* A held branch has left its domain, as sqrt(x) has in `if x > 0 then sqrt(x) else 0`. */
+    if (crossed) failed = evaluate(self, v, BYPASSING).failed;
+    if (!failed) self->saved->message[0] = 0;
+    for (int i = 0; i < model.n_states; i++) out[i] = failed ? NAN : v[model.states[i].rate];
+    if (margins) memcpy(margins, self->margins, model.n_holds * sizeof *margins);
 }
 
-void settle(Instance *instance) { evaluate(instance, UPDATING); }
+/* The error allowed in a state: relative, down to a floor. The floor follows the state's largest size so far, so
+ * that picocoulombs are as exact as kilograms. `slack` lifts it where the state turns out to be rounding noise. */
+double weight(const Instance *self, int i) {
+    const double size = fmax(fabs(self->x[i]), fabs(self->v[model.states[i].value]));
+    const double floor = 1e-4 * fmin(model.states[i].nominal, fmax(self->peaks[i], size) * (1 + self->slack[i]));
+    return self->saved->tolerance * (size + floor) + DBL_MIN;
+}
 
-/* The derivatives at the present values. Returns whether a relation has crossed. */
-static int rates(Instance *instance, double *out) {
-    const double *v = instance->memory->v;
-    int crossed = evaluate(instance, HOLDING);
-    for (int i = 0; crossed && i < model.n_states; i++)
-        if (!isfinite(v[model.states[i].rate])) { /* a held branch has left its domain, as sqrt(x) for x < 0 */
-            evaluate(instance, BYPASSING);
-            break;
+void note_error(Trial *trial, int state, double error) {
+    error = isnan(error) ? INFINITY : fabs(error);
+    if (error > trial->error) trial->error = error, trial->worst = state;
+}
+
+static Trial attempt(Instance *self, double from, double to) {
+    return self->saved->stiffness >= STIFF ? implicit_step(self, from, to) : explicit_step(self, from, to);
+}
+
+static int has_crossed(const double *margins) {
+    for (int k = 0; k < model.n_holds; k++)
+        if (margins[k] < 0) return 1;
+    return 0;
+}
+
+/* Whether a margin bends so much within the step that it may have crossed zero and come back unseen. */
+static int may_hide_events(const Instance *self, const Trial *trial, const double *first) {
+    const double *last = self->margins;
+    for (int point = 0; point < 2; point++)
+        for (int k = 0; k < model.n_holds; k++) {
+            const double seen = self->watched[point * model.n_holds + k], noise = 1e-7;
+            const double straight = first[k] + trial->inside[point] * (last[k] - first[k]);
+            const double room = last[k] < 0 ? first[k] - last[k] : fmin(first[k], last[k]) + 0.1 * fabs(first[k] - last[k]);
+            if (fabs(seen - straight) > 0.2 * room + noise && (seen < straight || last[k] < 0 || seen > 2 * straight)) return 1;
         }
-    for (int i = 0; i < model.n_states; i++) out[i] = v[model.states[i].rate];
-    return crossed;
+    return 0;
 }
 
-typedef struct {
-    double error; /* in units of the tolerance */
-    int worst;    /* the state with the largest error */
-    int crossed;
-} Trial;
+/* Leaves v at the first time in (from, to] at which a margin is negative. Secants, with bisection to be sure. */
+static void locate(Instance *self, double from, double to, double *early) {
+    const size_t bytes = model.n_holds * sizeof(double);
+    const double resolution = 2 * DBL_EPSILON * fmax(fabs(to), to - from);
+    double *late = early + model.n_holds, before = from;
+    memcpy(late, self->margins, bytes);
+    for (int turn = 1; to - before > 2 * resolution; turn++) {
+        double fraction = 1;
+        for (int k = 0; k < model.n_holds; k++)
+            if (late[k] < 0) fraction = fmin(fraction, early[k] / (early[k] - late[k]));
+        /* Aiming past the estimate towards the far end makes both ends close in. */
+        fraction = turn % 4 ? fraction + (turn % 2 ? 0 : fraction < 0.5 ? fraction : fraction - 1) : 0.5;
+        const double time = fmin(fmax(before + fraction * (to - before), before + resolution), to - resolution);
+        attempt(self, from, time);
+        if (has_crossed(self->margins)) to = time, memcpy(late, self->margins, bytes);
+        else before = time, memcpy(early, self->margins, bytes);
+    }
+    if (self->v[0] != to) attempt(self, from, to);
+}
 
-/* One step from the states and rates saved in `work`. The values are left at its end. */
-static Trial attempt(Instance *instance, double from, double to) {
-    const int n = model.n_states;
-    double *v = instance->memory->v, *x = instance->work, *k = x + n, h = to - from;
-    Trial trial = {0, 0, 0};
-    for (int s = 1; s < STAGES; s++) {
-        for (int i = 0; i < n; i++) {
-            double slope = 0;
-            for (int j = 0; j < s; j++) slope += A[s][j] * k[j * n + i];
-            v[model.states[i].value] = x[i] + h * slope;
+/* One step that meets the tolerance, towards `limit`. */
+static fmi3Status take_step(Instance *self, double limit, double span, const double *margins, int *steps) {
+    Saved *saved = self->saved;
+    const double from = self->v[0];
+    Trial rejected = {0};
+    for (double tried = 0;;) {
+        const int last = from + 1.01 * saved->step >= limit;
+        const double to = last ? limit : from + saved->step, h = to - from;
+        const Trial trial = attempt(self, from, to);
+        double ratio = fmin(5, fmax(0.1, 0.9 * pow(trial.error + 1e-30, saved->stiffness >= STIFF ? -0.25 : -0.2)));
+        const int hides = trial.error <= 1 && h > 1e-6 * span && may_hide_events(self, &trial, margins);
+        if (saved->stiffness >= STIFF && ratio > 1 && ratio < 1.5) ratio = 1; /* keeps the factored matrices */
+        if (hides) ratio = 0.37;
+        if (!last || ratio < 1 || h * ratio > saved->step) saved->step = h * ratio;
+        /* A true error falls with a high power of the step. Noise does not. */
+        if (rejected.error > 1 && trial.worst == rejected.worst && trial.error > rejected.error * pow(h / tried, 2))
+            self->slack[trial.worst] = fmin(1e3 * (1 + self->slack[trial.worst]), 1e100);
+        if (trial.error <= 1 && !hides) {
+            if (saved->stiffness < STIFF) saved->stiffness = trial.stiff && !last ? saved->stiffness + 1 : saved->stiffness * trial.stiff;
+            return fmi3OK;
         }
-        v[0] = C[s] == 1 ? to : from + C[s] * h;
-        trial.crossed = rates(instance, k + s * n);
-    }
-    for (int i = 0; i < n; i++) {
-        double slope = 0, size = fmax(fabs(x[i]), fabs(v[model.states[i].value]));
-        for (int j = 0; j < STAGES; j++) slope += E[j] * k[j * n + i];
-        double error = fabs(h * slope) / (instance->memory->tolerance * (size + 1e-3 * model.states[i].nominal));
-        if (isnan(error)) error = INFINITY;
-        if (error > trial.error) trial.error = error, trial.worst = i;
-    }
-    return trial;
-}
-
-/* Leaves the values at the first time in (from, to] at which a relation has crossed. */
-static void locate(Instance *instance, double from, double to) {
-    double before = from, resolution = 2 * DBL_EPSILON * fmax(fabs(to), to - from);
-    while (to - before > resolution) {
-        double middle = before + (to - before) / 2;
-        if (attempt(instance, from, middle).crossed) to = middle;
-        else before = middle;
-    }
-    attempt(instance, from, to);
-}
-
-fmi3Status integrate(Instance *instance, double end) {
-    Memory *memory = instance->memory;
-    double *v = memory->v, *x = instance->work, *k = x + model.n_states;
-    if (!model.n_states) {
-        v[0] = end;
-        memory->stale = 1;
-        return fmi3OK;
-    }
-    int steps = 0, events = 0;
-    while (v[0] < end) {
-        const double from = v[0];
-        for (int i = 0; i < model.n_states; i++) x[i] = v[model.states[i].value], k[i] = v[model.states[i].rate];
-        Trial trial;
-        double to;
-        do {
-            const int last = from + 1.01 * memory->step >= end;
-            to = last ? end : from + memory->step;
-            trial = attempt(instance, from, to);
-            const double next = (to - from) * fmin(5, fmax(0.1, 0.9 * pow(trial.error + 1e-30, -0.2)));
-            if (!last || trial.error > 1 || next > memory->step) memory->step = next;
-            const char *name = model.variables[model.states[trial.worst].value].name;
-            if (trial.error > 1 && from + memory->step / 8 == from + memory->step / 16)
-                return fail(instance, "%s or its derivative is not finite beyond t = %.9g s", name, from);
-            if (++steps > MAX_STEPS)
-                return fail(instance, "%s is too stiff or not finite at t = %.9g s (step %.3g s)", name, from, to - from);
-        } while (trial.error > 1);
-        if (trial.crossed) {
-            locate(instance, from, to);
-            settle(instance);
-            if (++events > MAX_EVENTS)
-                return fail(instance, "a condition chatters at t = %.9g s; smooth it, or use noEvent", v[0]);
+        const char *name = model.n_states ? model.variables[model.states[trial.worst].value].name : "a condition";
+        if (saved->step < 16 * DBL_EPSILON * fmax(fabs(from), 1e-6 * span)) {
+            if (saved->message[0]) return fail(self, "%s, at t = %.9g s", saved->message, from);
+            return fail(self, "%s or its derivative is not finite beyond t = %.9g s", name, from);
         }
-        const char *failed = model.check(v);
-        if (failed) return fail(instance, "assertion failed at t = %.9g s: %s", v[0], failed);
+        if (++*steps > MOST_STEPS) return fail(self, "%s needs steps of %.3g s at t = %.9g s", name, h, from);
+        rejected = trial, tried = h;
+    }
+}
+
+/* An event that falls on `end` is left to `refresh`, so that it sees the inputs of that instant. */
+fmi3Status integrate(Instance *self, double end) {
+    Saved *saved = self->saved;
+    double *v = self->v, *margins = self->watched + 2 * model.n_holds, burst = v[0];
+    const double span = end - v[0];
+    for (int i = 0; i < model.n_states; i++) self->slack[i] /= 4;
+    saved->step = fmin(saved->step, 4 * span);
+    if (model.n_holds) evaluate(self, v, HOLDING);
+    for (int steps = 0, events = 0; v[0] < end && saved->phase == STEPPING; steps++) {
+        const double from = v[0], sample = next_sample(v);
+        for (int i = 0; i < model.n_states; i++) {
+            self->x[i] = v[model.states[i].value], self->rates[i] = v[model.states[i].rate];
+            self->peaks[i] = fmax(self->peaks[i], fabs(self->x[i]));
+        }
+        memcpy(margins, self->margins, model.n_holds * sizeof *margins);
+        if (steps > MOST_STEPS) return fail(self, "the model needs steps of %.3g s at t = %.9g s", saved->step, from);
+        if (take_step(self, is_due(end, sample) ? end : sample, span, margins, &steps)) return fmi3Error;
+        const int crossed = has_crossed(self->margins);
+        if (crossed) locate(self, from, v[0], margins);
+        remember(v);
+        const int event = crossed || is_due(sample, v[0]);
+        if (event && is_due(end, v[0])) v[0] = end, saved->stale = 1;
+        if (saved->stale) return fmi3OK;
+
+        Context outcome = event ? handle_event(self, v) : context(self, v, HOLDING);
+        if (!event && saved->message[0]) outcome.failed = 1;
+        if (crossed) {
+            /* Steps start small again, so that a relation which has just changed is seen to leave zero. */
+            saved->step = fmin(saved->step, fmax(0.01 * (v[0] - saved->last_event), 1e3 * DBL_EPSILON * fmax(v[0], span)));
+            saved->last_event = v[0];
+            if (v[0] - burst > 1e-5 * span) burst = v[0], events = 0;
+            if (++events == 30) report(&outcome, ON_WARNING, "events pile up at t = %.9g s, so one may be missed", v[0]);
+            if (events > MOST_EVENTS) return fail(self, "a condition chatters at t = %.9g s; smooth it, or use noEvent", v[0]);
+        }
+        if (accept(self, outcome)) return fmi3Error;
     }
     return fmi3OK;
 }

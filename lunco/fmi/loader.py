@@ -1,0 +1,107 @@
+"""Gets the FMU that a prim names. Each is translated or unpacked once, however many prims name it."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from pxr import Usd
+
+from lunco.errors import InputError
+from lunco.fmi.archive import require_binary, unpack
+from lunco.fmi.description import Description, read_description
+from lunco.fmi.placement import place
+from lunco.graph import Port
+from lunco.modelica import Network, Source, search_path, translate
+from lunco.stage import AuthoredPort, Stage
+
+#: A description, and a function that gives the unpacked FMU, compiling it if need be.
+Fmu = tuple[Description, Callable[[], Path]]
+
+SOURCE = "info:sourceAsset"
+_PERIOD = "lunco:program:communicationPeriod"
+
+
+class Loader:
+    def __init__(
+        self, stage: Stage, authored: Mapping[str, AuthoredPort], settings: Mapping[str, Sequence[float]]
+    ) -> None:
+        self.stage, self.authored = stage, authored
+        self._given: dict[str, dict[str, Sequence[float]]] = {}
+        constants = {a: port.value for a, port in authored.items() if port.value and port.name.startswith("inputs:")}
+        for address, value in (constants | dict(settings)).items():
+            prim, _, name = address.partition(".")
+            self._given.setdefault(prim, {})[name] = value
+        self._libraries = search_path(stage.assets.libraries, stage.assets.roots)
+        self._translate = functools.cache(self._translate_once)
+        self._unpack = functools.cache(_unpack_once)
+
+    def source(self, prim: Usd.Prim) -> Source:
+        stage, key = self.stage, f"{SOURCE}:subIdentifier"
+        file, class_name = stage.file_at(prim, SOURCE), stage.value(prim, key)
+        if file is None:
+            raise stage.refusal(prim, "is a program with no source", f"Author `asset {SOURCE} = @Model.mo@`.")
+        if file.suffix.lower() != ".mo":
+            remedy = "Name a .mo file or, outside a network, a .fmu."
+            raise stage.refusal(prim.GetAttribute(SOURCE), f"{file.suffix} files are not supported here", remedy)
+        if not isinstance(class_name, str | None):
+            raise stage.refusal(prim.GetAttribute(key), "is not a name", "Author it as a token.")
+        return Source(file, class_name or None)
+
+    def period(self, prim: Usd.Prim) -> int:
+        dt = self.stage.dt
+        ticks = self.stage.number(prim, _PERIOD, dt, least=0) / dt
+        if not 0.5 < ticks < 1e9 or abs(ticks - round(ticks)) > 1e-4 * ticks:
+            remedy = f"Author a multiple of the tick, {dt:.6g} s, or choose another tick with --dt."
+            raise self.stage.refusal(prim.GetAttribute(_PERIOD), f"is {ticks:.4g} ticks", remedy)
+        return round(ticks)
+
+    def unpack(self, prim: Usd.Prim) -> Fmu:
+        description, folder = self._unpack(self.stage.file_at(prim, SOURCE))
+        values = dict(self._values(description, {str(prim.GetPath()): ""}))
+        if computed := [each.name for n in values if (each := description.variables[n]).spec.computed]:
+            raise self.stage.refusal(prim, f"the FMU computes {', '.join(computed)}", "Set what it is computed from.")
+        return description, folder
+
+    def build(self, request: Source | Network, components: Mapping[str, str]) -> Fmu:
+        """A value for a parameter that the translation has used up, or computes, is compiled in.
+
+        `components` has the name in the model of each prim, which is empty for the model itself.
+        """
+        compiled: dict[str, float] = {}
+        while True:  # one value can bring in branches that make further parameters structural
+            description, folder = self._translate(request, tuple(sorted(compiled.items())))
+            variables, values = description.variables, dict(self._values(description, components))
+            found = {variables[n].name: value for n, value in values.items() if variables[n].spec.computed}
+            if found.keys() <= compiled.keys():
+                break
+            compiled |= found
+        for prim, component in components.items():
+            placement = place(description, component)
+            for name, number in zip(placement.layout.listed, placement.variables, strict=True):
+                if number in description.unbound and number not in values:
+                    message = f"the parameter {name} has no value, so it is {variables[number].spec.default[0]:g}"
+                    self.stage.diagnostics.warning(self.stage.place(prim), message, "Give it one here or in the model.")
+        return description, folder
+
+    def _values(self, description: Description, components: Mapping[str, str]) -> Iterator[tuple[int, float]]:
+        """What the stage and the caller give to variables."""
+        for prim, component in components.items():
+            placement = place(description, component)
+            for name, value in self._given.get(prim, {}).items():
+                if entry := placement.layout.entries.get(name):
+                    with suppress(InputError):  # reported where values are given to ports
+                        yield from zip(placement.variables[entry[1] :], Port(name, *entry).fit(value), strict=False)
+
+    def _translate_once(self, request: Source | Network, values: tuple[tuple[str, float], ...]) -> Fmu:
+        translation = translate(request, self._libraries, dict(values))
+        return read_description(translation.folder), functools.cache(translation.compile)
+
+
+def _unpack_once(file: Path) -> Fmu:
+    folder = unpack(file)
+    description = read_description(folder)
+    require_binary(folder, description)
+    return description, lambda: folder

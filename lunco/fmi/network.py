@@ -1,0 +1,140 @@
+"""Acausal networks: the programs in a prim's `components` collection become one model."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from pxr import Usd
+
+from lunco.fmi.description import Description, Variable
+from lunco.fmi.loader import Loader
+from lunco.fmi.placement import place
+from lunco.fmi.program import Program
+from lunco.modelica import Connection, Link, Network
+from lunco.stage import Stage, applied_schemas, connections_of
+from lunco.text import suggest
+
+_CONNECTOR = "connectors:"
+
+
+def find_networks(stage: Stage, programs: Sequence[Usd.Prim]) -> dict[Usd.Prim, list[Usd.Prim]]:
+    """The members of each root, in path order."""
+    networks: dict[Usd.Prim, list[Usd.Prim]] = {}
+    by_path = {prim.GetPath(): prim for prim in programs}
+    roots: dict[object, Usd.Prim] = {}
+    for root in stage.prims:
+        if "CollectionAPI:components" not in applied_schemas(root):
+            continue
+        with stage.reading(root):
+            collection = Usd.CollectionAPI(root, "components")
+            query, includes = collection.ComputeMembershipQuery(), collection.GetIncludesRel()
+            paths = set()
+            for target in includes.GetTargets():
+                if not (prim := stage.usd.GetPrimAtPath(target)):
+                    advice = suggest(str(target), map(str, by_path))
+                    raise stage.refusal(includes, f"names {target}, which is not on the stage", advice)
+                below = Usd.PrimRange(prim, Usd.TraverseInstanceProxies())
+                paths |= {path for each in below if (path := each.GetPath()) in by_path and query.IsPathIncluded(path)}
+            for path in sorted(paths):
+                if roots.setdefault(path, root) != root:
+                    raise stage.refusal(
+                        includes, f"{path} is also in {roots[path].GetPath()}", "Keep it in one network."
+                    )
+            networks[root] = [by_path[path] for path in sorted(paths)]
+            if not paths:
+                stage.warn(includes, "has no programs, so there is no network", "List the members here.")
+    return networks
+
+
+def _connectors(prim: Usd.Prim) -> list[Usd.Attribute]:
+    return [each for each in prim.GetAuthoredAttributes() if each.GetName().startswith(_CONNECTOR)]
+
+
+def unjoined(stage: Stage, programs: Sequence[Usd.Prim], members: Collection[Usd.Prim]) -> list[Usd.Prim]:
+    """The programs with connectors that cannot run: those in no network, and those joined to nothing."""
+    wired = [(prim, each.GetConnections()) for prim in members for each in _connectors(prim)]
+    joined = {prim.GetPath() for prim, targets in wired if targets}
+    joined |= {target.GetPrimPath() for _, targets in wired for target in targets}
+    idle = [prim for prim in programs if _connectors(prim) and not (prim in members and prim.GetPath() in joined)]
+    for prim in idle:
+        if prim in members:
+            stage.warn(prim, "is not run: none of its connectors is joined", "Connect one, or remove the prim.")
+        else:
+            remedy = "List it in the collection:components:includes of a prim with CollectionAPI:components."
+            stage.warn(prim, "is not run: it has connectors, but is in no network", remedy)
+    return idle
+
+
+def read_network(loader: Loader, root: Usd.Prim, members: Sequence[Usd.Prim]) -> Program:
+    stage, path = loader.stage, str(root.GetPath())
+    repeated = {name for name, count in Counter(member.GetName() for member in members).items() if count > 1}
+    components = {
+        str(member.GetPath()): member.GetName() + (f"'{number}'" if member.GetName() in repeated else "")
+        for number, member in enumerate(members, 1)
+    }
+    if len(periods := {loader.period(member) for member in members}) > 1:
+        raise stage.refusal(root, "its members have different communication periods", "Give them all the same.")
+    sources = tuple(zip(components.values(), map(loader.source, members), strict=True))
+    network = Network("Network", sources, tuple(_connections(stage, members, components)), stage.place(path))
+    description, folder = loader.build(network, components)
+    absorbed = dict(_links(loader, description, components))
+    if links := tuple(link for group in absorbed.values() for link in group):
+        description, folder = loader.build(replace(network, links=links), components)
+    linked = frozenset(link.sink for link in links)
+    placements = {prim: place(description, component, linked) for prim, component in components.items()}
+    return Program(path, description, folder, placements, periods.pop(), built=True, absorbed=absorbed)
+
+
+def _connections(stage: Stage, members: Sequence[Usd.Prim], components: Mapping[str, str]) -> Iterator[Connection]:
+    def end(address: str) -> tuple[str, str]:
+        prim, _, name = address.partition(".")
+        return components[prim], name.removeprefix(_CONNECTOR).replace(":", ".")
+
+    for member in members:
+        for attribute in _connectors(member):
+            own = str(attribute.GetPath())
+            for target in connections_of(stage, attribute):
+                prim, _, name = target.partition(".")
+                if prim not in components or not name.startswith(_CONNECTOR):
+                    remedy = f"Connect it to a connectors: attribute of a member. {suggest(prim, components)}"
+                    raise stage.refusal(
+                        attribute, f"is joined to {target}, which is no connector of this network", remedy
+                    )
+                yield Connection(end(own), end(target), stage.place(own, wire=True))
+
+
+def _links(loader: Loader, description: Description, components: Mapping[str, str]) -> Iterator[tuple[str, list[Link]]]:
+    """A wire from members to a member is an equation, so that it neither holds its value nor forbids a loop."""
+
+    def variables(address: str) -> list[Variable]:
+        prim, _, name = address.partition(".")
+        placement = place(description, components[prim]) if prim in components else None
+        if not placement or name not in placement.layout.entries:
+            return []
+        spec, offset = placement.layout.entries[name]
+        return [description.variables[number] for number in placement.variables[offset:][: len(spec.default)]]
+
+    for prim in components:
+        for name in loader.stage.usd.GetPrimAtPath(prim).GetAuthoredPropertyNames():
+            if not (wire := loader.authored.get(f"{prim}.{name}")) or not wire.sources:
+                continue
+            sinks, sources = variables(wire.address), list(map(variables, wire.sources))
+            factor, offset = wire.factor or (1.0,), wire.offset or (0.0,)
+            fits = all(len(each) == len(sinks) for each in sources) and {len(factor), len(offset)} <= {1, len(sinks)}
+            if sinks and sinks[0].causality == "input" and name.startswith("inputs:") and fits:  # else an ordinary wire
+                where = loader.stage.place(wire.address, wire=True)
+                yield (
+                    wire.address,
+                    [
+                        Link(
+                            sink.name,
+                            tuple(each[n].name for each in sources),
+                            factor[n % len(factor)],
+                            offset[n % len(offset)],
+                            where,
+                        )
+                        for n, sink in enumerate(sinks)
+                    ],
+                )

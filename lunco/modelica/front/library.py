@@ -1,0 +1,58 @@
+"""Finds classes in files and folders, and reads each file only when a name leads to it."""
+
+from __future__ import annotations
+
+import functools
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from lunco.native import digest
+from lunco.text import read_text
+
+_WITHIN = re.compile(r"(?:\s|//[^\n]*|/\*.*?\*/)*+within\s+([\w.\s]*);", re.DOTALL)
+
+
+class Library:
+    """The files that the classes of one translation may come from."""
+
+    def __init__(self, files: Sequence[Path], folders: Sequence[Path]) -> None:
+        """A file's own folder, or the one that holds its outermost package, comes before `folders`."""
+        self.text = functools.cache(read_text)
+        self._folders = list(dict.fromkeys([*map(self._home, files), *folders]))
+        self._found: dict[str, Path | None] = {}
+
+    def _home(self, file: Path) -> Path:
+        found = _WITHIN.match(self.text(file))
+        packages = re.findall(r"\w+", found[1]) if found else []
+        folder = file.parent.parent if file.name == "package.mo" else file.parent
+        for name in reversed(packages):
+            if folder.name.split(" ")[0] != name:
+                return file.parent  # a copy from outside its package
+            folder = folder.parent
+        return folder
+
+    def locate(self, name: str) -> Path | None:
+        """The file that holds just the class with this full name, or the `package.mo` of its folder."""
+        if name not in self._found:
+            package, _, last = name.rpartition(".")
+            outer = self.locate(package) if package else None
+            folders = ([outer.parent] if outer and outer.name == "package.mo" else []) if package else self._folders
+            places = (path for folder in folders for path in _candidates(folder, last, top=not package))
+            self._found[name] = next(filter(os.path.isfile, places), None) if re.fullmatch(r"\w+", last) else None
+        return self._found[name]
+
+    def fingerprints(self, names: Sequence[str] | None = None) -> dict[str, str]:
+        """What stands behind some names now; by default, behind all that have been asked for."""
+        files = {name: self.locate(name) for name in (list(self._found) if names is None else names)}
+        return {name: digest(file.name, self.text(file)) if file else "" for name, file in sorted(files.items())}
+
+
+def _candidates(folder: Path, name: str, *, top: bool) -> list[Path]:
+    """A library's folder may carry its version, as `Modelica 4.1.0` does, and may itself be what the user named."""
+    found = [folder / name / "package.mo", folder / f"{name}.mo"]
+    if top:
+        found += sorted(folder.glob(f"{name} */package.mo"), reverse=True) + sorted(folder.glob(f"{name} *.mo"))
+        found += [folder / "package.mo"] if folder.name.split(" ")[0] == name else []
+    return found

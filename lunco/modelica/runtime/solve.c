@@ -1,0 +1,156 @@
+/* Dense LU, and algebraic loops by a damped Newton method. */
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "instance.h"
+
+enum { MOST_ITERATIONS = 200, MOST_SWITCHINGS = 200, FREE_SWITCHINGS = 8, RESTARTS = 4, ON_STACK = 256 };
+
+/* In place, row by row, with the pivots after the last row. Returns 0 if a pivot is too small. */
+int factor(double *a, int n, double least_pivot) {
+    double *pivots = a + (size_t)n * n;
+    for (size_t k = 0; k < (size_t)n; k++) {
+        size_t best = k;
+        for (size_t i = k + 1; i < (size_t)n; i++)
+            if (fabs(a[i * n + k]) > fabs(a[best * n + k])) best = i;
+        if (!(fabs(a[best * n + k]) > least_pivot)) return 0;
+        pivots[k] = best;
+        for (size_t j = 0; best != k && j < (size_t)n; j++) {
+            const double kept = a[k * n + j];
+            a[k * n + j] = a[best * n + j], a[best * n + j] = kept;
+        }
+        for (size_t i = k + 1; i < (size_t)n; i++) {
+            const double ratio = a[i * n + k] /= a[k * n + k];
+            if (ratio)
+                for (size_t j = k + 1; j < (size_t)n; j++) a[i * n + j] -= ratio * a[k * n + j];
+        }
+    }
+    return 1;
+}
+
+void substitute(const double *a, int n, double *b) {
+    const double *pivots = a + (size_t)n * n;
+    for (size_t i = 0; i < (size_t)n; i++) {
+        double sum = b[(size_t)pivots[i]];
+        b[(size_t)pivots[i]] = b[i];
+        for (size_t j = 0; j < i; j++) sum -= a[i * n + j] * b[j];
+        b[i] = sum;
+    }
+    for (size_t i = n; i--;) {
+        for (size_t j = i + 1; j < (size_t)n; j++) b[i] -= a[i * n + j] * b[j];
+        b[i] /= a[i * n + i];
+    }
+}
+
+typedef struct {
+    const Loop *loop;
+    double *v;
+    Context e;
+    double *x, *step, *next, *r, *rows, *columns, *jacobian;
+} Search;
+
+/* The residuals at x + fraction × step. A failed assert there only makes that point unusable. */
+static void residuals(Search *s, double fraction, double *out) {
+    for (int j = 0; j < s->loop->size; j++)
+        s->v[s->loop->torn[j].value] = fraction ? s->x[j] + fraction * s->step[j] : s->x[j];
+    s->e.failed = 0;
+    s->loop->residuals(s->v, &s->e, out);
+}
+
+/* By differences, which are exact for a linear loop. Rows and columns are scaled to tell singular from unequal. */
+static int linearize(Search *s) {
+    const int n = s->loop->size;
+    residuals(s, 0, s->r);
+    memset(s->rows, 0, n * sizeof(double));
+    for (int j = 0; j < n; j++) {
+        const double x = s->x[j], nominal = s->loop->torn[j].nominal;
+        double h = s->loop->linear ? fabs(x) + nominal : 1e-7 * (fabs(x) + 0.01 * nominal), largest = 0;
+        for (int tries = 0; tries < 4 && !(largest > 0 && isfinite(largest)); tries++, h *= largest ? -1 : 1e3) {
+            s->x[j] = x + h;
+            residuals(s, 0, s->next);
+            largest = 0;
+            for (int i = 0; i < n; i++) largest = greater(largest, fabs(s->jacobian[i * n + j] = (s->next[i] - s->r[i]) / h));
+        }
+        s->x[j] = x;
+        for (int i = 0; i < n; i++) s->rows[i] = fmax(s->rows[i], fabs(s->jacobian[i * n + j]));
+    }
+    for (int j = 0; j < n; j++) {
+        s->columns[j] = 0;
+        for (int i = 0; i < n; i++) s->columns[j] = fmax(s->columns[j], fabs(s->jacobian[i * n + j] /= s->rows[i]));
+        for (int i = 0; i < n; i++) s->jacobian[i * n + j] /= s->columns[j];
+    }
+    return factor(s->jacobian, n, 1e-14);
+}
+
+/* Turns residuals into Newton's correction, and gives its size relative to the variables. */
+static double correct(const Search *s, double *r) {
+    const int n = s->loop->size;
+    double size = 0;
+    for (int i = 0; i < n; i++) r[i] /= -s->rows[i];
+    substitute(s->jacobian, n, r);
+    for (int j = 0; j < n; j++)
+        size = greater(size, fabs(r[j] /= s->columns[j]) / (fabs(s->x[j]) + 1e-5 * s->loop->torn[j].nominal));
+    return size;
+}
+
+/* A step is damped until the correction that would follow it is smaller than itself. */
+static int newton(Search *s) {
+    const int n = s->loop->size;
+    for (int iteration = 0, fresh = 1; iteration < MOST_ITERATIONS; iteration++) {
+        if (fresh && !linearize(s)) return 0;
+        memcpy(s->step, s->r, n * sizeof(double));
+        const double size = correct(s, s->step);
+        double fraction = 1, following;
+        for (;; fraction /= 2) {
+            residuals(s, fraction, s->r);
+            memcpy(s->next, s->r, n * sizeof(double));
+            following = correct(s, s->next);
+            /* A correction that is tiny and will not shrink is rounding error. */
+            if (size < 1e-11 ? isfinite(following) : following < size || (size < 1e-6 && following < 1e-5)) break;
+            if (fraction < 1e-15 || !isfinite(size)) return 0;
+        }
+        for (int j = 0; j < n; j++) s->x[j] += fraction * s->step[j];
+        if (size < 1e-11 || following < 1e-14 || following >= size) return 1;
+        fresh = !s->loop->linear && following > 0.01 * size;
+    }
+    return 0;
+}
+
+static int search(Search *s) {
+    const Loop *loop = s->loop;
+    for (int restart = 0; restart <= (loop->linear ? 0 : RESTARTS); restart++) {
+        for (int j = 0; j < loop->size; j++) {
+            const double guess = s->v[loop->torn[j].guess];
+            s->x[j] = guess + (restart % 2 ? 0.1 : -0.1) * restart * restart * (1 + 0.1 * j) * (fabs(guess) + loop->torn[j].nominal);
+        }
+        if (!newton(s)) continue;
+        for (int j = 0; j < loop->size; j++) s->v[loop->torn[j].guess] = s->x[j];
+        return 1;
+    }
+    return 0;
+}
+
+void solve(double *v, Context *e, const Loop *loop) {
+    const size_t n = loop->size, size = 6 * n + MATRIX_SIZE(n);
+    double small[ON_STACK], *w = size <= ON_STACK ? small : malloc(size * sizeof *w);
+    char ignored[MESSAGE_SIZE];
+    Search s = {loop, v, *e, w, w + n, w + 2 * n, w + 3 * n, w + 4 * n, w + 5 * n, w + 6 * n};
+    s.e.mode = e->mode == UPDATING ? HOLDING : e->mode, s.e.message = ignored;
+    const char *problem = "keep switching";
+    for (int round = 0; round < MOST_SWITCHINGS; round++) {
+        const int solved = w && search(&s), before = e->changes;
+        /* If changing all relations at once goes round in circles, one at a time does not. */
+        e->allowance = round < FREE_SWITCHINGS ? INT_MAX : before + 1;
+        if (w && (solved || e->mode == UPDATING)) loop->residuals(v, solved ? e : &s.e, s.r);
+        if (e->mode == UPDATING) loop->switches(v, e);
+        e->allowance = INT_MAX;
+        if (e->changes != before) continue;
+        problem = solved ? NULL : loop->linear ? "are singular" : "have no solution that can be found from their start values";
+        break;
+    }
+    if (w != small) free(w);
+    if (!problem) return;
+    report(e, ON_ERROR, "%s %s", loop->name, problem);
+    for (size_t j = 0; j < n; j++) v[loop->torn[j].value] = NAN;
+}
