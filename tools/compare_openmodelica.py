@@ -2,8 +2,8 @@
 
     .venv/bin/python tools/compare_openmodelica.py FILE_OR_FOLDER... [--library DIR] [--keep DIR]
 
-`omc` must be on the PATH. Each model is put inside another that moves its Real inputs about their defaults, and runs
-for its `StopTime`, or 1 s. A difference is measured against the variable's largest size during the run.
+`omc` and `gcc` must be on the PATH. Each model is put inside another that moves its Real inputs about their defaults,
+and runs for its `StopTime`, or 1 s. A difference is measured against the variable's largest size during the run.
 """
 
 from __future__ import annotations
@@ -50,6 +50,7 @@ def openmodelica(work: Path, loads: list[Path], stop: float) -> dict[str, np.nda
     result, log = work / "Harness_res.csv", work / "omc.log"
     if not log.exists():
         lines = [f"loadFile({json.dumps(str(file))}, uses=false);" for file in (*loads, work / "Harness.mo")]
+        lines.append('setCompiler("gcc"); setCXXCompiler("g++");')  # conda-forge's build names ones that it lacks
         run = f'simulate(Harness, stopTime={stop}, numberOfIntervals={INTERVALS}, tolerance=1e-10, outputFormat="csv"'
         (work / "run.mos").write_text(
             "\n".join([*lines, run + ', simflags="-noEventEmit -alarm=40");', "getErrorString();"])

@@ -6,10 +6,12 @@ import json
 import sys
 from argparse import Namespace
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 from lunco.cli.main import BAD_INPUT, FAILED, GOOD, UNVERIFIED, output_file
 from lunco.errors import NOWHERE, Diagnostic, InputError, Place, refusal
+from lunco.graph import Port
 from lunco.record import record_csv, select
 from lunco.simulation import Simulation, Twin, assemble
 from lunco.text import counted
@@ -54,13 +56,24 @@ def check(arguments: Namespace) -> int:
     return BAD_INPUT if errors or (warnings and arguments.strict) else GOOD
 
 
+def _sources(twin: Twin, port: Port) -> list[str]:
+    """Those of its wires, also of one that has become an equation of a network."""
+    wired = [source.address for wire in twin.wiring.feeding(port) for source in wire.sources]
+    linked = twin.authored.get(port.address.replace(".outputs:", ".inputs:"))
+    return wired or (
+        list(linked.sources)
+        if linked and twin.ports.find(linked.address) == replace(port, address=linked.address)
+        else []
+    )
+
+
 def ports(arguments: Namespace) -> int:
     twin = _warn(_assemble(arguments))
     with Simulation(twin, twin.start(arguments.runner)) as sim:
         sim.run(arguments.at)
         values = sim.read_ports(arguments.prim)
     rows = [
-        (address, value, port.spec.unit, [s.address for wire in twin.wiring.feeding(port) for s in wire.sources])
+        (address, value, port.spec.unit, _sources(twin, port))
         for address, value in values.items()
         for port in [twin.ports[address]]
     ]

@@ -59,6 +59,10 @@ def _seconds(text: str) -> float:
     raise argparse.ArgumentTypeError(f"'{text}' is not a number of seconds, such as 2.5 or 1/120")
 
 
+def _no_video(text: str) -> None:
+    raise argparse.ArgumentTypeError("video is not supported; draw one picture with --at")
+
+
 def _size(text: str) -> tuple[int, int]:
     if found := re.fullmatch(r"([1-9]\d{0,8})[xX×]([1-9]\d{0,8})", text):
         return int(found[1]), int(found[2])
@@ -122,6 +126,7 @@ def _parser() -> argparse.ArgumentParser:
 
     add = command("render", "draw one picture").add_argument
     add("--at", type=_seconds, default=0.0, metavar="S", help="run this long first")
+    add("--until", type=_no_video, help=argparse.SUPPRESS)
     add("--camera", metavar="PRIM", help="default: the first Camera by path, else an automatic view")
     add("--size", type=_size, default=(1280, 720), metavar="WxH", help="default: 1280x720")
     add("-o", "--output", type=Path, required=True, metavar="FILE", help="a .png file")

@@ -193,7 +193,7 @@ class PortRegistry:
 
     def __getitem__(self, address: str) -> Port:
         """The port at an address, or an `InputError` with the nearest valid names."""
-        if port := self.find(address):
+        if port := self.find(address := str(address)):
             return port
         if withheld := self.withheld(address):
             raise refusal(f"{address} {withheld[0]}", withheld[1])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from lunco.modelica.expression import BOOLEAN, INEQUALITIES, Expr, Num, Op, Ref
 from lunco.modelica.model import Assertion, Assign, If, Jump, Statement, While
@@ -26,8 +26,9 @@ def string(text: str) -> str:
 class Writer:
     """Writes code in which `v` holds the variables and `e` is the Context."""
 
-    def __init__(self, index: Callable[[str], int]) -> None:
-        self._index = index
+    def __init__(self, index: Callable[[str], int], sticky: Collection[Expr] = ()) -> None:
+        """`sticky` are the holds on the variables of a loop that they are part of."""
+        self._index, self._sticky = index, sticky
         #: The functions that the code so far calls.
         self.called: list[str] = []
 
@@ -40,6 +41,7 @@ class Writer:
             which, live = expr.args
             assert isinstance(which, Num) and isinstance(live, Op)
             call, kind = ("relation", _HELD[live.name]) if live.name in _HELD else ("stair", live.name.upper())
+            call = "sticky_relation" if call == "relation" and expr in self._sticky else call
             return f"{call}(e, {int(which.value)}, {kind}, {', '.join(map(self.expression, live.args))})"
         name, args = expr.name, [self.expression(arg) for arg in expr.args]
         if name == "if":

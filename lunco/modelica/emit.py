@@ -39,7 +39,9 @@ def _guess(name: str) -> str:
 def emit_c(system: System, token: str) -> str:
     public, model = system.public, system.model
     index = _numbering(public)
-    writer = Writer(index.__getitem__)
+    writer = Writer(
+        index.__getitem__, {hold for step in system.running if isinstance(step, Loop) for hold in step.holds}
+    )
     loops: list[str] = []
 
     def nominal(name: str) -> str:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import networkx
 
 from lunco.errors import Place, refusal
-from lunco.modelica.expression import REAL, ZERO, Expr, Num, Op, Ref, names_in, op, rewrite, split_linear
+from lunco.modelica.expression import REAL, ZERO, Expr, Num, Op, Ref, names_in, op, rewrite, split_linear, walk
 from lunco.modelica.model import Assign, Equation, cannot_run
 
 _DEEPEST = 6  # products in a row within a loop; rounding errors grow with each
@@ -36,6 +36,14 @@ class Loop:
     @property
     def expressions(self) -> tuple[Expr, ...]:
         return (*self.residuals, *(step.value for step in (*self.inner, *self.switches)))
+
+    @property
+    def holds(self) -> list[Expr]:
+        """The relations in it whose value depends on its solution."""
+        found = (
+            node for expr in self.expressions for node in walk(expr) if isinstance(node, Op) and node.name == "hold"
+        )
+        return [hold for hold in found if not names_in(hold).isdisjoint(self.names)]
 
 
 Step = Assign | Loop

@@ -57,6 +57,8 @@ def read_collider(stage: Stage, prim: Usd.Prim) -> Collider:
     else:
         order = np.roll([0, 1, 2], 2 - list(AXES).index(stage.choice(prim, "axis", "Z", AXES)))
         pose[:3, :3], size = pose[:3, order], np.abs(scale[order])
+        if scale[order[2]] < 0:  # mirrored along its own axis
+            pose[:3, 1:3] *= -1
         if shape != "plane":
             if np.ptp(size if shape == "capsule" else size[:2]) > 1e-4 * size[0]:
                 raise stage.refusal(prim, "is scaled out of round", "Set its radius and height instead.")

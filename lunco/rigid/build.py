@@ -13,6 +13,7 @@ from lunco.rigid.joints import coordinate
 from lunco.rigid.scene import Array, Collider, Joint, Link, Scene, inverse
 
 _CONE_SIDES = 64
+_FREE = " is free"
 _FAR = 1e9  # stands for a missing limit
 # Contacts and limits give way by under a thousandth of what the load would move them in their time constant.
 _SOLIMP = (0.999, 0.9999, 0.001, 0.5, 2)
@@ -54,6 +55,7 @@ def build_model(scene: Scene, dt: float) -> Any:
     except ValueError as error:
         raise RunError(f"the rigid solver refused the scene: {error}") from None
     model.body_sameframe[:] = model.geom_sameframe[:] = mujoco.mjtSameFrame.mjSAMEFRAME_NONE
+    model.geom_margin[:] = -1e-9  # so that rounding does not decide whether things that just touch are in contact
     return model
 
 
@@ -76,6 +78,12 @@ def _add_body(made: dict[str | None, tuple[Any, Array]], link: Link, solref: tup
         parent, parent_pose = made[joint.bodies[up]]
         frame = inverse(body.pose) @ joint.poses[down]
         pose = inverse(parent_pose) @ joint.poses[up] @ inverse(frame)
+    elif not body.kinematic:
+        # The solver integrates the origin of a free joint, and only the centre of mass moves in a straight line.
+        parent = parent.add_body(pos=(pose @ [*body.centre, 1])[:3], quat=_quaternion(pose), simple=0)
+        parent.add_freejoint(name=body.path + _FREE)
+        pose = np.eye(4)
+        pose[:3, 3] = -body.centre
     added = parent.add_body(name=body.path, pos=pose[:3, 3], quat=_quaternion(pose), mocap=body.kinematic)
     moments, axes = np.linalg.eigh(body.inertia)
     added.explicitinertial, added.simple = True, 0
@@ -94,8 +102,6 @@ def _add_body(made: dict[str | None, tuple[Any, Array]], link: Link, solref: tup
             solref_limit=solref,
             solimp_limit=_SOLIMP,
         )
-    elif not joint and not body.kinematic:
-        added.add_freejoint()
     return added
 
 
@@ -115,32 +121,11 @@ def _add_geom(spec: Any, body: Any, collider: Collider, pose: Array, solref: tup
 
 
 def reset(scene: Scene, model: Any, data: Any) -> None:
-    """The authored poses and velocities. A jointed body with no velocity of its own moves with its parent."""
+    """The authored poses and velocities."""
     mujoco.mj_resetData(model, data)
-    twists: dict[str | None, Array] = {None: np.zeros(6)}  # spin, then the velocity of the world's origin
     for link in scene.links:
-        body, joint = link.body, link.joint
-        centre = (body.pose @ [*body.centre, 1])[:3]
-        spin = np.zeros(3) if body.spin is None else body.spin
-        velocity = np.zeros(3) if body.velocity is None else body.velocity
-        twist = np.concatenate([spin, velocity - np.cross(spin, centre)])
-        if joint:
-            up, down = _sides(link, joint)
-            carried, twist = twists[joint.bodies[up]], twists[joint.bodies[up]]
-            if joint.kind != "fixed":
-                axis = joint.poses[up][:3, :3] @ joint.axis * (1 if down else -1)
-                turning = joint.kind == "revolute"
-                unit = np.concatenate([axis, np.cross(joint.poses[up][:3, 3], axis)] if turning else [0 * axis, axis])
-                swing = unit[3:] + np.cross(unit[:3], centre)  # of the centre, for a unit rate
-                rate = 0.0
-                if turning and body.spin is not None:
-                    rate = float(axis @ (spin - carried[:3]))
-                elif body.velocity is not None and swing @ swing > 1e-12:
-                    rate = float(swing @ (velocity - carried[3:] - np.cross(carried[:3], centre)) / (swing @ swing))
-                data.joint(joint.path).qpos, data.joint(joint.path).qvel = coordinate(joint), rate
-                twist = carried + rate * unit
-        elif not body.kinematic:
-            first = model.body(body.path).dofadr[0]
-            data.qvel[first : first + 3] = twist[3:] + np.cross(spin, body.pose[:3, 3])
-            data.qvel[first + 3 : first + 6] = body.pose[:3, :3].T @ spin
-        twists[body.path] = twist
+        if link.joint and link.joint.kind != "fixed":
+            data.joint(link.joint.path).qpos, data.joint(link.joint.path).qvel = coordinate(link.joint), link.rate
+        elif not link.joint and not link.body.kinematic:
+            free, spin = data.joint(link.body.path + _FREE), link.twist[:3]
+            free.qvel = [*(link.twist[3:] + np.cross(spin, free.qpos[:3])), *(link.body.pose[:3, :3].T @ spin)]

@@ -44,7 +44,7 @@ def read_scene(stage: Stage) -> Scene | None:
     """None if the stage has no physics."""
     colliders: dict[str | None, list[Collider]] = defaultdict(list)
     joints, rays, actuators = [], [], []
-    filtered: set[tuple[str, str]] = set()
+    filtered: set[tuple[str, ...]] = set()
     for prim in stage.prims:
         schemas = applied_schemas(prim)
         _report_unread(stage, prim, schemas)
@@ -55,7 +55,8 @@ def read_scene(stage: Stage) -> Scene | None:
             if prim.IsA(UsdPhysics.Joint) and stage.number(prim, "physics:jointEnabled", 1):
                 joints.append(read_joint(stage, prim))
                 if not stage.number(prim, "physics:collisionEnabled", 0):
-                    filtered |= _pairs(stage, *(stage.target(prim, f"physics:body{side}") for side in (0, 1)))
+                    ends = (stage.target(prim, f"physics:body{side}") for side in (0, 1))
+                    filtered.add(tuple(sorted(owner(stage, end) or str(end and end.GetPath()) for end in ends)))
             if "PhysicsFilteredPairsAPI" in schemas:
                 for target in prim.GetRelationship("physics:filteredPairs").GetTargets():
                     filtered |= _pairs(stage, prim, stage.usd.GetPrimAtPath(target))
@@ -67,6 +68,9 @@ def read_scene(stage: Stage) -> Scene | None:
     bodies = []
     for prim in stage.prims:
         with stage.reading(prim):
+            if prim.HasAPI(UsdPhysics.RigidBodyAPI) and not is_body(stage, prim) and owner(stage, prim.GetParent()):
+                remedy = "Move it out of that body, or remove its PhysicsRigidBodyAPI so that it rides along."
+                raise stage.refusal(prim, "is static, but lies below a body that moves", remedy)
             if is_body(stage, prim):
                 bodies.append(read_body(stage, prim, colliders[str(prim.GetPath())]))
     shapes = [collider for group in colliders.values() for collider in group]
@@ -112,10 +116,10 @@ def _settings(stage: Stage, *, falling: bool) -> tuple[Array, int]:
     return gravity, max(1, substeps)
 
 
-def _pairs(stage: Stage, first: Usd.Prim | None, second: Usd.Prim | None) -> set[tuple[str, str]]:
+def _pairs(stage: Stage, first: Usd.Prim, second: Usd.Prim) -> set[tuple[str, ...]]:
     """The pairs of bodies, or of static colliders, that two prims stand for."""
 
-    def parts(prim: Usd.Prim | None) -> set[str]:
+    def parts(prim: Usd.Prim) -> set[str]:
         if body := owner(stage, prim):
             return {body}
         below = Usd.PrimRange(prim, Usd.TraverseInstanceProxies()) if prim else ()

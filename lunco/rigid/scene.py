@@ -74,6 +74,9 @@ class Link:
 
     body: Body
     joint: Joint | None
+    #: At time 0: the joint's rate, and the body's spin followed by its velocity at the world's origin.
+    rate: float
+    twist: Array
 
 
 @dataclass(frozen=True)
@@ -110,7 +113,7 @@ class Scene:
     rays: tuple[Ray, ...]
     actuators: tuple[Actuator, ...]
     #: Pairs of bodies or static colliders that pass through each other.
-    filtered: frozenset[tuple[str, str]]
+    filtered: frozenset[tuple[str, ...]]
 
 
 def split_scale(matrix: Array) -> tuple[Array, Array]:

@@ -11,7 +11,8 @@ enum { POSITION = 0, QUAT = 3, VELOCITY = 7, ANGVEL = 10, ACCELERATION = 13, SPE
 enum { MASS = 22, FORCE = 29, FORCE_LOCAL = 35, NEW_MASS = 38, NEW_POSITION = 29 };
 enum { COORDINATE, RATE, EFFORT, EFFORT_PEAK, SERVO_TARGET, DRIVE_TARGET };
 enum { CONTACT, CONTACT_FORCE, CONTACT_PEAK };
-enum { UNSTABLE = 1, SOLVER_ERROR, BAD_MASS };
+enum { UNSTABLE = 1, SOLVER_ERROR, WEDGED, BAD_MASS };
+static const double GENTLE = 0.1, IMMOVABLE = 1e-14;
 
 typedef struct { int64_t slot, id, has_inputs; double products[3], local[6]; } Body;
 typedef struct { int64_t slot, id; double gains[2], servo[2], velocity, limit, saturated; } Joint;
@@ -121,13 +122,31 @@ static double effort(const Tables *t, const Joint *joint, const Frame *frame) {
     return law.stiffness * (law.target - position) + law.damping * (law.velocity - rate);
 }
 
+static int is_smooth(const Tables *t, const Frame *frame) {
+    const double h = t->m->opt.timestep;
+    EACH(Joint, joint, joints) {
+        const Drive law = drive(joint, frame);
+        const double give = t->m->dof_invweight0[t->m->jnt_dofadr[joint->id]];
+        if (h * h * law.stiffness * give > GENTLE * GENTLE || h * law.damping * give > GENTLE) return 0;
+    }
+    EACH(const Collider, c, colliders) if (frame->slots[c->slot + CONTACT]) return 0;
+    return 1;
+}
+
+static int is_wedged(const mjData *d) {
+    for (int n = 0; n < d->ncon; n++)
+        if (d->contact[n].efc_address >= 0 && d->efc_diagA[d->contact[n].efc_address] < IMMOVABLE) return 1;
+    return 0;
+}
+
 static int step_within_limits(const Tables *t, Frame *frame) {
     mjModel *m = t->m;
     mjData *d = t->d;
     double *qpos = t->before, *qvel = qpos + m->nq, *warmstart = qvel + m->nv;
     copy(qpos, d->qpos, m->nq), copy(qvel, d->qvel, m->nv), copy(warmstart, d->qacc_warmstart, m->nv);
     EACH(Joint, joint, joints) joint->saturated = 0;
-    for (;;) {
+    for (int smooth = is_smooth(t, frame);;) {
+        m->opt.integrator = smooth ? mjINT_RK4 : mjINT_DISCRETE;
         EACH(Joint, joint, joints) {
             const Drive law = joint->saturated ? (Drive){0} : drive(joint, frame);
             const int dof = m->jnt_dofadr[joint->id];
@@ -138,8 +157,9 @@ static int step_within_limits(const Tables *t, Frame *frame) {
         }
         t->step(m, d);
         for (int i = 0; i < mjNWARNING; i++) if (d->warning[i].number) return 0;
-        int over = 0;
-        EACH(Joint, joint, joints) {
+        int over = smooth && d->nefc;
+        if (over) smooth = 0;
+        else EACH(Joint, joint, joints) {
             const double wanted = effort(t, joint, frame);
             if (!joint->saturated && fabs(wanted) > joint->limit) joint->saturated = copysign(joint->limit, wanted), over = 1;
         }
@@ -237,6 +257,7 @@ static int64_t step(const Tables *t, Frame *frame) {
     for (int64_t substep = 0; substep < t->substeps; substep++) {
         apply_wrenches(t, frame->slots);
         if (!step_within_limits(t, frame)) return UNSTABLE;
+        if (is_wedged(t->d)) return WEDGED;
         measure_contacts(t, frame->slots);
     }
     publish(t, frame);

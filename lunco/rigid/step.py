@@ -14,7 +14,7 @@ import numpy as np
 from lunco.graph import Frame
 from lunco.rigid import ports
 from lunco.rigid.scene import Array
-from lunco.rigid.tables import BAD_MASS, SOLVER_ERROR, UNSTABLE, Tables
+from lunco.rigid.tables import BAD_MASS, GENTLE, IMMOVABLE, SOLVER_ERROR, UNSTABLE, WEDGED, Tables
 
 POSITION, QUAT, VELOCITY, ANGVEL, ACCELERATION, SPEED, ACCELERATION_VALID, MASS = (
     ports.BODY.offset(f"outputs:{name}")
@@ -36,6 +36,8 @@ def advance(tables: Tables, frame: Frame) -> int:
             _apply_wrenches(tables, slots)
             if not _step_within_limits(tables, frame):
                 return UNSTABLE
+            if wedged(tables) is not None:
+                return WEDGED
             _measure_contacts(tables, slots)
         publish(tables, frame, frame.tick + 1)
     except mujoco.FatalError:
@@ -110,19 +112,32 @@ def _drive(joint: np.void, frame: Frame) -> tuple[float, float, float, float]:
 
 
 def _effort(tables: Tables, joint: np.void, frame: Frame) -> float:
-    """The integrator is implicit, so the spring law at the end of a step is the force that it applied."""
+    """The spring law at the end of a step, which is the force that the implicit integrator has applied."""
     model, data = tables.model, tables.data
     stiffness, damping, target, velocity = _drive(joint, frame)
     position, rate = data.qpos[model.jnt_qposadr[joint["id"]]], data.qvel[model.jnt_dofadr[joint["id"]]]
     return float(stiffness * (target - position) + damping * (velocity - rate))
 
 
+def _is_smooth(tables: Tables, frame: Frame) -> bool:
+    """With no contact and no stiff drive, Runge-Kutta serves. It keeps the energy that the implicit method loses."""
+    model, h = tables.model, tables.model.opt.timestep
+    for joint in tables.joints:
+        stiffness, damping, *_ = _drive(joint, frame)
+        give = model.dof_invweight0[model.jnt_dofadr[joint["id"]]]
+        if h * h * stiffness * give > GENTLE * GENTLE or h * damping * give > GENTLE:
+            return False
+    return not frame.slots[tables.colliders["slot"] + CONTACT].any()
+
+
 def _step_within_limits(tables: Tables, frame: Frame) -> bool:
-    """One substep. If a drive would pass its limit, the substep is taken again with it held at the limit."""
+    """One substep. It is taken again if it meets a contact or a stop by surprise, or a drive passes its limit."""
     model, data = tables.model, tables.data
     before = data.qpos.copy(), data.qvel.copy(), data.qacc_warmstart.copy()
     tables.joints["saturated"] = 0
+    smooth = _is_smooth(tables, frame)
     while True:
+        model.opt.integrator = mujoco.mjtIntegrator.mjINT_RK4 if smooth else mujoco.mjtIntegrator.mjINT_DISCRETE
         for joint in tables.joints:
             stiffness, damping, target, velocity = (0, 0, 0, 0) if joint["saturated"] else _drive(joint, frame)
             number, dof = joint["id"], model.jnt_dofadr[joint["id"]]
@@ -132,7 +147,9 @@ def _step_within_limits(tables: Tables, frame: Frame) -> bool:
         if data.warning.number.any():
             return False
         over = [j for j in tables.joints if not j["saturated"] and abs(_effort(tables, j, frame)) > j["limit"]]
-        if not over:
+        if smooth and data.nefc:
+            smooth, over = False, []
+        elif not over:
             break
         for joint in over:
             joint["saturated"] = math.copysign(joint["limit"], _effort(tables, joint, frame))
@@ -142,6 +159,14 @@ def _step_within_limits(tables: Tables, frame: Frame) -> bool:
         own[EFFORT] = joint["saturated"] or _effort(tables, joint, frame)
         own[EFFORT_PEAK] = max(own[EFFORT_PEAK], abs(own[EFFORT]))
     return True
+
+
+def wedged(tables: Tables) -> int | None:
+    """A contact whose colliders overlap in a direction in which their joints cannot move."""
+    data = tables.data
+    return next(
+        (n for n, row in enumerate(data.contact.efc_address) if row >= 0 and data.efc_diagA[row] < IMMOVABLE), None
+    )
 
 
 def _measure_contacts(tables: Tables, slots: Array) -> None:

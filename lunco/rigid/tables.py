@@ -26,7 +26,11 @@ RAY = _record(body=_INDEX, origin=(_NUMBER, 3), direction=(_NUMBER, 3), reach=_N
 ACTUATOR = _record(body=_INDEX, origin=(_NUMBER, 3), force=(_NUMBER, 3), torque=(_NUMBER, 3), range=(_NUMBER, 2))
 
 #: Why a step failed. BAD_MASS has the body's row added.
-UNSTABLE, SOLVER_ERROR, BAD_MASS = 1, 2, 3
+UNSTABLE, SOLVER_ERROR, WEDGED, BAD_MASS = 1, 2, 3, 4
+#: A drive is gentle if a substep is this small a part of its time constants.
+GENTLE = 0.1
+#: In 1/kg. A contact that gives less than this to a push cannot be opened by any force.
+IMMOVABLE = 1e-14
 
 
 @dataclass(frozen=True)

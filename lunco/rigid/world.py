@@ -81,6 +81,9 @@ class World(Participant):
         """For each body: the first of the seven slots with its position and quaternion, and its authored pose."""
         return {body.path: (self._slots[body.path, self._layout(body)], body.pose) for body in self._bodies}
 
+    def prims(self) -> set[str]:
+        return {path for path, _ in self._slots}
+
     def placed(self) -> set[str]:
         """The prims whose place the solver has taken from the stage, and which nothing else may move."""
         return {path for path, layout in self._slots if layout not in layouts.JOINTS.values()}
@@ -187,10 +190,14 @@ class World(Participant):
         if status >= tables.BAD_MASS:
             return f"{self._bodies[status - tables.BAD_MASS].path} was given a mass or inertia that is not positive"
         model, data, kinds = self._tables.model, self._tables.data, mujoco.mjtWarning
-        for kind in (kinds.mjWARN_BADQACC, kinds.mjWARN_BADQVEL, kinds.mjWARN_INERTIA):
+        if status == tables.WEDGED:
+            first, second = (model.geom(geom).name for geom in data.contact[step.wedged(self._tables)].geom)
+            return f"{first} and {second} overlap in a direction that no joint lets them move; part or filter them"
+        for kind in (kinds.mjWARN_BADQPOS, kinds.mjWARN_BADQACC, kinds.mjWARN_BADQVEL, kinds.mjWARN_INERTIA):
             if data.warning[kind].number:
-                body = model.body(model.dof_bodyid[data.warning[kind].lastinfo]).name
-                return f"the rigid solver became unstable at {body}: its motion is huge or not finite"
+                firsts = model.jnt_qposadr if kind == kinds.mjWARN_BADQPOS else model.jnt_dofadr
+                name = model.joint(np.searchsorted(firsts, data.warning[kind].lastinfo, "right") - 1).name.split()[0]
+                return f"the rigid solver became unstable at {name}: its position or motion is over 1e10, or not finite"
         said = [mujoco.mju_warningText(kind, found.lastinfo) for kind, found in enumerate(data.warning) if found.number]
         return f"the rigid solver failed: {' '.join(said) or 'it is out of memory or met a singular system'}"
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 
-from lunco.graph import Port, PortRegistry, Role
+from lunco.graph import PortRegistry, Role, SimConnection
+from lunco.graph.units import parse_unit
 from lunco.simulation.wiring import Wiring
 from lunco.stage import AuthoredPort, Stage
 
@@ -20,37 +20,36 @@ def lint_wires(
 ) -> None:
     """`uniforms` are the slots of shader fields. `caveats` are what to say if a slot is driven."""
 
-    def scaled(port: Port) -> bool:
-        return bool(authored[port.address].factor or authored[port.address].offset)
-
-    def units_into(port: Port, seen: frozenset[int]) -> set[str]:
-        """The declared units that reach a port through relays with no conversion on the way."""
-        wire = wiring.into.get(port.slot)
-        if not wire or scaled(wire.sink) or port.slot in seen:
-            return set()
-        relayed = (units_into(s, seen | {port.slot}) if s.role is Role.RELAY else {s.spec.unit} for s in wire.sources)
-        return set().union(*relayed) - {""}
+    def through_relays(wire: SimConnection, *, scaled: bool) -> list[SimConnection]:
+        """A wire and those that reach it through relays. Unless `scaled`, those that convert are left out."""
+        found, seen = [], set()
+        for each in (pending := [wire]):
+            item = authored[each.sink.address]
+            if each.sink.slot not in seen and (scaled or not (item.factor or item.offset)):
+                seen.add(each.sink.slot)
+                found.append(each)
+                pending += (wiring.into[s.slot] for s in each.sources if s.role is Role.RELAY and s.slot in wiring.into)
+        return found
 
     for address, item in authored.items():
         port = ports.find(address) if item.sources or item.signal else None
         if port and port.slot in caveats:
             stage.diagnostics.warning(stage.place(address, wire=True), caveats[port.slot])
     for wire in wiring.connections:
-        sink, problems = wire.sink, []
-        if sink.slot in uniforms and min(wire.factor) < 0:
-            problems.append(
-                (
-                    "has a negative factor: a factor converts units, and carries no sign",
+        sink = wire.sink
+        for each in through_relays(wire, scaled=True) if sink.slot in uniforms else ():
+            if min(each.factor) < 0:
+                stage.diagnostics.warning(
+                    stage.place(each.sink.address, wire=True),
+                    "has a negative factor on the way into a uniform: a factor converts units, and carries no sign",
                     "If the picture needs it, the joint's axis is backwards. Correct its physics:localRot0.",
                 )
-            )
-        for unit in sorted(units_into(sink, frozenset()) if sink.spec.unit else ()):
-            if _spelling(unit) != _spelling(sink.spec.unit):
-                remedy = f"Author the conversion as lunco:factor:{sink.spec.name}, even if it is 1."
-                problems.append((f"is in {sink.spec.unit} but receives {unit}, which is not converted", remedy))
-        for message, remedy in problems:
-            stage.diagnostics.warning(stage.place(sink.address, wire=True), message, remedy)
-
-
-def _spelling(unit: str) -> str:
-    return re.sub(r"[\s^.*·]", "", unit)
+        chain = through_relays(wire, scaled=False) if sink.spec.unit else []
+        for unit in sorted({source.spec.unit for each in chain for source in each.sources} - {"", sink.spec.unit}):
+            sent, taken = parse_unit(unit), parse_unit(sink.spec.unit)
+            if not (sent and taken and sent.is_like(taken)):
+                stage.diagnostics.warning(
+                    stage.place(sink.address, wire=True),
+                    f"is in {sink.spec.unit} but receives {unit}, which is not converted",
+                    f"Author the conversion as lunco:factor:{sink.spec.name}, even if it is 1.",
+                )

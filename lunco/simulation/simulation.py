@@ -20,6 +20,8 @@ from lunco.render import view_from
 from lunco.simulation.twin import PathLike, Runner, Twin, Value, assemble, checked_write
 from lunco.text import suggest
 
+_MOST_TICKS = 10**15
+
 Reading = float | tuple[float, ...]
 
 
@@ -73,6 +75,7 @@ class Simulation:
     def __init__(self, twin: Twin, engine: Engine) -> None:
         self._twin, self._engine = twin, engine
         self._handles: dict[str, int] = {}
+        self._left_over = 0, 0.0
 
     def __enter__(self) -> Self:
         return self
@@ -105,6 +108,11 @@ class Simulation:
         return self._twin.stage.duration
 
     @property
+    def stopped(self) -> str:
+        """Why a model has ended the run, as `terminate` does. Empty if none has."""
+        return self._engine.ending
+
+    @property
     def ports(self) -> PortRegistry:
         """Every port: `sim.ports[address].spec.unit`."""
         return self._twin.ports
@@ -121,8 +129,8 @@ class Simulation:
 
     def step(self, ticks: int = 1) -> None:
         """Advance by whole ticks."""
-        if not isinstance(ticks, int | np.integer) or ticks < 0:
-            raise refusal(f"cannot step {ticks!r} ticks", "Give a whole number, 0 or more.")
+        if not isinstance(ticks, int | np.integer) or not 0 <= ticks <= _MOST_TICKS:
+            raise refusal(f"cannot step {ticks!r} ticks", f"Give a whole number from 0 to {_MOST_TICKS:.0e}.")
         self._engine.step(operator.index(ticks))
 
     def run(self, seconds: float | None = None) -> None:
@@ -134,7 +142,10 @@ class Simulation:
             seconds = max(0.0, self.duration - self.time)
         if not isinstance(seconds, int | float | np.number) or not 0 <= seconds < math.inf:
             raise refusal(f"cannot run for {seconds!r} seconds", "Give a finite number, 0 or more.")
-        self._engine.step(round(float(seconds) / self.dt))
+        # What rounding left over is carried on, so that many short runs add up.
+        ticks = float(seconds) / self.dt + (self._left_over[1] if self._left_over[0] == self.tick else 0)
+        self.step(round(min(ticks, _MOST_TICKS + 1)))
+        self._left_over = self.tick, ticks - round(ticks)
 
     def read(self, address: str) -> Reading:
         """A port's value now: a float, or a tuple for a vector."""
@@ -207,3 +218,4 @@ class Simulation:
     def restore(self, saved: Snapshot) -> None:
         """Go back, or forward, to a snapshot. What follows is the same to the bit."""
         self._engine.restore(saved)
+        self._left_over = 0, 0.0

@@ -109,6 +109,8 @@ def assemble(
     """Problems are collected, not raised, unless the stage cannot be opened at all."""
     if not isinstance(source, str | os.PathLike | Usd.Stage):
         raise refusal(f"cannot open a {type(source).__name__}", "Give a path or a Usd.Stage.")
+    if not isinstance(values or {}, Mapping) or isinstance(variants, Mapping):
+        raise refusal("`values` must be a dictionary, and `variants` a list", "Write variants=['set=choice'].")
     stage = compose(
         source if isinstance(source, Usd.Stage) else Path(source),
         layers=[Path(layer) for layer in _several(layers)],
@@ -116,7 +118,7 @@ def assemble(
         libraries=[Path(library) for library in _several(libraries)],
         dt=dt,
     )
-    settings = {address: as_numbers(address, value) for address, value in (values or {}).items()}
+    settings = {str(address): as_numbers(str(address), value) for address, value in (values or {}).items()}
     physics = rigid.read_scene(stage)
     world = rigid.World(physics, stage.dt) if physics else None
     authored = read_authored_ports(stage)
@@ -135,7 +137,7 @@ def assemble(
     sinks.declare(ports)
     everyone = (*owners, sinks)
     _report_shadowed(stage, ports, programs)
-    report_unread(stage)
+    report_unread(stage, ports)
 
     unbuilt = [program for program in programs if isinstance(program, fmi.UnbuiltProgram)]
     running = [program for program in programs if isinstance(program, fmi.Program)]

@@ -6,6 +6,7 @@ from collections import defaultdict
 
 from pxr import Usd
 
+from lunco.graph import PortRegistry
 from lunco.simulation import requirements
 from lunco.stage import Stage, applied_schemas
 from lunco.text import counted, suggest
@@ -30,7 +31,7 @@ def is_game_prim(prim: Usd.Prim) -> bool:
     return any(kind.startswith(_GAME) for kind in (prim.GetTypeName(), *applied_schemas(prim)))
 
 
-def report_unread(stage: Stage) -> None:
+def report_unread(stage: Stage, ports: PortRegistry) -> None:
     """One warning for each name, however many prims author it."""
     found: dict[tuple[str, str], list[Usd.Object]] = defaultdict(list)
     schemas = [kind for kind in _VOCABULARY if kind.startswith("LunCo")]
@@ -41,7 +42,11 @@ def report_unread(stage: Stage) -> None:
                 found[f"{kind} is not run", suggest(kind, schemas)].append(prim)
         for item in prim.GetAuthoredProperties():
             name = item.GetName()
-            if name.startswith("lunco:") and not name.startswith(("lunco:factor:", "lunco:offset:")):
+            if _is_stray_wire(item):
+                advice = ports.advice(f"{prim.GetPath()}.inputs:{item.GetBaseName()}")
+                remedy = f"Only inputs: and outputs: take wires. {advice}"
+                stage.diagnostics.error(stage.place(str(item.GetPath()), wire=True), "is wired, but is no port", remedy)
+            elif name.startswith("lunco:") and not name.startswith(("lunco:factor:", "lunco:offset:")):
                 if not any(name in _VOCABULARY.get(kind, ()) for kind in kinds):
                     found[f"{name} has no effect", _advice(name)].append(item)
             elif _varies(item) and not _is_stimulus(prim, name):
@@ -55,6 +60,15 @@ def report_unread(stage: Stage) -> None:
 def _advice(name: str) -> str:
     owner = next((kind for kind, names in _VOCABULARY.items() if name in names), None)
     return f"It belongs to {owner}." if owner else suggest(name, (n for own in _VOCABULARY.values() for n in own))
+
+
+def _is_stray_wire(item: Usd.Property) -> bool:
+    connected = isinstance(item, Usd.Attribute) and item.HasAuthoredConnections()
+    return (
+        connected
+        and not item.GetName().startswith(("inputs:", "outputs:", "connectors:"))
+        and bool(item.GetConnections())
+    )
 
 
 def _varies(item: Usd.Property) -> bool:

@@ -10,6 +10,8 @@ from lunco.graph import Port, PortLayout, PortRegistry, PortSpec, Role, SimConne
 from lunco.stage import AuthoredPort, Stage
 from lunco.text import suggest
 
+_MOST_SEARCHES = 20
+
 
 @dataclass
 class Wiring:
@@ -60,6 +62,7 @@ class _Linker:
         self._programs, self._skipped = programs, skipped
         self._read = {source for port in authored.values() for source in port.sources}
         self._stimulated: set[int] = set()
+        self._searches = 0
         self.wiring = Wiring()
         #: Addresses with an error of their own, which what reads them need not repeat.
         self.reported: set[str] = set()
@@ -179,12 +182,18 @@ class _Linker:
         if prim in self._skipped:
             self._warn(item, f"its source {address} is not run", "The wire is left out.")
             return None
-        if self._stage.usd.GetPrimAtPath(prim):
+        if (found := self._stage.usd.GetPrimAtPath(prim)) and not found.IsActive():
+            raise refusal(f"its source {address} is on a prim that is not active", "Activate it, or remove the wire.")
+        if found:
             raise refusal(f"its source {address} is not a port", self._source_advice(address))
         raise refusal(f"its source {address} is on no prim of the stage", self._source_advice(address))
 
     def _source_advice(self, address: str) -> str:
         prim, _, name = address.partition(".")
         here = [port.address.partition(".")[2] for port in self._ports.of(prim) if port.role is not Role.SINK]
+        if here:
+            return suggest(name, here)
+        self._searches += 1  # each goes through the whole stage
         elsewhere = (port.address for port in self._ports if port.role in (Role.OUTPUT, Role.RELAY))
-        return suggest(name, here) or suggest(address, elsewhere, "The stage has no outputs.")
+        listing = "`lunco ports` lists the ports."
+        return suggest(address, elsewhere, listing) if self._searches <= _MOST_SEARCHES else listing

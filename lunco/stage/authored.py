@@ -138,6 +138,7 @@ def _signal(stage: Stage, attribute: Usd.Attribute) -> Signal | None:
         raise stage.refusal(attribute, "has a blocked or resized time sample", "Give each sample a full value.")
     values = np.array(rows)
     stepped = np.asarray(type_name.scalarType.defaultValue).dtype.kind in "biu"
+    stepped |= stage.usd.GetInterpolationType() == Usd.InterpolationTypeHeld
 
     def interpolate(times: NDArray[np.float64]) -> NDArray[np.float64]:
         at = _codes(times, start, rate)

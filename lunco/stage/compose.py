@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from pxr import Sdf, Tf, Usd
+from pxr import Sdf, Tf, Usd, UsdGeom
 
 from lunco.errors import Diagnostics, Place, refusal
 from lunco.stage.assets import Assets
@@ -49,6 +49,7 @@ def compose(
         trap.Clear()  # USD's warnings repeat the composition errors, which are reported below
     stage = Stage(usd, opened, assets, diagnostics, [*overrides, root], dt)
     _report_composition(stage, opened)
+    _report_surprises(stage, opened, [*overrides, root])
     return stage
 
 
@@ -62,6 +63,7 @@ def _open(root: Sdf.Layer, session: Sdf.Layer, like: Usd.Stage | None, opened: L
             muted = set(like.GetMutedLayers())
             usd.MuteAndUnmuteLayers([x.identifier for x in usd.GetUsedLayers() if opened.file(x) in muted], [])
             usd.SetLoadRules(like.GetLoadRules())
+            usd.SetInterpolationType(like.GetInterpolationType())
             return usd
         except Tf.ErrorException as error:
             raise opened.failure(str(error)) or refusal(str(error).strip()) from None
@@ -108,3 +110,28 @@ def _report_composition(stage: Stage, opened: Layers) -> None:
             stage.diagnostics.error(place, f"cannot find the layer @{missing[1]}@", remedy)
         else:
             stage.diagnostics.error(place, text, "Correct the reference, payload or sublayer.")
+
+
+def _report_surprises(stage: Stage, opened: Layers, top_layers: Sequence[Sdf.Layer]) -> None:
+    """What USD allows without a word, but seldom is meant."""
+    usd = stage.usd
+    for prim in stage.prims:
+        for name in prim.GetVariantSets().GetNames() if prim.HasVariantSets() else ():
+            choice, choices = prim.GetVariantSet(name).GetVariantSelection(), prim.GetVariantSet(name).GetVariantNames()
+            if choice and choice not in choices:
+                stage.warn(prim, f"selects '{choice}', which the variant set '{name}' lacks", suggest(choice, choices))
+    pending = [spec for layer in top_layers for spec in layer.rootPrims]
+    for spec in pending:
+        prim = usd.GetPrimAtPath(spec.path)
+        pending += spec.nameChildren
+        arcs = prim and len(prim.GetPrimStack()) > 1
+        if spec.properties and prim and not prim.HasDefiningSpecifier() and not arcs:
+            advice = suggest(str(spec.path), (str(each.GetPath()) for each in stage.prims))
+            stage.warn(prim, "this `over` has no effect: no layer defines the prim", advice)
+    own = {"metersPerUnit": stage.metres, "upAxis": UsdGeom.GetStageUpAxis(usd), "kilogramsPerUnit": stage.kilograms}
+    for layer in sorted(usd.GetUsedLayers(), key=opened.file):
+        for key, value in own.items():
+            if layer.pseudoRoot.HasInfo(key) and (theirs := layer.pseudoRoot.GetInfo(key)) != value:
+                message = f"has {key} = {theirs}, but is read with the stage's {value}"
+                remedy = "USD converts nothing. Scale or turn the prim that references it, or make the two agree."
+                stage.diagnostics.warning(Place(opened.file(layer)), message, remedy)

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pxr import Ar, Gf, Sdf, Usd, UsdGeom, UsdPhysics
+from pxr import Ar, Gf, Sdf, Tf, Usd, UsdGeom, UsdPhysics
 
 from lunco.errors import Diagnostics, InputError, Place, refusal
 from lunco.stage.assets import Assets
@@ -65,16 +65,16 @@ class Stage:
         self.refused: set[str] = set()
         self._layers = layers
         self._lines: dict[str, dict[str, int]] = {}
-        self._transforms = UsdGeom.XformCache(usd.GetStartTimeCode())
         self.file = _shown(layers.file(usd.GetRootLayer()))
         #: In path order, so that the order of prims in a file never changes a result.
         self.prims: list[Usd.Prim] = sorted(all_prims(usd), key=lambda prim: prim.GetPath())
         self.metres: float = UsdGeom.GetStageMetersPerUnit(usd)
         self.kilograms: float = UsdPhysics.GetStageKilogramsPerUnit(usd)
         self.z_up: bool = UsdGeom.GetStageUpAxis(usd) == "Z"
-        #: The time code that is time 0 of a run, and the time codes in a second.
-        self.start: float = usd.GetStartTimeCode()
+        #: The time codes in a second, and the one that is time 0 of a run.
         self.rate: float = usd.GetTimeCodesPerSecond()
+        self.start = next((self._code(x, x.startTimeCode) for x in top_layers if x.HasStartTimeCode()), 0.0)
+        self._transforms = UsdGeom.XformCache(self.start)
         for name, value in (
             ("metersPerUnit", self.metres),
             ("kilogramsPerUnit", self.kilograms),
@@ -89,6 +89,11 @@ class Stage:
     def up(self) -> NDArray[np.float64]:
         return np.array([0.0, 0.0, 1.0] if self.z_up else [0.0, 1.0, 0.0])
 
+    def _code(self, layer: Sdf.Layer, code: float) -> float:
+        """A top layer's time code as the stage counts it."""
+        own = layer.timeCodesPerSecond if layer.HasTimeCodesPerSecond() else self.rate
+        return code * self.rate / own if own else code
+
     def _read_dt(self, top_layers: Sequence[Sdf.Layer]) -> float:
         for layer in top_layers:
             data = layer.customLayerData
@@ -101,8 +106,7 @@ class Stage:
     def _read_duration(self, top_layers: Sequence[Sdf.Layer]) -> float | None:
         for layer in top_layers:
             if layer.HasEndTimeCode():
-                rate = layer.timeCodesPerSecond if layer.HasTimeCodesPerSecond() else self.rate
-                seconds = float(layer.endTimeCode / rate - self.start / self.rate)
+                seconds = (self._code(layer, layer.endTimeCode) - self.start) / self.rate
                 return seconds if 0 < seconds < math.inf else None
         return None
 
@@ -120,7 +124,7 @@ class Stage:
             return Place(self.file, subject="" if path == "/" else path)
         file = self._layers.file(specs[0].layer)
         key, lines = str(specs[0].path.StripAllVariantSelections()), self._index(file)
-        return Place(_shown(file), (wire and lines.get(key + ".connect")) or lines.get(key), path)
+        return Place(_shown(file), (not wire and lines.get(key)) or lines.get(key + ".connect") or lines.get(key), path)
 
     def _index(self, file: str) -> dict[str, int]:
         if file not in self._lines:
@@ -147,14 +151,19 @@ class Stage:
     def value(self, prim: Usd.Prim, name: str) -> Any:
         """An attribute's value at time 0, or None. A schema's fallback counts."""
         attribute = prim.GetAttribute(name)
-        return attribute.Get(self.start) if attribute else None
+        value, wanted = (attribute.Get(self.start), attribute.GetTypeName()) if attribute else (None, None)
+        if value is not None and wanted and type(value) is not type(wanted.defaultValue):
+            authored = next((spec.typeName for spec in attribute.GetPropertyStack(self.start)), wanted)
+            if _form(authored) != _form(wanted):
+                raise self.refusal(attribute, f"is a {authored}", f"Author it as a {wanted}.")
+        return value
 
     def vector(self, prim: Usd.Prim, name: str, *widths: int) -> tuple[float, ...] | None:
         """The numbers authored on an attribute at time 0, or None if nothing is authored."""
         attribute = prim.GetAttribute(name)
         if not attribute or not attribute.HasAuthoredValue():
             return None
-        found = numbers(attribute.Get(self.start), attribute.GetTypeName())
+        found = numbers(self.value(prim, name), attribute.GetTypeName())
         if found is None or (widths and len(found) not in widths):
             wanted = "a number" if widths == (1,) else f"{' or '.join(map(str, widths))} numbers".strip()
             raise self.refusal(attribute, f"is a {attribute.GetTypeName()}", f"Author {wanted}.")
@@ -213,7 +222,12 @@ class Stage:
 
     def world(self, prim: Usd.Prim) -> NDArray[np.float64]:
         """The authored 4×4 that takes a column point in the prim's frame to the world, both in metres."""
-        return self.matrix(self._transforms.GetLocalToWorldTransform(prim))
+        try:
+            return self.matrix(self._transforms.GetLocalToWorldTransform(prim))
+        except Tf.ErrorException:
+            raise self.refusal(
+                prim, "it or an ancestor has an xformOp of the wrong type", "Correct its type."
+            ) from None
 
     def matrix(self, transform: Gf.Matrix4d) -> NDArray[np.float64]:
         """A USD transform as a 4×4 for column points in metres."""
@@ -222,9 +236,14 @@ class Stage:
         return matrix
 
 
+def _form(type_name: Sdf.ValueTypeName) -> tuple[bool, int]:
+    """Whether it is an array, and how many numbers one item has. Types of one form can stand in for each other."""
+    return type_name.isArray, len(numbers(type_name.scalarType.defaultValue, type_name.scalarType) or ())
+
+
 def _positive(value: Any, place: Place) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value < math.inf:
-        raise refusal(f"is {value!r}", "Give a positive number.", place)
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 1e-12 <= value <= 1e30:
+        raise refusal(f"is {value!r}", "Give a positive number, from 1e-12 to 1e30.", place)
     return float(value)
 
 

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass
 
+from lunco.fmi import Program
 from lunco.graph import Role
+from lunco.rigid import World
 from lunco.simulation import Twin
 from lunco.verify.history import History
 from lunco.verify.studio import Studio
@@ -20,15 +23,52 @@ class Evidence:
     #: The slots that the caller or a scenario has written.
     written: frozenset[int]
 
-    def origins(self, address: str) -> list[str]:
-        """Where the authored wires into a port begin. An unwired port is its own origin."""
-        found, pending, seen = [], [address], {address}
+    def chain(self, address: str) -> list[str]:
+        """A port and all that its authored wires come through and from."""
+        pending, seen = [address], {address}
         for current in pending:
             sources = authored.sources if (authored := self.twin.authored.get(current)) else ()
-            found += [] if sources else [current]
             pending += (source for source in sources if source not in seen)
             seen.update(sources)
+        return pending
+
+    def origins(self, address: str) -> list[str]:
+        """Where the authored wires into a port begin. An unwired port is its own origin."""
+        authored = self.twin.authored
+        return [each for each in self.chain(address) if each not in authored or not authored[each].sources]
+
+    @functools.cached_property
+    def _inputs(self) -> dict[str, list[str]]:
+        """For each prim, the authored inputs of its participant. All prims of a network or of physics share theirs."""
+        found: dict[str, list[str]] = {}
+        for each in self.twin.participants:
+            prims = each.placements if isinstance(each, Program) else each.prims() if isinstance(each, World) else ()
+            found |= dict.fromkeys(prims, [])  # noqa: RUF024
+        for address, port in self.twin.authored.items():
+            if port.prim in found and port.name.startswith("inputs:"):
+                found[port.prim].append(address)
         return found
+
+    def gap(self, address: str) -> str:
+        """Why a port's value rests on a default where its author meant a wire, however far upstream. Or ""."""
+        pending, seen = [[address]], set()
+        for group in pending:
+            for origin in (origin for each in group for origin in self.origins(each)):
+                port, authored = self.twin.ports.find(origin), self.twin.authored.get(origin)
+                if port is None and origin not in group:
+                    return f"{origin} is not run"
+                if self.is_cut(origin) and self.is_constant(origin) and authored and authored.value is None:
+                    return f"the wire into {origin} is cut"
+                inputs = self._inputs.get(port.prim, []) if port and port.role is Role.OUTPUT else []
+                if inputs and id(inputs) not in seen:
+                    seen.add(id(inputs))
+                    pending.append(inputs)
+        return ""
+
+    def is_held(self, address: str) -> bool:
+        """Whether a write has overridden a port's wire."""
+        port = self.twin.ports.find(address)
+        return bool(port and self.twin.wiring.feeding(port) and self.written.intersection(port.slots))
 
     def is_cut(self, address: str) -> bool:
         """Whether an unwired input shows that it is meant to have a wire."""

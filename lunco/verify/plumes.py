@@ -61,6 +61,14 @@ class _Plume:
         ]
         scene = twin.sinks.scene
         self._flames = [n for n, gprim in enumerate(scene.gprims) if gprim.path in self._driven[0] | self._driven[1]]
+        # Whatever else glows in an engine must be dark at idle too.
+        parts = [
+            (n, each)
+            for n, each in enumerate(scene.gprims)
+            if each.path.startswith(tuple(f"{e}/" for e in self._engines))
+        ]
+        self._glowing = sorted({*self._flames, *(n for n, each in parts if each.blend == "additive")})
+        self._period = next(p.period for p in twin.participants if isinstance(p, Program) and path in p.placements)
         self._lights = [n for n, light in enumerate(scene.lights) if light.path in self._driven[2]]
 
     def _serves(self, engine: Usd.Prim) -> bool:
@@ -77,7 +85,8 @@ class _Plume:
             yield ("outputs", (Status.UNVERIFIED, f"wiring present, result UNVERIFIED: {self._evidence.lacking}"))
             return
         thrust = history.series(self._thrust)[:, 0]
-        idle, burn = np.flatnonzero(thrust == 0), np.flatnonzero(thrust > 0)
+        due = np.arange(len(thrust)) % self._period == 0  # in between, its outputs are held
+        idle, burn = np.flatnonzero(due & (thrust == 0)), np.flatnonzero(due & (thrust > 0))
         no_idle: Finding = Status.UNVERIFIED, "the thrust is never exactly zero in this run"
         no_burn: Finding = Status.UNVERIFIED, "the thrust is never positive in this run"
         yield "zero at idle", self._judge_outputs(history, idle, burning=False) if idle.size else no_idle
@@ -85,7 +94,7 @@ class _Plume:
         if studio is None:
             yield "pictures", (Status.UNVERIFIED, self._evidence.lacking)
             return
-        peak = int(thrust.argmax())
+        peak = int((due * thrust).argmax())
         yield "dark at idle", self._judge_dark(history, studio, idle) if idle.size else no_idle
         yield "cone responds", self._judge_cones(history, studio, peak) if burn.size else no_burn
         yield "ground brightens", self._judge_ground(history, studio, burn) if burn.size else no_burn
@@ -104,6 +113,8 @@ class _Plume:
         origins = evidence.origins(self._thrust.address)
         if all(map(evidence.is_constant, origins)):
             return Status.FAIL, f"the wire is cut: nothing drives {origins[0]}"
+        if held := [each for each in evidence.chain(self._thrust.address) if evidence.is_held(each)]:
+            return Status.UNVERIFIED, f"{held[0]} is held, so the plume did not follow the engine"
         gprims, lights = {gprim.path for gprim in scene.gprims}, {light.path for light in scene.lights}
         for engine in self._engines or [str(self._vehicle.GetPath()).rstrip("/")]:
             for output, driven, shown in zip(self._outputs, self._driven, (gprims, gprims, lights), strict=True):
@@ -128,8 +139,8 @@ class _Plume:
             for number in self._lights:
                 if lumens := state[twin.sinks.light_slots[number]]:
                     return Status.FAIL, f"{studio.scene.lights[number].path} glows at idle: {lumens:.6g} lm"
-            others = [n for n in range(len(studio.scene.gprims)) if n not in self._flames]
-            for view in list(studio.views([state], self._flames))[:2]:
+            others = [n for n in range(len(studio.scene.gprims)) if n not in self._glowing]
+            for view in list(studio.views([state], self._glowing))[:2]:
                 without, shown = studio.shoot(state, tick, view, others), studio.shoot(state, tick, view)
                 if count := changed_pixels(without, shown):
                     studio.save(f"glows-at-idle{self._path}", without, shown)

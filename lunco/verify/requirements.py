@@ -6,21 +6,30 @@ import math
 
 import numpy as np
 
-from lunco.simulation import Requirement, Twin
-from lunco.verify.history import History
+from lunco.graph import Role
+from lunco.simulation import Requirement
+from lunco.verify.evidence import Evidence
 from lunco.verify.verdicts import Finding, Status
 
 _ROUNDING = 1e-6  # of a tick
 
 
-def judge_requirement(twin: Twin, history: History, requirement: Requirement, *, finished: bool) -> Finding:
+def judge_requirement(evidence: Evidence, requirement: Requirement, *, finished: bool) -> Finding:
     """`finished` says whether the run reached its end without a fault."""
-    port = twin.ports[requirement.address]
-    wires = twin.wiring.feeding(port)
-    if not wires:
-        return Status.UNVERIFIED, "nothing is wired to its inputs:value"
-    if any(held.slot == port.slot for held, _ in twin.held):
-        return Status.UNVERIFIED, "its inputs:value is held by --set"
+    twin, history, address = evidence.twin, evidence.history, requirement.address
+    port = twin.ports[address]
+    if history is None:
+        return Status.UNVERIFIED, f"wiring present, result UNVERIFIED: {evidence.lacking}"
+    if gap := evidence.gap(address):
+        return Status.UNVERIFIED, gap
+    if not (wires := twin.wiring.feeding(port)) or any(map(evidence.is_cut, evidence.origins(address))):
+        return Status.UNVERIFIED, "nothing is wired through to its inputs:value"
+    if held := [
+        each
+        for each in evidence.chain(address)
+        if evidence.is_held(each) and (each == address or twin.ports[each].role is Role.RELAY)
+    ]:
+        return Status.UNVERIFIED, f"{held[0]} is held, so what is wired to it was not judged"
     first, last = requirement.since / history.dt - _ROUNDING, requirement.until / history.dt + _ROUNDING
     ticks = np.flatnonzero((first <= np.arange(history.ticks)) & (np.arange(history.ticks) <= last))
     ended = f"the run ended at {history.when(history.ticks - 1)}"

@@ -53,14 +53,12 @@ def verify(
             history.close()
             history, lacking = None, "the run gave no sample"
 
-    for requirement in twin.requirements:
-        finding = Status.UNVERIFIED, f"wiring present, result UNVERIFIED: {lacking}"
-        if history:
-            finding = judge_requirement(twin, history, requirement, finished=finished)
-        verdicts.append(Verdict("requirement", requirement.name, "holds", *finding))
-
     studio = Studio(twin, history, folder) if history and not lacking else None
     evidence = Evidence(twin, history, studio, lacking, frozenset(written))
+    for each in twin.requirements:
+        verdicts.append(
+            Verdict("requirement", each.name, "holds", *judge_requirement(evidence, each, finished=finished))
+        )
     visuals = driven_visuals(evidence)
     if history and studio:
         studio.save_moment("start", 0)
@@ -118,7 +116,8 @@ def _run(
             with engine.observe(history.slots, history.append):
                 if play:
                     play(scenario)
-                sim.run(max(0.0, until - sim.time))
+                if not sim.stopped:
+                    sim.step(max(0, round(min(until / sim.dt, 1e18)) - sim.tick))
         except RunError as error:
             faults.append(Verdict("run", twin.stage.file, "completes", Status.FAIL, str(error)))
         history.rest = np.nan_to_num(engine.frame.slots)

@@ -54,10 +54,11 @@ class Scenario:
         self.written.update(port.slots)
 
     def _ends(self, port: Port) -> list[Port]:
-        """Where a value arrives once it has passed all relays."""
-        if port.role is not Role.RELAY:
-            return [port]
-        return [end for reader in self._readers[port.slot] for end in self._ends(reader)]
+        """The ports other than relays that a value reaches by wires alone."""
+        reached = [port]
+        for each in reached:  # the graph has no cycle of wires alone
+            reached += self._readers[each.slot]
+        return [each for each in reached if each.role is not Role.RELAY]
 
     def check(self, name: str, holds: bool, detail: str = "") -> None:
         """Record a verdict."""

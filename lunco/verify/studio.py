@@ -62,7 +62,7 @@ class Studio:
         self._folder.mkdir(parents=True, exist_ok=True)
         path = self._folder / (re.sub(r"[^\w.]+", "-", name).strip("-")[-200:] + ".png")
         Image.fromarray(np.hstack(pictures)).convert("RGB").save(path)
-        self.saved.append(path)
+        self.saved += [path] * (path not in self.saved)
 
     def save_moment(self, name: str, tick: int) -> None:
         self.save(name, self.shoot(self._history.state(tick), tick, None, size=_WIDE))

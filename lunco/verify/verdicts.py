@@ -97,7 +97,9 @@ class Report:
             lines.append(f"{counted(len(self.pictures), 'picture')} in {self.pictures[0].parent}")
         tally = [(sum(v.status is status for v in self.verdicts), word) for status, word in _WORDS.items()]
         counts = ", ".join(f"{count} {word}" for count, word in tally if count)
-        nothing = "nothing to check: the stage has no requirement and no driven visual, and no scenario checked it"
+        nothing = (
+            "nothing to check: the stage has no requirement and no driven visual, and no scenario called sim.check"
+        )
         return "\n".join([*lines, f"{self.status}: {counts or nothing}"])
 
 

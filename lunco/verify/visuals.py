@@ -14,6 +14,7 @@ from lunco.verify.studio import Studio, changed_pixels
 from lunco.verify.verdicts import Finding, Status, Verdict, judged
 
 _FACTS = ("wired", "sampled", "reached", "pixels")
+_TRIES = 7  # ticks at which a response is looked for
 _FAINT = 1 / 255  # a smaller change in a value need not show in 8 bits
 
 
@@ -65,12 +66,14 @@ def _facts(evidence: Evidence, port: Port, together: Sequence[Port]) -> Iterator
     if history is None:
         yield Status.UNVERIFIED, f"wiring present, result UNVERIFIED: {evidence.lacking}"
         return
-    if absent := [origin for origin in origins if not twin.ports.find(origin)]:
-        yield Status.UNVERIFIED, f"wiring present, result UNVERIFIED: {absent[0]} is not run"
+    if gap := evidence.gap(port.address):
+        yield Status.UNVERIFIED, f"wiring present, result UNVERIFIED: {gap}"
         return
     yield Status.PASS, f"{history.ticks} finite samples"
 
-    (wire,) = twin.wiring.feeding(port)
+    if (wire := twin.wiring.into.get(port.slot)) is None:
+        yield Status.UNVERIFIED, "its wire passes through something that lunco does not run"
+        return
     sent = sum(history.series(source) for source in wire.sources) * np.array(wire.factor) + wire.offset
     arrived = history.series(port)[:, : np.shape(sent)[1]]
     if (wrong := np.flatnonzero((sent != arrived).any(axis=1))).size:
@@ -88,13 +91,23 @@ def _facts(evidence: Evidence, port: Port, together: Sequence[Port]) -> Iterator
     agrees = all(got is None or math.isclose(got, want, rel_tol=1e-6, abs_tol=tolerance) for want, got in held)
     yield judged(agrees, f"{value} at {history.when(tick)}", f"the device holds {held[0][1]}, not {value}")
 
-    idle = live.copy()
-    for each in together:
-        idle[each.slots] = twin.ports.initial(each)
-    yield _pixels(studio, history, port, tick, idle, live)
+    # Another uniform may gate this one, or its look may be periodic, so one tick cannot convict a shader.
+    away = np.flatnonzero((history.series(port) != twin.ports.initial(port)).any(axis=1))
+    ticks = dict.fromkeys([tick, *(int(away[n * len(away) // _TRIES]) for n in range(1, _TRIES) if away.size)])
+    findings: list[Finding] = []
+    for tick in ticks:
+        idle, live = history.state(tick), history.state(tick)
+        for each in together:
+            idle[each.slots] = twin.ports.initial(each)
+        findings.append(_pixels(studio, history, port, tick, idle, live, first=not findings))
+        if findings[-1][0] is Status.PASS:
+            break
+    yield findings[-1] if findings[-1][0] is Status.PASS else findings[0]
 
 
-def _pixels(studio: Studio, history: History, port: Port, tick: int, idle: Array, live: Array) -> Finding:
+def _pixels(
+    studio: Studio, history: History, port: Port, tick: int, idle: Array, live: Array, *, first: bool
+) -> Finding:
     """One state drawn twice, so that motion and flicker cannot pass for a response."""
     if (idle == live).all():
         return Status.UNVERIFIED, "the value never leaves its idle value, so there is nothing to compare"
@@ -103,16 +116,21 @@ def _pixels(studio: Studio, history: History, port: Port, tick: int, idle: Array
     subject = own or studio.below(port.prim)
     node = next(n for n, node in enumerate(scene.nodes) if node.path == port.prim)
     views = list(studio.views((idle, live), subject, node))
-    for view in (*views, None):
+    for view in (*views, None) if first else views[:2]:
         before, after = (studio.shoot(state, tick, view) for state in (idle, live))
         if count := changed_pixels(before, after):
             studio.save(f"idle-live{port.address}", before, after)
             return Status.PASS, f"{count} pixels differ from idle at {history.when(tick)}"
+    if not first:
+        return Status.FAIL, ""
     studio.save(f"idle-live{port.address}", *(studio.shoot(state, tick, views[0]) for state in (idle, live)))
     alone = any(changed_pixels(*(studio.shoot(s, tick, view, subject) for s in (idle, live))) for view in views)
     if alone or (subject and not any(scene.gprims[n].visible for n in subject)):
         return Status.UNVERIFIED, "the prim is invisible, or hidden from every side"
+    lit = not own or "lunco_lights[i]" in scene.gprims[own[0]].look.shader.source.text
+    if lit and not scene.lights and not before[..., :3].any():
+        return Status.UNVERIFIED, "the pictures are black: the stage has no light"
     if np.abs(live - idle).max() < _FAINT:
         return Status.UNVERIFIED, "the value stays too near its idle value to show"
     blame = f"{scene.gprims[own[0]].look.shader.file.name} ignores {port.spec.name}" if own else "nothing shows it"
-    return Status.FAIL, f"no pixel responds at {history.when(tick)}: {blame}"
+    return Status.FAIL, f"no pixel responds at {history.when(tick)} or other times: {blame}"

@@ -18,8 +18,7 @@ def test_free_fall_is_lunar_with_no_scene_and_says_so(simulate, runner):
     sim.run(2)
     assert sim.read("/B.outputs:velocity_y") == pytest.approx(-3.24)
     assert sim.read("/B.outputs:acceleration_y") == pytest.approx(-1.62)
-    # Semi-implicit Euler is half a substep ahead. A pose that lagged a substep would be as far behind.
-    assert sim.read("/B.outputs:position_y") == pytest.approx(100 - 1.62 * 2 * (2 + SUBSTEP) / 2)
+    assert sim.read("/B.outputs:position_y") == pytest.approx(100 - 1.62 * 2**2 / 2, abs=1e-9)
 
 
 def test_centimetres_grams_and_z_up(simulate):

@@ -137,7 +137,7 @@ class _Builtins:
         return map_leaves(lambda expr: op("noEvent", expr), value)
 
     def smooth(self, order: Value, value: Value) -> Value:
-        return self.noEvent(value)
+        return value
 
     def pure(self, value: Value) -> Value:
         return value

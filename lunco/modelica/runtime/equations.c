@@ -47,6 +47,12 @@ double relation(Context *e, int k, Held kind, double a, double b) {
     return hold(e, k, kind == BELOW ? a < b : kind == AT_MOST ? a <= b : kind == ABOVE ? a > b : a >= b, a - b);
 }
 
+/* In a loop, each side of a relation has its own solution, and at the border rounding could send it to and fro. */
+double sticky_relation(Context *e, int k, Held kind, double a, double b) {
+    const double band = 1e-10 * (1 + fmin(fabs(a), fabs(b)));
+    return relation(e, k, kind, a + ((kind >= ABOVE) == (e->held[k] != 0) ? band : -band), b);
+}
+
 double stair(Context *e, int k, Held kind, double x) {
     const double live = kind == FLOOR ? floor(x) : kind == CEIL ? ceil(x) : trunc(x);
     const double step = e->mode == UPDATING ? live : e->held[k];

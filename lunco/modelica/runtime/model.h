@@ -63,6 +63,7 @@ void solve(double *v, Context *e, const Loop *loop);
 
 typedef enum { BELOW, AT_MOST, ABOVE, AT_LEAST, FLOOR, CEIL, TRUNC } Held;
 double relation(Context *e, int k, Held kind, double a, double b);
+double sticky_relation(Context *e, int k, Held kind, double a, double b);
 double stair(Context *e, int k, Held kind, double x);
 double pick(Context *e, double position, int count, const double *values);
 int may_go_on(Context *e);

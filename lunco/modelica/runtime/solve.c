@@ -111,8 +111,10 @@ static int newton(Search *s) {
             if (fraction < 1e-15 || !isfinite(size)) return 0;
         }
         for (int j = 0; j < n; j++) s->x[j] += fraction * s->step[j];
-        if (size < 1e-11 || following < 1e-14 || following >= size) return 1;
-        fresh = !s->loop->linear && following > 0.01 * size;
+        /* After a long step the old slope says little: a residual that only fades, as 1/x does, would look solved. */
+        const int trusted = s->loop->linear || size < 0.01;
+        if (size < 1e-11 || following >= size || (trusted && following < 1e-14)) return 1;
+        fresh = !s->loop->linear && (!trusted || following > 0.01 * size);
     }
     return 0;
 }
@@ -143,7 +145,7 @@ void solve(double *v, Context *e, const Loop *loop) {
         /* If changing all relations at once goes round in circles, one at a time does not. */
         e->allowance = round < FREE_SWITCHINGS ? INT_MAX : before + 1;
         if (w && (solved || e->mode == UPDATING)) loop->residuals(v, solved ? e : &s.e, s.r);
-        if (e->mode == UPDATING) loop->switches(v, e);
+        if (solved || e->mode == UPDATING) loop->switches(v, e); /* which also brings their margins up to date */
         e->allowance = INT_MAX;
         if (e->changes != before) continue;
         problem = solved ? NULL : loop->linear ? "are singular" : "have no solution that can be found from their start values";

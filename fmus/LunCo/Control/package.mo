@@ -1,0 +1,3 @@
+within LunCo;
+package Control "Signal blocks"
+end Control;

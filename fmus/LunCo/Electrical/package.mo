@@ -1,0 +1,3 @@
+within LunCo;
+package Electrical "Direct-current circuits"
+end Electrical;

@@ -1,0 +1,3 @@
+within LunCo;
+package Sensors "What an instrument makes of a signal, a circuit or a thermal node"
+end Sensors;

@@ -1,0 +1,3 @@
+within LunCo;
+package Thermal "Lumped heat storage and transfer"
+end Thermal;
