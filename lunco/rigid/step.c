@@ -12,7 +12,7 @@ enum { MASS = 22, FORCE = 29, FORCE_LOCAL = 35, NEW_MASS = 38, NEW_POSITION = 29
 enum { COORDINATE, RATE, EFFORT, EFFORT_PEAK, SERVO_TARGET, DRIVE_TARGET };
 enum { CONTACT, CONTACT_FORCE, CONTACT_PEAK };
 enum { UNSTABLE = 1, SOLVER_ERROR, WEDGED, BAD_MASS };
-static const double GENTLE = 0.1, IMMOVABLE = 1e-14;
+static const double GENTLE = 0.1, IMMOVABLE = 2e-15;
 
 typedef struct { int64_t slot, id, has_inputs; double products[3], local[6]; } Body;
 typedef struct { int64_t slot, id; double gains[2], servo[2], velocity, limit, saturated; } Joint;
@@ -135,7 +135,7 @@ static int is_smooth(const Tables *t, const Frame *frame) {
 
 static int is_wedged(const mjData *d) {
     for (int n = 0; n < d->ncon; n++)
-        if (d->contact[n].efc_address >= 0 && d->efc_diagA[d->contact[n].efc_address] < IMMOVABLE) return 1;
+        if (d->contact[n].efc_address >= 0 && d->efc_R[d->contact[n].efc_address] < IMMOVABLE) return 1;
     return 0;
 }
 

@@ -164,9 +164,7 @@ def _step_within_limits(tables: Tables, frame: Frame) -> bool:
 def wedged(tables: Tables) -> int | None:
     """A contact whose colliders overlap in a direction in which their joints cannot move."""
     data = tables.data
-    return next(
-        (n for n, row in enumerate(data.contact.efc_address) if row >= 0 and data.efc_diagA[row] < IMMOVABLE), None
-    )
+    return next((n for n, row in enumerate(data.contact.efc_address) if row >= 0 and data.efc_R[row] < IMMOVABLE), None)
 
 
 def _measure_contacts(tables: Tables, slots: Array) -> None:

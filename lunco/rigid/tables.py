@@ -29,8 +29,8 @@ ACTUATOR = _record(body=_INDEX, origin=(_NUMBER, 3), force=(_NUMBER, 3), torque=
 UNSTABLE, SOLVER_ERROR, WEDGED, BAD_MASS = 1, 2, 3, 4
 #: A drive is gentle if a substep is this small a part of its time constants.
 GENTLE = 0.1
-#: In 1/kg. A contact that gives less than this to a push cannot be opened by any force.
-IMMOVABLE = 1e-14
+#: Just above MuJoCo's floor for a contact's softness, which it reaches if no force can open the contact.
+IMMOVABLE = 2e-15
 
 
 @dataclass(frozen=True)

@@ -216,3 +216,23 @@ def test_physics_attributes_without_effect_are_reported(simulate):
     bouncy = prim("Material", "M", "float physics:restitution = 0.5", apis=["PhysicsMaterialAPI"])
     text = warnings_of(simulate(gravity(1) + bouncy + body("Cube", "B", "float physxRigidBody:linearDamping = 1")))
     assert "physics:restitution" in text and "physxRigidBody:linearDamping" in text
+
+
+def test_a_tumbling_body_keeps_its_momentum_and_its_centre_of_mass_stays(simulate, runner):
+    mass = (
+        "float physics:mass = 4\nfloat3 physics:diagonalInertia = (1, 2, 2.5)\npoint3f physics:centerOfMass = (1, 0, 0)"
+    )
+    sim = simulate(
+        gravity(0) + body("Xform", "B", mass, "vector3f physics:angularVelocity = (90, 200, 45)"), runner=runner
+    )
+    sim.run(10)
+    turn = Rotation.from_quat(sim.read("/B.outputs:quat"), scalar_first=True)
+    momentum = turn.apply(turn.inv().apply(sim.read("/B.outputs:angvel")) * [1, 2, 2.5])
+    assert momentum == pytest.approx(np.radians([90, 400, 112.5]), rel=1e-4)
+    assert sim.read("/B.outputs:position") + turn.apply([1, 0, 0]) == pytest.approx([1, 0, 0], abs=1e-6)
+
+
+@pytest.mark.parametrize(("scale", "centre"), [((-1, 1, 1), 0.5), ((1, 1, -1), -0.5)])
+def test_a_mirrored_cone_points_where_it_is_drawn(simulate, scale, centre):
+    cone = prim("Cone", "C", 'uniform token axis = "X"', at(scale=scale), apis=["PhysicsCollisionAPI"])
+    assert simulate(gravity(0) + body("Xform", "B", cone)).read("/B.outputs:com_x") == pytest.approx(centre)

@@ -3,7 +3,8 @@ import math
 import numpy as np
 import pytest
 
-from tests.helpers import at, body, gravity, prim, trace, warnings_of
+import lunco
+from tests.helpers import GROUND, at, body, gravity, prim, trace, warnings_of
 
 FINE = "int lunco:substeps = 64"
 
@@ -144,3 +145,42 @@ def test_frames_that_do_not_meet_are_reported(simulate):
 )
 def test_refusals(refused, joints, said):
     assert said in refused(weight() + joints)
+
+
+def test_a_gentle_spring_keeps_its_energy(simulate):
+    sim = simulate(gravity(0) + weight(10, at((0.5, 0, 0))) + joint("Prismatic", stiffness=1000))
+    times, x = trace(sim, ["/J.outputs:displacement"], 20)
+    assert x == pytest.approx(0.5 * np.cos(10 * times), abs=1e-6)
+
+
+def test_a_joint_to_a_group_leaves_the_colliders_in_it_solid(simulate):
+    slider = joint("Prismatic", UPRIGHT, bodies=("/World", "/B"))
+    sim = simulate(gravity(9.81) + prim("Xform", "World", GROUND) + body("Sphere", "B", at((0, 2, 0))) + slider)
+    sim.run(2)
+    assert sim.read("/B.outputs:position_y") == pytest.approx(1, abs=1e-4)
+
+
+def test_a_slider_may_touch_the_ground_but_not_sink_into_it(simulate, runner):
+    def pushed(height):
+        block = body("Cube", "B", "double size = 0.7\nfloat physics:mass = 1", at((0, height, 0)))
+        sim = simulate(
+            gravity(1) + GROUND + block + joint("Prismatic", f"double3 physics:localPos0 = (0, {height}, 0)"),
+            runner=runner,
+        )
+        sim.write("/B.inputs:force_x", 10)
+        sim.run(1)
+        return sim.read("/B.outputs:velocity_x")
+
+    assert pushed(0.35) == pytest.approx(10)
+    with pytest.raises(lunco.RunError, match="/Ground and /B overlap in a direction that no joint lets them move"):
+        pushed(0.349)
+
+
+@pytest.mark.parametrize("bodies", [("/A", "/B"), ("/B", "/A")])
+def test_an_authored_velocity_carries_what_is_jointed_to_it(simulate, bodies):
+    moving = weight(1, "vector3f physics:velocity = (0, -10, 0)", name="A")
+    assert simulate(gravity(0) + moving + weight() + joint("Fixed", bodies=bodies)).read("/B.outputs:velocity_y") == -10
+    sideways = weight(10, "vector3f physics:velocity = (0, 0, 3)")
+    assert "is not what /J allows" in warnings_of(
+        simulate(gravity(0) + moving + sideways + joint("Fixed", bodies=bodies))
+    )

@@ -117,6 +117,10 @@ LOOK = material("Look", "red.wgsl") + shaded("Box")
         ),
         (prim("Xform", "X", wire("translation", "/A.outputs:y", kind="double3")), "has width 3"),
         (prim("SphereLight", "L", wire("intensity", "/A.outputs:y", kind="float")), "inputs:light_intensity"),
+        (prim("Xform", "X", at(), wire("xformOp:translate", "/A.outputs:y", kind="double3")), "inputs:translation_x"),
+        (program("C", "Gain.mo", wire("input:u", "/A.outputs:y")), "is wired, but is no port"),
+        (prim("Cube", "X", 'string size = "2"'), "Author it as a double"),
+        (prim("Mesh", "X", "float[] points = [1, 2]"), "Author it as a point3f[]"),
         (body("Cube", "Body", wire("translation_x", "/A.outputs:y")), "would move /Body"),
         (prim("Xform", "X", wire("scale_x", "/A.outputs:y"), body("Cube", "Body")), "would move /X/Body"),
         (material("Own", "red.wgsl", wire("level", "/A.outputs:y")) + shaded("S", look="Own"), "on each gprim"),
@@ -147,6 +151,7 @@ def test_a_vector_and_its_component_cannot_both_be_driven(refused):
         (body("Cube", "Body", "float inputs:force_y = 5") + gravity(0), "a constant on a body or joint"),
         (body("Cube", "Body", wire("force_y", "/Body.outputs:speed")) + gravity(0), "is in N but receives m/s"),
         (prim("Xform", "X", at(), "double3 xformOp:translate.timeSamples = {0: (0,0,0), 1: (1,0,0)}"), "at time 0"),
+        (prim("over", "AA", "double inputs:u = 1"), "this `over` has no effect"),
         (prim("BasisCurves", "Curve"), "BasisCurves is not supported"),
     ],
 )
@@ -160,3 +165,20 @@ def test_read_ports_lists_what_is_not_authored(simulate):
     assert {"/Box.inputs:level", "/Box.inputs:scale_z"} <= sim.read_ports("/B*").keys()
     with pytest.raises(lunco.InputError, match="Nearest valid names: /Box"):
         sim.read_ports("/Bx")
+
+
+def test_short_runs_add_up(simulate):
+    sim = simulate(GAINS)
+    for _ in range(200):
+        sim.run(0.005)
+    assert sim.tick == 60
+
+
+def test_an_integer_input_waits_for_the_initial_value_that_feeds_it(simulate, runner):
+    files = {
+        "P.mo": "model P input Real u; output Real x; initial equation x = 10/u; equation der(x) = 0; end P;",
+        "Q.mo": "model Q input Integer n; end Q;",
+    }
+    first = program("Z", "P.mo", wire("u", "/A.outputs:y")) + program("Y", "P.mo", wire("u", "/Z.outputs:x"))
+    sim = simulate(GAINS + first + program("Q", "Q.mo", wire("n", "/Y.outputs:x")), files, runner=runner)
+    assert sim.read("/Q.inputs:n") == pytest.approx(3)

@@ -59,6 +59,16 @@ def test_unknown_variant_names_the_valid_ones(refused):
     assert "/V{size=}" in refused(VARIANTS, variants=["sise=large"])
 
 
+def test_what_usd_passes_over_in_silence_is_reported(simulate):
+    assert "selects 'smal'" in warnings_of(
+        simulate(VARIANTS.replace('size = "small"', 'size = "smal"').replace("double outputs", "#"))
+    )
+    files = {"cm.usda": usda(prim("Cube", "C"), metersPerUnit=0.01)}
+    assert "cm.usda: has metersPerUnit = 0.01" in warnings_of(
+        simulate(prim("Cube", "C", meta="references = @cm.usda@</C>"), files)
+    )
+
+
 def test_later_layers_are_stronger_and_count_time_as_the_stage_does(simulate):
     files = {
         "a.usda": usda(prim("over", "G", "double inputs:k = 5", "double inputs:u.timeSamples = {0: 0, 100: 1}")),

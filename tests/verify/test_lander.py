@@ -117,3 +117,12 @@ def test_an_unbalanced_model_leaves_the_wiring_present_and_the_result_unverified
 def test_a_crash_landing_fails_its_requirements(verify):
     status, failed, _ = verify(prim("over", "Engine", wire("feed", "/Lander/Guidance.outputs:landed", kind="float")))
     assert status == 1 and ("/Requirements/SoftTouchdown", "holds") in failed
+
+
+def test_a_flame_that_is_stuck_on_beside_one_that_is_driven(verify):
+    stuck = [
+        f"float inputs:{name} = 1\nfloat inputs:{name}.connect = </Lander/Tank.outputs:feed>"
+        for name in ("throttle", "length_fraction")
+    ]
+    status, failed, _ = verify(prim("over", "Nozzle1", prim("over", "Core", *stuck)))
+    assert status == 1 and list(failed) == [("Photometry", "dark at idle")]

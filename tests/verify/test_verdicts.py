@@ -136,3 +136,34 @@ def test_pictures_of_an_earlier_report_do_not_linger(stage, cli):
     assert list(Path("out").glob("idle-live*"))
     cli("verify", path, "-o", "out")
     assert sorted(file.stem for file in Path("out").glob("*.png")) == ["end", "mine", "peak", "start"]
+
+
+@pytest.mark.parametrize(
+    ("prims", "options"),
+    [
+        (
+            prim("Scope", "S", "double inputs:y = 0\ndouble inputs:y.connect = None", wire("outputs:y", "/S.inputs:y")),
+            "",
+        ),
+        (prim("Scope", "S", wire("outputs:y", "/C.outputs:y")), "--set /S.outputs:y=0"),
+        (program("S", "Gain.mo", wire("u", "/X.outputs:y")) + program("X", "x.rhai"), ""),
+        (program("S", "Gain.mo", "double inputs:u.connect = None"), ""),
+    ],
+)
+def test_a_requirement_that_rests_on_a_missing_wire_is_unverified(stage, cli, prims, options):
+    assert cli("verify", stage(CLOCK + prims + requirement("/S.outputs:y", max=9)), *options.split()).status == 3
+
+
+def test_a_look_that_repeats_is_not_taken_for_none(stage, cli):
+    files = {"red.wgsl": RED.replace("material.level", "fract(material.level)")}
+    lamp = material("Look", "red.wgsl") + shaded("Lamp", wire("level", "/C.outputs:y"))
+    assert facts(cli, stage(CLOCK + lamp, files)) == list("PPPP")
+
+
+def test_a_scenario_cannot_paint_through_a_wired_input(stage, cli):
+    lamp = material("Look", "red.wgsl") + shaded("Lamp", wire("level", "/G.inputs:u"))
+    files = {"red.wgsl": RED, "s.py": "def scenario(sim): sim.write('/G.inputs:u', 1)"}
+    done = cli(
+        "verify", stage(CLOCK + lamp + program("G", "Gain.mo", wire("u", "/C.outputs:y")), files), "--scenario", "s.py"
+    )
+    assert done.status == 2 and "render-side sink /Lamp.inputs:level" in done.err

@@ -97,12 +97,12 @@ class TermParser(Tokens):
                 return Operation(self.take())
             case "name" | ".":
                 name = self.name()
-                return self._call(name) if self.accept("(") else name
+                return self._subscripted(self._call(name)) if self.accept("(") else name
             case "(":
                 self.take()
                 items = self.separated(lambda: Operation("skip") if self.kind in (",", ")") else self.expression())
                 inner = self.closed(items[0] if len(items) == 1 else Operation("()", tuple(items)), ")")
-                return Operation("index", (inner, *self.subscripts())) if self.kind == "[" else inner
+                return self._subscripted(inner)
             case "{":
                 self.take()
                 items = self.separated(self.expression)
@@ -114,6 +114,9 @@ class TermParser(Tokens):
                 rows = self.separated(lambda: Operation("[,]", tuple(self.separated(self.expression))), ";")
                 return self.closed(Operation("[;]", tuple(rows)), "]")
         raise self.error("an expression")
+
+    def _subscripted(self, term: Term) -> Term:
+        return Operation("index", (term, *self.subscripts())) if self.kind == "[" else term
 
     def _iterated(self, item: Term) -> Term:
         return Comprehension(item, tuple(self.separated(self._iterator))) if self.accept("for") else item

@@ -21,7 +21,7 @@ void refresh(Instance *self) {
 }
 
 /* Checks the asserts at v, and acts on what they and an evaluation came to. */
-fmi3Status accept(Instance *self, Context outcome) {
+fmi3Status conclude(Instance *self, Context outcome) {
     outcome.mode = BYPASSING;
     if (!outcome.failed && !outcome.terminated) model.check(self->v, &outcome);
     if (outcome.failed) return fail(self, "%s, at t = %.9g s", outcome.message, self->v[0]);
@@ -38,7 +38,7 @@ fmi3Status commit(Instance *self) {
     memcpy(self->v, self->view, n_values() * sizeof(double));
     Context outcome = context(self, self->v, HOLDING);
     outcome.failed = self->saved->view_failed, outcome.terminated = self->saved->view_terminated;
-    return accept(self, outcome);
+    return conclude(self, outcome);
 }
 
 const char *fmi3GetVersion(void) { return fmi3Version; }
@@ -105,7 +105,7 @@ fmi3Status fmi3ExitInitializationMode(fmi3Instance instance) {
     outcome.failed = self->saved->view_failed;
     model.check_start(self->v, &outcome);
     remember(self->v);
-    return accept(self, outcome);
+    return conclude(self, outcome);
 }
 
 fmi3Status fmi3Terminate(fmi3Instance instance) {

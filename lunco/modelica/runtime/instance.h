@@ -5,6 +5,10 @@
 #include "fmi3Functions.h"
 #include "model.h"
 
+#ifdef __GNUC__
+#pragma GCC visibility push(hidden) /* so that no name here meets one of the host's, or of another FMU's */
+#endif
+
 typedef enum { INSTANTIATED, INITIALIZING, STEPPING, AT_EVENT, CONTINUOUS, TERMINATED } Phase;
 
 /* All that saving and restoring copies. The arrays of Instance lie in `data`. */
@@ -73,7 +77,10 @@ Trial implicit_step(Instance *self, double from, double to);
 /* common.c */
 void refresh(Instance *self);
 fmi3Status commit(Instance *self);
-fmi3Status accept(Instance *self, Context outcome);
+fmi3Status conclude(Instance *self, Context outcome);
 Instance *instantiate(fmi3String token, fmi3InstanceEnvironment environment, fmi3LogMessageCallback log);
 
+#ifdef __GNUC__
+#pragma GCC visibility pop
+#endif
 #endif

@@ -113,7 +113,8 @@ fmi3Status integrate(Instance *self, double end) {
     double *v = self->v, *margins = self->watched + 2 * model.n_holds, burst = v[0];
     const double span = end - v[0];
     for (int i = 0; i < model.n_states; i++) self->slack[i] /= 4;
-    saved->step = fmin(saved->step, 4 * span);
+    /* A first step as long as the whole could fall in time with a periodic relation, and see none of it. */
+    saved->step = fmin(saved->step, model.n_holds && isinf(saved->step) ? 1e-5 * span : 4 * span);
     if (model.n_holds) evaluate(self, v, HOLDING);
     for (int steps = 0, events = 0; v[0] < end && saved->phase == STEPPING; steps++) {
         const double from = v[0], sample = next_sample(v);
@@ -141,7 +142,7 @@ fmi3Status integrate(Instance *self, double end) {
             if (++events == 30) report(&outcome, ON_WARNING, "events pile up at t = %.9g s, so one may be missed", v[0]);
             if (events > MOST_EVENTS) return fail(self, "a condition chatters at t = %.9g s; smooth it, or use noEvent", v[0]);
         }
-        if (accept(self, outcome)) return fmi3Error;
+        if (conclude(self, outcome)) return fmi3Error;
     }
     return fmi3OK;
 }

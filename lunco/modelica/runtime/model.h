@@ -4,6 +4,10 @@
 
 #include <math.h>
 
+#ifdef __GNUC__
+#pragma GCC visibility push(hidden) /* so that no name here meets one of the host's, or of another FMU's */
+#endif
+
 typedef enum { REAL, INTEGER, BOOLEAN } Type;
 typedef enum { COMPUTED, PARAMETER, INPUT } Access;
 
@@ -84,4 +88,7 @@ static inline double quotient(double a, double b) { return trunc(a / b); }
 static inline double modulo(double a, double b) { return a - floor(a / b) * b; }
 static inline double rest(double a, double b) { return a - trunc(a / b) * b; }
 
+#ifdef __GNUC__
+#pragma GCC visibility pop
+#endif
 #endif

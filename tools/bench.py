@@ -1,0 +1,142 @@
+"""Each case runs lunco and a peer on the same work, checks that they agree, and prints the ratio of their times."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import fmpy
+import numpy as np
+from scipy.integrate import solve_ivp
+
+import lunco
+from lunco.modelica import Source, translate
+
+REPEATS = 3
+
+
+def stage(models: dict[str, str], *wires: str) -> str:
+    prims = (
+        f'def Scope "{name}" (prepend apiSchemas = ["LunCoProgramAPI"])\n{{\nasset info:sourceAsset = @{file}@\n{line}\n}}'
+        for (name, file), line in zip(models.items(), wires or [""] * len(models), strict=True)
+    )
+    Path("stage.usda").write_text("\n".join(["#usda 1.0", *prims, ""]))
+    return "stage.usda"
+
+
+def timed(work: Callable[[], object]) -> float:
+    """The best of a few runs, in seconds."""
+    times = []
+    for _ in range(REPEATS):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def show(case: str, ours: float, peer: str, theirs: float) -> None:
+    print(f"{case}: lunco {ours:.3g} s, {peer} {theirs:.3g} s, ratio {ours / theirs:.3g}")
+
+
+def compile_time() -> None:
+    """From saving a model of 100 equations to its first sample, in a new process, against building its FMU."""
+    if not shutil.which("omc"):
+        print("compile: skipped, since OpenModelica's omc is not on the PATH")
+        return
+    saves = iter(range(1, 100))
+
+    def save() -> int:
+        number = next(saves)
+        lines = [f"Real x{n}(start = {number}, fixed = true); Real q{n};" for n in range(50)] + ["equation"]
+        lines += (f"q{n} = sin(x{n}) - {1 + n / 10}*x{(n + 1) % 50}; der(x{n}) = q{n} - x{n};" for n in range(50))
+        Path("Ring.mo").write_text("\n".join(["model Ring", *lines, "end Ring;"]))
+        return number
+
+    def ours() -> None:
+        number, command = save(), [sys.executable, "-m", "lunco", "ports", stage({"M": "Ring.mo"}), "/M"]
+        assert subprocess.check_output(command, text=True).split()[:2] == ["/M.outputs:x0", str(number)]
+
+    def ours_running() -> None:
+        number = save()
+        with lunco.open(stage({"M": "Ring.mo"})) as sim:
+            assert sim.read("/M.outputs:x0") == number
+
+    def theirs() -> None:
+        save()
+        build = 'buildModelFMU(Ring, version="2.0", fmuType="me_cs", platforms={"static"});'
+        Path("build.mos").write_text(f'loadFile("Ring.mo", uses=false);\n{build}')
+        assert "Ring.fmu" in subprocess.check_output(["omc", "build.mos"], text=True)
+
+    peer = timed(theirs)
+    show("compile, in a running process", timed(ours_running), "OpenModelica", peer)
+    show("compile, in a new process", timed(ours), "OpenModelica", peer)
+
+
+def stiff() -> None:
+    """10 s of seven lags with rates from 1 to 1e6 per second, driven by a sine and sampled at each tick."""
+    rates = 10.0 ** np.arange(7)
+    Path("Lags.mo").write_text("""model Lags Real x[7];
+        equation for i in 1:6 loop der(x[i]) = 10^(i - 1)*(x[i + 1] - x[i]); end for;
+        der(x[7]) = 1e6*(sin(time) - x[7]); end Lags;""")
+    jacobian, results = np.diag(-rates) + np.diag(rates[:6], 1), []
+
+    def theirs() -> None:
+        def slope(t: float, x: np.ndarray) -> np.ndarray:
+            return rates * (np.append(x[1:], np.sin(t)) - x)
+
+        options = {"rtol": 1e-8, "atol": 1e-12, "jac": lambda t, x: jacobian}
+        results.append(solve_ivp(slope, (0, 10), np.zeros(7), "LSODA", np.arange(601) / 60, **options).y[0, -1])
+
+    with lunco.open(stage({"M": "Lags.mo"})) as sim:
+        start = sim.snapshot()
+        ours = timed(lambda: (sim.restore(start), sim.run(10)))
+        show("stiff", ours, "SciPy's LSODA", timed(theirs))
+        assert np.isclose(sim.read("/M.outputs:x_1"), results[-1], rtol=1e-6)
+
+
+def chain() -> None:
+    """600 ticks of a chain of 100 gains."""
+    Path("Gain.mo").write_text("model Gain input Real u = 1; output Real y = 1.01*u + time; end Gain;")
+    names = [f"G{n:02}" for n in range(100)]
+    wires = ["", *(f"double inputs:u.connect = </{name}.outputs:y>" for name in names[:-1])]
+    folder = str(translate(Source(Path("Gain.mo").resolve())).compile())
+    description = fmpy.read_model_description(folder)
+    instances, results = [fmpy.instantiate_fmu(folder, description, "CoSimulation") for _ in names], []
+    u, y = ([variable.valueReference] for variable in description.modelVariables[1:])
+
+    def theirs() -> None:
+        for fmu in instances:
+            fmu.reset()
+            fmu.enterInitializationMode()
+            fmu.exitInitializationMode()
+        for tick in range(600):
+            value = [1.0]
+            for fmu in instances:
+                fmu.doStep(tick / 60, 1 / 60)
+                fmu.setFloat64(u, value)
+                value = fmu.getFloat64(y)
+        results.append(value[0])
+
+    with lunco.open(stage(dict.fromkeys(names, "Gain.mo"), *wires)) as sim:
+        start = sim.snapshot()
+        ours = timed(lambda: (sim.restore(start), sim.step(600)))
+        show("chain", ours, "FMPy's loop", timed(theirs))
+        assert np.isclose(sim.read("/G99.outputs:y"), results[-1])
+
+
+CASES = {"compile": compile_time, "stiff": stiff, "chain": chain}
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - CASES.keys():
+        sys.exit(f"no such case: {', '.join(unknown)}. Choose from {', '.join(CASES)}.")
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        os.environ["LUNCO_CACHE"] = str(Path(scratch, "cache"))
+        for name in sys.argv[1:] or CASES:
+            CASES[name]()
