@@ -23,7 +23,8 @@ REPEATS = 3
 
 def stage(models: dict[str, str], *wires: str) -> str:
     prims = (
-        f'def Scope "{name}" (prepend apiSchemas = ["LunCoProgramAPI"])\n{{\nasset info:sourceAsset = @{file}@\n{line}\n}}'
+        f'def Scope "{name}" (prepend apiSchemas = ["LunCoProgramAPI"])\n{{\nasset info:sourceAsset = @{file}@\n'
+        f"{line}\n}}"
         for (name, file), line in zip(models.items(), wires or [""] * len(models), strict=True)
     )
     Path("stage.usda").write_text("\n".join(["#usda 1.0", *prims, ""]))

@@ -25,6 +25,7 @@ from lunco.modelica import Source, translate
 
 INTERVALS = 97  # a prime, so that few points fall on events
 TOLERANCE = 1e-4
+FLOOR = 1e-4  # added to each size, since many variables are zero but for rounding
 
 
 def full_name(file: Path) -> tuple[str, Path]:
@@ -96,7 +97,7 @@ def compare(file: Path, libraries: list[Path], keep: Path) -> tuple[str, str]:
     shared = np.abs(theirs["time"][rows] - ours["time"]) < 1e-9 * stop
     shared[[0, -1]] = False  # the two tools may stand on either side of an event there
     errors = {
-        key: np.abs(ours[key] - theirs[key][rows])[shared].max(initial=0) / (np.abs(theirs[key]).max() + 1e-4)
+        key: np.abs(ours[key] - theirs[key][rows])[shared].max(initial=0) / (np.abs(theirs[key]).max() + FLOOR)
         for key in names[1:]
         if key in theirs
     }

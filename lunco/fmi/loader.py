@@ -81,8 +81,12 @@ class Loader:
         for prim, component in components.items():
             placement = place(description, component)
             for name, number in zip(placement.layout.listed, placement.variables, strict=True):
-                if number in description.unbound and number not in values:
-                    message = f"the parameter {name} has no value, so it is {variables[number].spec.default[0]:g}"
+                spec = variables[number].spec
+                (value,), (low, high) = spec.default, spec.limits
+                outside = variables[number].causality == "parameter" and not low <= value <= high
+                if number not in values and (outside or number in description.unbound):
+                    what = "has no value" if number in description.unbound else "keeps a value outside its range"
+                    message = f"the parameter {name} {what}, so it is {value:g}"
                     self.stage.diagnostics.warning(self.stage.place(prim), message, "Give it one here or in the model.")
         return description, folder
 

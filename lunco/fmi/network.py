@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -79,12 +80,30 @@ def read_network(loader: Loader, root: Usd.Prim, members: Sequence[Usd.Prim]) ->
     sources = tuple(zip(components.values(), map(loader.source, members), strict=True))
     network = Network("Network", sources, tuple(_connections(stage, members, components)), stage.place(path))
     description, folder = loader.build(network, components)
+    _require_connectors(stage, members, description, components)
     absorbed = dict(_links(loader, description, components))
     if links := tuple(link for group in absorbed.values() for link in group):
         description, folder = loader.build(replace(network, links=links), components)
     linked = frozenset(link.sink for link in links)
     placements = {prim: place(description, component, linked) for prim, component in components.items()}
     return Program(path, description, folder, placements, periods.pop(), built=True, absorbed=absorbed)
+
+
+def _require_connectors(
+    stage: Stage, members: Sequence[Usd.Prim], description: Description, components: Mapping[str, str]
+) -> None:
+    """The compiler has checked those that are joined, but not those that are only declared."""
+    for member in members:
+        ports = [
+            name.partition(":")[2] for name in place(description, components[str(member.GetPath())]).layout.entries
+        ]
+        for attribute in _connectors(member):
+            name = attribute.GetName().removeprefix(_CONNECTOR)
+            if not attribute.GetConnections() and not any(
+                re.match(rf"{re.escape(name)}($|[:\[])", port) for port in ports
+            ):
+                advice = suggest(name, (port.partition(":")[0] for port in ports if ":" in port))
+                raise stage.refusal(attribute, "the model has no such connector", advice)
 
 
 def _connections(stage: Stage, members: Sequence[Usd.Prim], components: Mapping[str, str]) -> Iterator[Connection]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from lunco.errors import Diagnostic, ModelError, Place
-from lunco.modelica.expression import REAL, Expr, names_in
+from lunco.modelica.expression import REAL, Expr, Ref, names_in
 
 #: A hidden variable is one that the translation adds.
 Kind = Literal["constant", "parameter", "input", "output", "local", "hidden"]
@@ -156,6 +156,11 @@ def derivative(name: str) -> str:
 
 def previous(name: str) -> str:
     return f"pre({name})"
+
+
+def is_variable(reference: Ref) -> bool:
+    """Not time, a derivative or a previous value."""
+    return reference.name != "time" and not reference.name.startswith(("der(", "pre("))
 
 
 def cannot_run(place: Place, message: str, remedy: str) -> ModelError:

@@ -11,7 +11,7 @@ from lunco.modelica.events import Sample, after_start, at_start, mark_events
 from lunco.modelica.expression import TRUE, ZERO, Expr, Op, Ref, names_in, op
 from lunco.modelica.matching import match, mismatch, solvable
 from lunco.modelica.model import Assertion, Equation, Model, Variable, derivative, expressions_in, previous, unsupported
-from lunco.modelica.sort import Step, sort
+from lunco.modelica.sort import Loop, Step, sort
 
 _FIXED = ("constant", "parameter")
 
@@ -110,6 +110,12 @@ def build_system(model: Model) -> System:
         model.place,
         initial=True,
     )
+    initial = tuple(sort(first_givers, discrete, starts, set(computed)))
+    for step in initial:
+        if isinstance(step, Loop) and all(name in computed and variables[name].fixed for name in step.names):
+            raise refusal(
+                f"the parameters {', '.join(step.names)} are defined by each other", "Give one a value.", step.place
+            )
     return System(
         running,
         variables,
@@ -117,7 +123,7 @@ def build_system(model: Model) -> System:
         tuple(remembered),
         settable,
         starts,
-        tuple(sort(first_givers, discrete, starts, set(computed))),
+        initial,
         tuple(each for each in starting.assertions if each.at_event and each.condition != TRUE),
         tuple(sort(givers, discrete, starts, ())),
         holds,

@@ -1,6 +1,8 @@
-"""UsdPhysics bodies, colliders and joints, with rays and actuators, on MuJoCo."""
+"""UsdPhysics bodies, colliders and joints, with rays and actuators, on MuJoCo.
+
+`lunco.rigid.world` imports MuJoCo, so it is imported only for a stage that has physics.
+"""
 
 from lunco.rigid.read import read_scene
-from lunco.rigid.world import World
 
-__all__ = ["World", "read_scene"]
+__all__ = ["read_scene"]

@@ -35,7 +35,12 @@ def lint_wires(
         port = ports.find(address) if item.sources or item.signal else None
         if port and port.slot in caveats:
             stage.diagnostics.warning(stage.place(address, wire=True), caveats[port.slot])
-    for wire in wiring.connections:
+    equations = [  # the wires that a network has absorbed
+        SimConnection(sink, tuple(filter(None, map(ports.find, item.sources))))
+        for address, item in authored.items()
+        if item.sources and (sink := ports.find(address)) and sink.role is Role.OUTPUT
+    ]
+    for wire in (*wiring.connections, *equations):
         sink = wire.sink
         for each in through_relays(wire, scaled=True) if sink.slot in uniforms else ():
             if min(each.factor) < 0:

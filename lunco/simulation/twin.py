@@ -119,8 +119,11 @@ def assemble(
         dt=dt,
     )
     settings = {str(address): as_numbers(str(address), value) for address, value in (values or {}).items()}
-    physics = rigid.read_scene(stage)
-    world = rigid.World(physics, stage.dt) if physics else None
+    world = None
+    if physics := rigid.read_scene(stage):
+        from lunco.rigid.world import World
+
+        world = World(physics, stage.dt)
     authored = read_authored_ports(stage)
     programs = fmi.read_programs(stage, authored, settings, trusted=trust_fmus)
     # Where two want one name on one prim, the first has it.

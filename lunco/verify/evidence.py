@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from lunco.fmi import Program
 from lunco.graph import Role
-from lunco.rigid import World
+from lunco.rigid.world import World
 from lunco.simulation import Twin
 from lunco.verify.history import History
 from lunco.verify.studio import Studio

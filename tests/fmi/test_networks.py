@@ -113,6 +113,7 @@ def test_a_pid_removes_the_offset_within_its_limits(simulate):
     [
         ([*RC[:3], part("C", "Electrical/Capacitor", p="R.m", n="G.p")], "/Net/C.connectors:p: R has no m"),
         ([*RC[:3], part("C", "Electrical/Capacitor", p="X.n", n="G.p")], "no connector of this network"),
+        ([*RC, part("X", "Electrical/Resistor", "token connectors:nn", p="R.n")], "the model has no such connector"),
         ([*RC, part("M", "Thermal/Mass", port="R.n")], "these connectors differ"),
         ([*RC, part("D", "Electrical/Capacitor", p="R.n", n="G.p")], "constrain C.voltage, D.voltage"),
         ([*RC, part("L", "Control/Lag", "double lunco:program:communicationPeriod = 1")], "different communication"),
@@ -122,6 +123,11 @@ def test_a_pid_removes_the_offset_within_its_limits(simulate):
 def test_refusals(refused, members, said):
     text = refused(network(*members))
     assert said in text and text.count("error:") == 1
+
+
+def test_units_are_checked_on_a_wire_between_members(simulate):
+    heater = part("H", "Thermal/Heater", wire("heat", "/Net/Out.inputs:temperature"), port="M.port")
+    assert "is in W but receives K" in warnings_of(simulate(network(*ROOM, heater)))
 
 
 def test_what_cannot_join_is_reported(simulate):

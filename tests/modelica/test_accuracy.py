@@ -8,7 +8,7 @@ import pytest
 from scipy.integrate import solve_ivp
 from scipy.linalg import expm
 from scipy.optimize import brentq
-from scipy.special import lambertw
+from scipy.special import gammainc, lambertw
 
 from tests.helpers import trace
 
@@ -87,6 +87,19 @@ MODELS = {
         "Real y, i; equation i = 1e-12*(exp(y/0.025) - 1); y + 1000*i = 20*time;",
         lambda t: np.array([brentq(lambda v, e=e: v + 1e-9 * math.expm1(v / 0.025) - 20 * e, -1, 1) for e in t]),
     ),
+    "implicit and tiny": (
+        "Real h(start = 1e-7), y = h*10^(7 + 3*time); equation -log10(h) = 7 + 3*time;",
+        np.ones_like,
+    ),
+    "orifice through zero flow": (
+        "Real y(start = 0.5); equation y*abs(y) = time - 1;",
+        lambda t: np.sign(t - 1) * abs(t - 1) ** 0.5,
+    ),
+    "valve that shuts": (
+        "Real y(start = 1); equation y*abs(y) = if time < 0.5 or time > 1.505 then 100 else 0;",
+        lambda t: 10.0 * ((t < 0.5) | (t > 1.505)),
+    ),
+    "double root at the start": ("Real y(start = -1); equation y*y = 4*time;", lambda t: -2 * np.sqrt(t)),
     "implicit derivative": (
         "Real y(start = 1); equation der(y)^3 + der(y) = -y;",
         integrated(lambda t, y: [brentq(lambda d: d**3 + d + y[0], -9, 9, xtol=1e-15)], [1]),
@@ -173,6 +186,11 @@ MODELS = {
         equation for i in 1:6 loop der(x[i]) = 10^(i - 1)*(x[i + 1] - x[i]); end for; der(x[7]) = -1e6*x[7];""",
         cascade,
     ),
+    "a long chain from rest": (
+        """Real x[30]; Real y = x[30];
+        equation der(x[1]) = 20*(1 - x[1]); der(x[2:end]) = 20*(x[1:end - 1] - x[2:end]);""",
+        lambda t: gammainc(30, 20 * t),
+    ),
     "Robertson": (
         """Real a(start = 1), y, c;
         equation der(a) = -0.04*a + 1e4*y*c; der(c) = 3e7*y^2; der(y) = -der(a) - der(c);""",
@@ -225,6 +243,11 @@ MODELS = {
         for i in 1:3 loop if x[i] < 0.51 then break; end if; y := 2*y + x[i]; end for;
         z := 100; while noEvent(z > 10) loop z := z/2; end while; y := y + z;""",
         lambda t: np.where(t < 0.51, 1, 7 + 2 * t) + 6.25,
+    ),
+    "loop of varying length": (
+        """type E = enumeration(a, b, c); E e = E(1 + integer(time/0.71)); Real y;
+        algorithm y := 0; for i in 1:Integer(e) loop y := y + i; end for;""",
+        lambda t: np.array([1, 3, 6])[(t // 0.71).astype(int)],
     ),
     "records": (
         """record State Real p; Real q[2]; end State;

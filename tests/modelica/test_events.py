@@ -89,6 +89,14 @@ def test_a_ball_that_stops_bouncing_comes_to_rest(model):
     assert (sim.read("/M.outputs:flying"), sim.read("/M.outputs:h")) == (0, pytest.approx(0, abs=1e-6))
 
 
+def test_a_ball_with_no_state_of_rest_does_not_fall_through_unnoticed(model):
+    sim = model(
+        "Real h(start = 1), v; equation der(h) = v; der(v) = -9.81; when h <= 0 then reinit(v, -0.7*v); end when;"
+    )
+    with pytest.raises(lunco.RunError, match=r"events pile up at t = 2\.558"):
+        sim.run(4)
+
+
 def test_restore_is_exact_with_a_loop_stiffness_and_events(model):
     sim = model("""Real x, z, y; Integer n;
         equation der(z) = 1e6*(y - z); y^3 + y = sin(5*time) + x; der(x) = -z + 0.1*n;

@@ -25,6 +25,9 @@ WRONG = [
     ("Real x = 1;\nequation when time > 1 then reinit(x, 0); end when;", "M.mo:3: reinit needs a state"),
     ("connector A Real v; end A; connector B Real w; end B; A a; B b;\nequation connect(a, b);", "connectors differ"),
     ("function f input Real x; output Real y; algorithm y := x; end f;\nReal y = f();", "M.mo:3: f needs its input x"),
+    ("parameter Real a = b, b = a + 1;", "are defined by each other"),
+    ("discrete Real y = time;", "y is discrete, but no `when` gives it"),
+    ("model A Real k = 1; end A;\nextends A;\nReal k = 2;", "M.mo:4: k is also declared, differently, at M.mo:2"),
     ("M m;", "contains itself"),
 ]
 CANNOT_RUN = [

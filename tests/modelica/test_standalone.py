@@ -7,6 +7,7 @@ from pathlib import Path
 import fmpy
 import numpy as np
 import pytest
+from fmpy.fmi1 import FMICallException
 from fmpy.validation import validate_fmu
 
 from tests.helpers import ROOT
@@ -70,6 +71,13 @@ def test_its_sources_build_with_another_compiler(ball):
     )
     result = fmpy.simulate_fmu(str(folder), stop_time=0.4, output_interval=0.1)
     assert result["h"] == pytest.approx(1 - 9.81 * np.arange(5) ** 2 / 200)
+
+
+def test_it_fails_on_a_value_that_is_not_finite(cli):
+    Path("M.mo").write_text("model M output Real y = sqrt(0.5 - time); end M;")
+    cli("fmu", "build", "M.mo", "-o", "M.fmu")
+    with pytest.raises(FMICallException):
+        fmpy.simulate_fmu("M.fmu", stop_time=1)
 
 
 def test_it_cross_compiles(ball, cli):

@@ -11,8 +11,8 @@ from lunco.modelica.expression import FALSE, REAL, TRUE, Expr, Num, Op, Ref, nam
 from lunco.modelica.front.elaborate import Elaborator
 from lunco.modelica.front.sections import Sections, fires
 from lunco.modelica.front.statements import stores, translate_statements
-from lunco.modelica.front.syntax import Branching, Call, Clause, For, Simple
-from lunco.modelica.front.values import Problem, Value, at, boolean, map_leaves
+from lunco.modelica.front.syntax import Branching, Call, Clause, For, Operation, Simple
+from lunco.modelica.front.values import Problem, Value, at, boolean, map_leaves, scalar
 from lunco.modelica.model import Assign, Equation, Function, expressions_in, previous, statements_in
 
 
@@ -84,6 +84,8 @@ class _Run:
                 self.into.add_call(call, where, op("and", guard, op("initial")) if self._initial else guard, self._read)
             case Simple("break"):
                 self._broken = self._keep("break", op("or", self._broken, guard), where)
+            case For(_, Operation("range", bounds)) if any(where.space.varies(scalar(where.value(b))) for b in bounds):
+                self._store(list(self._as_function(clause, where, guard)), where)
             case For(variable, values, body):
                 outer = self._broken
                 for value in where.items(values):
@@ -109,7 +111,7 @@ class _Run:
         return self._keep("if", self._read(boolean(value)), where)
 
     def _as_function(self, loop: Clause, where: Elaborator, guard: Expr) -> Iterator[tuple[Ref, Expr, Expr]]:
-        """A `while` cannot be unrolled. The language allows it no events, so a function can run it."""
+        """A loop of varying length cannot be unrolled. The language allows it no events, so a function runs it."""
         space, body = where.space, translate_statements([loop], where)
         written = sorted({s.name for s in statements_in(body) if isinstance(s, Assign) and s.name in space.variables})
         inputs = sorted({*written, *(name for name in names_in(*expressions_in(body)) if "#" not in name)})

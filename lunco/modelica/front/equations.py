@@ -10,7 +10,7 @@ from lunco.modelica.front.elaborate import Elaborator
 from lunco.modelica.front.sections import Sections, fires
 from lunco.modelica.front.syntax import Branching, Call, Clause, For, Name, Simple
 from lunco.modelica.front.values import Lacking, Problem, at, boolean
-from lunco.modelica.model import Equation, previous
+from lunco.modelica.model import Equation, is_variable, previous
 
 
 def read_equations(clauses: Sequence[Clause], where: Elaborator, into: Sections, guard: Expr = TRUE) -> list[Equation]:
@@ -78,7 +78,7 @@ def _when(clause: Branching, where: Elaborator, into: Sections, guard: Expr) -> 
         fired = fires(where.value(term), where)
         equations = read_equations(body, where, into, op("and", guard, fired))
         guard = op("and", guard, op("not", fired))
-        assigned = {e.left: e for e in equations if isinstance(e.left, Ref) and "(" not in e.left.name}
+        assigned = {e.left: e for e in equations if isinstance(e.left, Ref) and is_variable(e.left)}
         if len(assigned) < len(equations):
             raise Problem("in a `when`, each equation has a variable of its own alone on the left")
         if branches and assigned.keys() != branches[0][1].keys():

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from lunco.modelica.expression import TRUE, Num, Ref, op
+from lunco.modelica.expression import REAL, TRUE, Num, Ref, op
 from lunco.modelica.front.algorithms import read_algorithm
 from lunco.modelica.front.elaborate import Elaborator
 from lunco.modelica.front.equations import read_equations
@@ -99,6 +99,9 @@ def _kind(variable: Var, into: Sections, open_inputs: bool) -> Kind:
 def _variable(variable: Var, kind: Kind, into: Sections) -> Variable:
     literals = variable.space.shared.enumerations.get(variable.type)
     with at(variable.written.place):
+        declared = "discrete" in variable.prefixes and "input" not in variable.prefixes
+        if declared and variable.type == REAL and variable.name not in into.discrete and kind in ("local", "output"):
+            raise Problem(f"{variable.name} is discrete, but no `when` gives it", "Remove `discrete`.")
         return Variable(
             variable.name,
             variable.type,

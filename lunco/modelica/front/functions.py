@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lunco.modelica.evaluate import Undefined
-from lunco.modelica.expression import Expr, Op, names_in
+from lunco.modelica.expression import INTEGER, Expr, Op, names_in, op
 from lunco.modelica.front import builtins
 from lunco.modelica.front.scopes import Definition, Modifier, Node
 from lunco.modelica.front.space import Binding, Space, Var
 from lunco.modelica.front.statements import assigned_in, translate_statements
 from lunco.modelica.front.syntax import Component, Name
-from lunco.modelica.front.values import Lacking, Problem, Record, Value, leaves, map_leaves, shape_of, tabulate
+from lunco.modelica.front.values import Lacking, Problem, Record, Value, leaves, map_leaves, scalar, shape_of, tabulate
 from lunco.modelica.model import Assign, Function
 from lunco.text import suggest
 
@@ -69,8 +69,11 @@ class _Variant:
 def call(
     definition: Definition, positional: Sequence[Value], named: Mapping[str, Value], where: Elaborator
 ) -> list[Value]:
-    """The outputs of a function, or the value of a record's constructor."""
+    """The outputs of a function, or the value of a record's or an enumeration's constructor."""
     written = list(definition.bases())[-1].syntax
+    if written.literals is not None and len(positional) == 1:
+        literals = where.read(definition)
+        return [op("select", scalar(positional[0], INTEGER), *leaves(literals))]
     if written.kind not in ("function", "record"):
         raise Problem(f"{written.name} is not a function")
     members = {key: m.written for key, m in definition.package.members.items() if isinstance(m.written, Component)}

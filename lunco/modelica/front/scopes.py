@@ -249,6 +249,15 @@ class Node:
                 )
                 _require_known(given, base.names, str(extends.base))
                 scope.names |= base.names
+        for key, member in own.items():
+            other = self.members.get(key, member).written
+            if (
+                isinstance(other, Component)
+                and isinstance(member.written, Component)
+                and not other.is_like(member.written)
+            ):
+                with at(member.written.place):
+                    raise Problem(f"{key} is also declared, differently, at {other.place}", "Modify it in `extends`.")
         self.members |= own
         if all(other.definition.syntax is not written for other in self.scopes):  # a base reached twice counts once
             self.scopes.append(scope)

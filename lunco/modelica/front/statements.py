@@ -10,7 +10,7 @@ from lunco.errors import InputError
 from lunco.modelica.expression import FALSE, INTEGER, REAL, TRUE, Expr, Num, Op, Ref, op
 from lunco.modelica.front.syntax import Branching, Call, Clause, For, Name, Operation, Simple
 from lunco.modelica.front.values import Problem, Text, assignable, at, boolean, integer, leaves, number, scalar
-from lunco.modelica.model import Assertion, Assign, If, Jump, Statement, While
+from lunco.modelica.model import Assertion, Assign, If, Jump, Statement, While, is_variable
 
 if TYPE_CHECKING:
     from lunco.modelica.front.elaborate import Elaborator
@@ -38,7 +38,7 @@ def stores(target: Expr, value: Expr, condition: Expr = TRUE) -> Iterator[tuple[
                 "==", op("select", target.args[0], *map(integer, range(1, len(target.args)))), integer(position)
             )
             yield from stores(option, value, op("and", condition, chosen))
-    elif isinstance(target, Ref) and "(" not in target.name and target.name != "time":
+    elif isinstance(target, Ref) and is_variable(target):
         assignable(target.type, value)
         yield target, condition
     else:

@@ -87,7 +87,7 @@ Clause = Simple | Branching | For
 
 @dataclass
 class Modification:
-    place: Place
+    place: Place = field(compare=False)
     value: Term | None = None
     arguments: dict[str, Modification] = field(default_factory=dict)
     #: Of `each` and `final`.
@@ -107,6 +107,13 @@ class Component:
     condition: Term | None = None
     description: str = ""
     constraint: Modification | None = None
+
+    def is_like(self, other: Component) -> bool:
+        """Whether the two declarations say the same, so that a class may inherit both."""
+        first, second = (
+            (c.type.parts[-1], c.modification, c.dimensions, c.prefixes - {"public"}) for c in (self, other)
+        )
+        return first == second
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,8 @@ fmi3Status commit(Instance *self) {
     memcpy(self->v, self->view, n_values() * sizeof(double));
     Context outcome = context(self, self->v, HOLDING);
     outcome.failed = self->saved->view_failed, outcome.terminated = self->saved->view_terminated;
+    for (int i = 0; i < model.n_public; i++)
+        if (!isfinite(self->v[i])) report(&outcome, ON_ERROR, "%s is not finite", model.variables[i].name);
     return conclude(self, outcome);
 }
 

@@ -4,7 +4,7 @@
 
 #include "instance.h"
 
-enum { MOST_STEPS = 2000000, MOST_EVENTS = 1000, STIFF = 10 };
+enum { MOST_STEPS = 2000000, MOST_EVENTS = 1000, PILE = 30, STIFF = 10 };
 
 /* The derivatives at the states in v. They are NaN where the equations fail, which shortens the step. */
 void rates_at(Instance *self, double time, double *out, double *margins) {
@@ -24,8 +24,8 @@ void rates_at(Instance *self, double time, double *out, double *margins) {
  * that picocoulombs are as exact as kilograms. `slack` lifts it where the state turns out to be rounding noise. */
 double weight(const Instance *self, int i) {
     const double size = fmax(fabs(self->x[i]), fabs(self->v[model.states[i].value]));
-    const double floor = 1e-4 * fmin(model.states[i].nominal, fmax(self->peaks[i], size) * (1 + self->slack[i]));
-    return self->saved->tolerance * (size + floor) + DBL_MIN;
+    const double nominal = model.states[i].nominal, scale = fmax(fmax(self->peaks[i], size), 1e-12 * nominal);
+    return self->saved->tolerance * (size + 1e-4 * fmin(nominal, scale * (1 + self->slack[i])));
 }
 
 void note_error(Trial *trial, int state, double error) {
@@ -37,9 +37,10 @@ static Trial attempt(Instance *self, double from, double to) {
     return self->saved->stiffness >= STIFF ? implicit_step(self, from, to) : explicit_step(self, from, to);
 }
 
+/* One more than the number of a margin that is negative, or 0. */
 static int has_crossed(const double *margins) {
     for (int k = 0; k < model.n_holds; k++)
-        if (margins[k] < 0) return 1;
+        if (margins[k] < 0) return k + 1;
     return 0;
 }
 
@@ -116,7 +117,8 @@ fmi3Status integrate(Instance *self, double end) {
     /* A first step as long as the whole could fall in time with a periodic relation, and see none of it. */
     saved->step = fmin(saved->step, model.n_holds && isinf(saved->step) ? 1e-5 * span : 4 * span);
     if (model.n_holds) evaluate(self, v, HOLDING);
-    for (int steps = 0, events = 0; v[0] < end && saved->phase == STEPPING; steps++) {
+    int events = 0, piled = 0; /* the events of the latest burst, and the last margin to cross in it */
+    for (int steps = 0; v[0] < end && saved->phase == STEPPING; steps++) {
         const double from = v[0], sample = next_sample(v);
         for (int i = 0; i < model.n_states; i++) {
             self->x[i] = v[model.states[i].value], self->rates[i] = v[model.states[i].rate];
@@ -139,10 +141,14 @@ fmi3Status integrate(Instance *self, double end) {
             saved->step = fmin(saved->step, fmax(0.01 * (v[0] - saved->last_event), 1e3 * DBL_EPSILON * fmax(v[0], span)));
             saved->last_event = v[0];
             if (v[0] - burst > 1e-5 * span) burst = v[0], events = 0;
-            if (++events == 30) report(&outcome, ON_WARNING, "events pile up at t = %.9g s, so one may be missed", v[0]);
+            piled = ++events >= PILE ? crossed : 0;
+            if (piled) report(&outcome, ON_WARNING, "events pile up at t = %.9g s, so one may be missed", v[0]);
             if (events > MOST_EVENTS) return fail(self, "a condition chatters at t = %.9g s; smooth it, or use noEvent", v[0]);
         }
         if (conclude(self, outcome)) return fmi3Error;
     }
+    /* A ball whose bounces have grown too small to find falls through its floor. */
+    if (piled && self->margins[piled - 1] > 1e-8)
+        return fail(self, "events pile up at t = %.9g s and then go astray; give the model a state of rest", burst);
     return fmi3OK;
 }

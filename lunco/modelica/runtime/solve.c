@@ -6,6 +6,7 @@
 #include "instance.h"
 
 enum { MOST_ITERATIONS = 200, MOST_SWITCHINGS = 200, FREE_SWITCHINGS = 8, RESTARTS = 4, ON_STACK = 256 };
+static const double COARSE = 1e-5, FINE = 1e-12;
 
 /* In place, row by row, with the pivots after the last row. Returns 0 if a pivot is too small. */
 int factor(double *a, int n, double least_pivot) {
@@ -58,21 +59,41 @@ static void residuals(Search *s, double fraction, double *out) {
     s->loop->residuals(s->v, &s->e, out);
 }
 
-/* By differences, which are exact for a linear loop. Rows and columns are scaled to tell singular from unequal. */
+/* The slopes along variable j over a step h. Returns the largest. */
+static double slopes(Search *s, int j, double h, double *out) {
+    const double x = s->x[j];
+    double largest = 0;
+    h = (s->x[j] = x < 0 ? x - h : x + h) - x; /* away from zero, so that a root keeps its side */
+    residuals(s, 0, out);
+    s->x[j] = x;
+    for (int i = 0; i < s->loop->size; i++) largest = greater(largest, fabs(out[i] = (out[i] - s->r[i]) / h));
+    return largest;
+}
+
+/* Column j of the Jacobian, by differences, which are exact for a linear loop. Otherwise the step starts small
+ * beside the variable, and grows until two steps give one slope, which shows that it stands clear of rounding. */
+static void differentiate(Search *s, int j) {
+    const int n = s->loop->size;
+    const double size = fabs(s->x[j]), nominal = s->loop->torn[j].nominal;
+    double h = s->loop->linear ? size + nominal : 1e-7 * (size ? size : 1e-9 * nominal);
+    for (int tries = 0, found = 0; tries < 16 && (!found || h < 1e-2 * (size + nominal)); tries++, h *= 100) {
+        double largest = slopes(s, j, h, s->next), gap = 0;
+        if (!isfinite(largest)) largest = slopes(s, j, -h, s->next); /* at the edge of a function's domain */
+        if (!s->loop->linear && largest > 0 && isfinite(slopes(s, j, 0.61 * h, s->step)))
+            for (int i = 0; i < n; i++) gap = fmax(gap, fabs(s->step[i] - s->next[i]));
+        const int usable = largest > 0 && isfinite(largest), clear = usable && gap < 1e-4 * largest;
+        for (int i = 0; (clear || !found) && i < n; i++) s->jacobian[i * n + j] = s->next[i];
+        if (clear) return;
+        found |= usable;
+    }
+}
+
+/* Rows and columns are scaled, so that a singular matrix can be told from one of mixed units. */
 static int linearize(Search *s) {
     const int n = s->loop->size;
-    residuals(s, 0, s->r);
     memset(s->rows, 0, n * sizeof(double));
     for (int j = 0; j < n; j++) {
-        const double x = s->x[j], nominal = s->loop->torn[j].nominal;
-        double h = s->loop->linear ? fabs(x) + nominal : 1e-7 * (fabs(x) + 0.01 * nominal), largest = 0;
-        for (int tries = 0; tries < 4 && !(largest > 0 && isfinite(largest)); tries++, h *= largest ? -1 : 1e3) {
-            s->x[j] = x + h;
-            residuals(s, 0, s->next);
-            largest = 0;
-            for (int i = 0; i < n; i++) largest = greater(largest, fabs(s->jacobian[i * n + j] = (s->next[i] - s->r[i]) / h));
-        }
-        s->x[j] = x;
+        differentiate(s, j);
         for (int i = 0; i < n; i++) s->rows[i] = fmax(s->rows[i], fabs(s->jacobian[i * n + j]));
     }
     for (int j = 0; j < n; j++) {
@@ -83,40 +104,48 @@ static int linearize(Search *s) {
     return factor(s->jacobian, n, 1e-14);
 }
 
-/* Turns residuals into Newton's correction, and gives its size relative to the variables. */
-static double correct(const Search *s, double *r) {
-    const int n = s->loop->size;
+/* The size of a correction beside the variables, or beside `floor` times their nominal sizes. */
+static double measure(const Search *s, const double *correction, double floor) {
     double size = 0;
-    for (int i = 0; i < n; i++) r[i] /= -s->rows[i];
-    substitute(s->jacobian, n, r);
-    for (int j = 0; j < n; j++)
-        size = greater(size, fabs(r[j] /= s->columns[j]) / (fabs(s->x[j]) + 1e-5 * s->loop->torn[j].nominal));
+    for (int j = 0; j < s->loop->size; j++)
+        size = greater(size, fabs(correction[j]) / (fabs(s->x[j]) + floor * s->loop->torn[j].nominal));
     return size;
+}
+
+/* Newton's correction for the residuals in s->r, and its size. */
+static double correct(const Search *s, double *correction) {
+    const int n = s->loop->size;
+    for (int i = 0; i < n; i++) correction[i] = s->r[i] / -s->rows[i];
+    substitute(s->jacobian, n, correction);
+    for (int j = 0; j < n; j++) correction[j] /= s->columns[j];
+    return measure(s, correction, s->loop->linear ? COARSE : FINE);
 }
 
 /* A step is damped until the correction that would follow it is smaller than itself. */
 static int newton(Search *s) {
-    const int n = s->loop->size;
+    const int n = s->loop->size, linear = s->loop->linear;
+    int negligible = 0;
+    residuals(s, 0, s->r);
     for (int iteration = 0, fresh = 1; iteration < MOST_ITERATIONS; iteration++) {
-        if (fresh && !linearize(s)) return 0;
-        memcpy(s->step, s->r, n * sizeof(double));
+        if (fresh && !linearize(s)) return negligible;
         const double size = correct(s, s->step);
         double fraction = 1, following;
+        negligible = measure(s, s->step, COARSE) < 1e-6;
         for (;; fraction /= 2) {
             residuals(s, fraction, s->r);
-            memcpy(s->next, s->r, n * sizeof(double));
             following = correct(s, s->next);
-            /* A correction that is tiny and will not shrink is rounding error. */
-            if (size < 1e-11 ? isfinite(following) : following < size || (size < 1e-6 && following < 1e-5)) break;
-            if (fraction < 1e-15 || !isfinite(size)) return 0;
+            if (size < 1e-11 ? isfinite(following) : following < (1 - fraction / 4) * size) break;
+            if (fraction > (!negligible ? 1e-15 : linear ? 1 : 1e-3) && isfinite(size)) continue;
+            residuals(s, 0, s->r); /* A negligible correction that no damping improves on is rounding error. */
+            return negligible;
         }
         for (int j = 0; j < n; j++) s->x[j] += fraction * s->step[j];
         /* After a long step the old slope says little: a residual that only fades, as 1/x does, would look solved. */
-        const int trusted = s->loop->linear || size < 0.01;
-        if (size < 1e-11 || following >= size || (trusted && following < 1e-14)) return 1;
-        fresh = !s->loop->linear && (!trusted || following > 0.01 * size);
+        const int trusted = linear || size < 0.01;
+        if (size < 1e-11 || (trusted && following < 1e-14)) return 1;
+        fresh = !linear && (!trusted || following > 0.01 * size);
     }
-    return 0;
+    return negligible; /* a multiple root is neared only slowly */
 }
 
 static int search(Search *s) {
@@ -124,7 +153,7 @@ static int search(Search *s) {
     for (int restart = 0; restart <= (loop->linear ? 0 : RESTARTS); restart++) {
         for (int j = 0; j < loop->size; j++) {
             const double guess = s->v[loop->torn[j].guess];
-            s->x[j] = guess + (restart % 2 ? 0.1 : -0.1) * restart * restart * (1 + 0.1 * j) * (fabs(guess) + loop->torn[j].nominal);
+            s->x[j] = guess + copysign(0.1, restart % 2 ? guess : -guess) * restart * restart * (1 + 0.1 * j) * (fabs(guess) + loop->torn[j].nominal);
         }
         if (!newton(s)) continue;
         for (int j = 0; j < loop->size; j++) s->v[loop->torn[j].guess] = s->x[j];
@@ -148,7 +177,7 @@ void solve(double *v, Context *e, const Loop *loop) {
         if (solved || e->mode == UPDATING) loop->switches(v, e); /* which also brings their margins up to date */
         e->allowance = INT_MAX;
         if (e->changes != before) continue;
-        problem = solved ? NULL : loop->linear ? "are singular" : "have no solution that can be found from their start values";
+        problem = solved ? NULL : loop->linear ? "are singular; is a ground or another reference missing?" : "have no solution that can be found from their start values";
         break;
     }
     if (w != small) free(w);

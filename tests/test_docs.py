@@ -1,0 +1,57 @@
+"""The manual's examples run."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.helpers import ROOT, program
+
+
+def blocks(page, language):
+    found = re.findall(rf"^( *)```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE)
+    return [re.sub(rf"(?m)^{indent}", "", text) for indent, text in found]
+
+
+@pytest.fixture(autouse=True)
+def _lander():
+    Path("stages").mkdir()
+    shutil.copy(ROOT / "stages/lander.usda", "stages")
+
+
+def test_the_readmes_commands(cli):
+    lines = [line for block in blocks("README.md", "sh") for line in block.splitlines() if line.startswith("lunco")]
+    assert [cli(*shlex.split(line)[1:]).status for line in lines] == [0] * 4
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/architecture.md"])
+def test_python_examples(page):
+    names = {}
+    exec(blocks(page, "python")[0], names)
+    assert names["sim"].read("/Lander.outputs:position_y") > 50
+    names["sim"].close()
+
+
+def test_the_scenario(cli):
+    Path("s.py").write_text(blocks("docs/verify.md", "python")[0])
+    assert re.search(r"PASS +full thrust", cli("verify", "stages/lander.usda", "--scenario", "s.py", "--until", 3).out)
+
+
+def test_the_shader_recipe_verifies(stage, cli):
+    heater = program("Heater", "Heater.mo") + 'def DistantLight "Sun" {\n}\n'
+    files = {"hot.wgsl": blocks("docs/shaders.md", "wgsl")[0], "Heater.mo": "model H Real power = 50*time; end H;"}
+    assert cli("verify", stage("".join(blocks("docs/shaders.md", "usda")) + heater, files)).status == 0
+
+
+def test_the_circuit(simulate):
+    assert simulate(blocks("docs/networks.md", "usda")[0]).read("/Circuit/Lamp.outputs:current") == pytest.approx(
+        32 / 12.05
+    )
+
+
+def test_links_lead_to_files():
+    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+        targets = re.findall(r"\]\(([^)#]+)", page.read_text())
+        assert [target for target in targets if not (page.parent / target).is_file()] == []
