@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import compileall
 import os
 import shutil
 import subprocess
@@ -50,6 +51,7 @@ def compile_time() -> None:
     if not shutil.which("omc"):
         print("compile: skipped, since OpenModelica's omc is not on the PATH")
         return
+    compileall.compile_dir(Path(lunco.__file__).parent, quiet=1)  # as pip does when it installs
     saves = iter(range(1, 100))
 
     def save() -> int:

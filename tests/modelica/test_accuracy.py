@@ -87,6 +87,12 @@ MODELS = {
         "Real y, i; equation i = 1e-12*(exp(y/0.025) - 1); y + 1000*i = 20*time;",
         lambda t: np.array([brentq(lambda v, e=e: v + 1e-9 * math.expm1(v / 0.025) - 20 * e, -1, 1) for e in t]),
     ),
+    "ideal diode that fades out in rounding": (
+        """Real u(start = 59, fixed = true), s, v(start = 60), i = if s < 0 then 1e-5*s else s, y = u;
+        equation 0.1*der(u) = i; v = u + (if s < 0 then s else 1e-5*s) + 1e-3*i;
+        if i < 1e3 then v = 60 - 0.01*i; else v*i = 5e4; end if;""",
+        lambda t: 60 - np.exp(-t / (0.1 * (0.01 + 1e-3 + 1e-5))),
+    ),
     "implicit and tiny": (
         "Real h(start = 1e-7), y = h*10^(7 + 3*time); equation -log10(h) = 7 + 3*time;",
         np.ones_like,

@@ -49,6 +49,7 @@ typedef struct {
     double *v;
     Context e;
     double *x, *step, *next, *r, *rows, *columns, *jacobian;
+    int wide; /* whether differences start from a long step */
 } Search;
 
 /* The residuals at x + fraction × step. A failed assert there only makes that point unusable. */
@@ -75,7 +76,7 @@ static double slopes(Search *s, int j, double h, double *out) {
 static void differentiate(Search *s, int j) {
     const int n = s->loop->size;
     const double size = fabs(s->x[j]), nominal = s->loop->torn[j].nominal;
-    double h = s->loop->linear ? size + nominal : 1e-7 * (size ? size : 1e-9 * nominal);
+    double h = s->loop->linear ? size + nominal : s->wide ? 1e-5 * (size + nominal) : 1e-7 * (size ? size : 1e-9 * nominal);
     for (int tries = 0, found = 0; tries < 16 && (!found || h < 1e-2 * (size + nominal)); tries++, h *= 100) {
         double largest = slopes(s, j, h, s->next), gap = 0;
         if (!isfinite(largest)) largest = slopes(s, j, -h, s->next); /* at the edge of a function's domain */
@@ -148,6 +149,8 @@ static int newton(Search *s) {
     return negligible; /* a multiple root is neared only slowly */
 }
 
+/* Over a short step, rounding can swallow one term of a slope and leave another that looks sound. So a search that
+ * fails goes on from where it stopped with wide differences, before it starts again from elsewhere. */
 static int search(Search *s) {
     const Loop *loop = s->loop;
     for (int restart = 0; restart <= (loop->linear ? 0 : RESTARTS); restart++) {
@@ -155,7 +158,9 @@ static int search(Search *s) {
             const double guess = s->v[loop->torn[j].guess];
             s->x[j] = guess + copysign(0.1, restart % 2 ? guess : -guess) * restart * restart * (1 + 0.1 * j) * (fabs(guess) + loop->torn[j].nominal);
         }
-        if (!newton(s)) continue;
+        int solved = 0;
+        for (s->wide = 0; !solved && s->wide <= !loop->linear; s->wide++) solved = newton(s);
+        if (!solved) continue;
         for (int j = 0; j < loop->size; j++) s->v[loop->torn[j].guess] = s->x[j];
         return 1;
     }
@@ -166,7 +171,7 @@ void solve(double *v, Context *e, const Loop *loop) {
     const size_t n = loop->size, size = 6 * n + MATRIX_SIZE(n);
     double small[ON_STACK], *w = size <= ON_STACK ? small : malloc(size * sizeof *w);
     char ignored[MESSAGE_SIZE];
-    Search s = {loop, v, *e, w, w + n, w + 2 * n, w + 3 * n, w + 4 * n, w + 5 * n, w + 6 * n};
+    Search s = {loop, v, *e, w, w + n, w + 2 * n, w + 3 * n, w + 4 * n, w + 5 * n, w + 6 * n, 0};
     s.e.mode = e->mode == UPDATING ? HOLDING : e->mode, s.e.message = ignored;
     const char *problem = "keep switching";
     for (int round = 0; round < MOST_SWITCHINGS; round++) {
