@@ -53,5 +53,5 @@ def test_the_circuit(simulate):
 
 def test_links_lead_to_files():
     for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
-        targets = re.findall(r"\]\(([^)#]+)", page.read_text())
+        targets = re.findall(r"\]\((?!https://)([^)#]+)", page.read_text())
         assert [target for target in targets if not (page.parent / target).is_file()] == []
