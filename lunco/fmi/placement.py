@@ -26,7 +26,7 @@ def port_name(variable: str) -> str:
 
 
 @functools.lru_cache(maxsize=256)
-def place(description: Description, component: str = "", linked: frozenset[str] = frozenset()) -> Placement:
+def place(description: Description, component: str, linked: frozenset[str] = frozenset()) -> Placement:
     """All variables, or those of one component under their names in it. `linked` ones were inputs of the component."""
     inside = re.compile(rf"(der\()?{re.escape(component)}\." if component else "()")
     names = {

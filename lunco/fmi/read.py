@@ -83,7 +83,7 @@ def _read_program(loader: Loader, prim: Usd.Prim, trusted: bool) -> Participant:
         _report_limits(stage, prim, description)
     else:
         description, folder = loader.build(loader.source(prim), {path: ""})
-    built, placements = suffix != ".fmu", {path: place(description)}
+    built, placements = suffix != ".fmu", {path: place(description, "")}
     return Program(
         path, description, folder, placements, loader.period(prim), built=built, isolated=not (built or trusted)
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Iterator
 
 from lunco.modelica.expression import Expr, Op, Ref, has, names_in
-from lunco.modelica.model import Assign, previous
+from lunco.modelica.model import FIXED, Assign, previous
 from lunco.modelica.sort import Step
 from lunco.modelica.system import System
 
@@ -23,7 +23,7 @@ def running(system: System) -> Needs:
     parts = list(_parts(system.running))
     # A `when` on time alone acts in the first pass, where `pre` is still what it was before the event.
     timed = {"time", *(sample.active for sample in system.samples)}
-    timed |= {name for name, variable in system.variables.items() if variable.kind in ("constant", "parameter")}
+    timed |= {name for name, variable in system.variables.items() if variable.kind in FIXED}
     for names, exprs in parts:
         if names_in(*exprs) <= timed:
             timed.update(spelling for name in names for spelling in (name, previous(name)))

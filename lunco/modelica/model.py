@@ -11,6 +11,8 @@ from lunco.modelica.expression import REAL, Expr, Ref, names_in
 
 #: A hidden variable is one that the translation adds.
 Kind = Literal["constant", "parameter", "input", "output", "local", "hidden"]
+#: The kinds that do not vary during a run.
+FIXED = ("constant", "parameter")
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Variable:
 
     @property
     def continuous(self) -> bool:
-        return self.type == REAL and not self.discrete and self.kind not in ("constant", "parameter")
+        return self.type == REAL and not self.discrete and self.kind not in FIXED
 
 
 @dataclass(frozen=True)

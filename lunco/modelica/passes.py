@@ -10,7 +10,7 @@ from dataclasses import replace
 from lunco.errors import Place, refusal
 from lunco.modelica.describe import describe
 from lunco.modelica.emit import emit_c
-from lunco.modelica.expression import REAL, ZERO, Num, Ref, op
+from lunco.modelica.expression import BOOLEAN, REAL, ZERO, Num, Ref, op
 from lunco.modelica.front import syntax
 from lunco.modelica.front.classes import Classes
 from lunco.modelica.front.flatten import flatten
@@ -33,10 +33,12 @@ def compile_to_text(request: Source | Network, library: Library, values: Mapping
         else:
             model = flatten(*classes.load(request.file, request.class_name), classes.shared, values)
         system = build_system(model)
-        code = emit_c(system, "TOKEN")
-        token = digest(code, describe(system, "TOKEN"))
+        code, description = emit_c(system, "TOKEN"), describe(system, "TOKEN")
+        token = digest(code, description)
         head, _, tail = code.rpartition("TOKEN")
-        return model.name, head + token + tail, describe(system, token)
+        attribute = b'instantiationToken="%s"'  # a model's own text cannot match, since its quotes are escaped
+        description = description.replace(attribute % b"TOKEN", attribute % token.encode(), 1)
+        return model.name, head + token + tail, description
 
 
 @contextmanager
@@ -76,7 +78,7 @@ def _network(network: Network, classes: Classes, values: Mapping[str, float]) ->
         if sink.type not in (REAL, value.type):  # as a wire would round it
             value = (
                 op(">=", value, Num(0.5))
-                if sink.type == "Boolean"
+                if sink.type == BOOLEAN
                 else op("integer", op("+", value, Num(0.5)), kind=sink.type)
             )
         equations.append(Equation(Ref(sink.name, sink.type), value, link.place))

@@ -8,12 +8,20 @@ from dataclasses import dataclass, replace
 from lunco.errors import Place, refusal
 from lunco.modelica.evaluate import Undefined, evaluate
 from lunco.modelica.events import Sample, after_start, at_start, mark_events
-from lunco.modelica.expression import TRUE, ZERO, Expr, Op, Ref, names_in, op
+from lunco.modelica.expression import REAL, TRUE, ZERO, Expr, Op, Ref, names_in, op
 from lunco.modelica.matching import match, mismatch, solvable
-from lunco.modelica.model import Assertion, Equation, Model, Variable, derivative, expressions_in, previous, unsupported
+from lunco.modelica.model import (
+    FIXED,
+    Assertion,
+    Equation,
+    Model,
+    Variable,
+    derivative,
+    expressions_in,
+    previous,
+    unsupported,
+)
 from lunco.modelica.sort import Loop, Step, sort
-
-_FIXED = ("constant", "parameter")
 
 
 @dataclass(frozen=True)
@@ -62,9 +70,9 @@ def build_system(model: Model) -> System:
     remembered = [name for name in variables if previous(name) in used or previous(name) in used_at_start]
     _check_uses(running, variables, set(states))
     discrete = {
-        n for name, v in variables.items() if not v.continuous and v.kind not in _FIXED for n in (name, previous(name))
+        n for name, v in variables.items() if not v.continuous and v.kind not in FIXED for n in (name, previous(name))
     }
-    discrete |= {name for name, v in variables.items() if v.type != "Real"}
+    discrete |= {name for name, v in variables.items() if v.type != REAL}
     starts = _share_starts(model)
 
     # A variable of an initial algorithm has no equation afterwards.
@@ -73,7 +81,7 @@ def build_system(model: Model) -> System:
     givers = _givers(running.equations, (), unknowns, discrete, states, model.place, initial=False)
 
     settable = _settable(model, variables)
-    computed = [name for name, v in variables.items() if v.kind in _FIXED and name not in settable]
+    computed = [name for name, v in variables.items() if v.kind in FIXED and name not in settable]
     memories = [name for name in remembered if name in discrete and variables[name].kind != "input"]
     present = set(remembered).difference(memories)
 
@@ -144,9 +152,9 @@ def _check_uses(model: Model, variables: Mapping[str, Variable], states: Collect
                 f"reinit needs a state, and {reinit.state} is none", "Reset a variable under der().", reinit.place
             )
     for variable in variables.values():
-        if variable.kind in _FIXED or variable.kind == "input":
+        if variable.kind in FIXED or variable.kind == "input":
             for name in sorted(names_in(_bound(variable))):
-                if name not in variables or variables[name].kind not in _FIXED:
+                if name not in variables or variables[name].kind not in FIXED:
                     if variable.kind == "input":
                         raise unsupported(variable.place, f"an input default that varies ({variable.name})")
                     raise refusal(
@@ -194,7 +202,7 @@ def _givers(
 
 def _share_starts(model: Model) -> dict[str, Expr]:
     """A variable with no start value takes that of one which it equals, as `port.T = T`."""
-    starts = {v.name: v.start for v in model.variables if v.start and v.kind not in _FIXED}
+    starts = {v.name: v.start for v in model.variables if v.start and v.kind not in FIXED}
     aliases: dict[str, list[tuple[str, bool]]] = {}
     for equation in model.equations:
         sides = [
@@ -242,7 +250,7 @@ def _value(
 
     def lookup(name: str) -> float:
         variable = variables.get(name)
-        if not variable or name in barred or variable.kind not in _FIXED or not variable.fixed:
+        if not variable or name in barred or variable.kind not in FIXED or not variable.fixed:
             raise Undefined(name)
         if used is not None:
             used.add(name)

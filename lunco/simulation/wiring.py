@@ -39,8 +39,9 @@ def link(
     `skipped` prims are those that lunco does not run. `absorbed` wires have become equations of a network.
     """
     linker = _Linker(stage, authored, ports, programs, skipped)
+    addresses = sorted(authored.keys() - set(absorbed))
     for phase in (linker.declare_relay, linker.give_value, linker.connect):
-        for address in sorted(authored.keys() - set(absorbed)):
+        for address in addresses:
             try:
                 phase(authored[address])
             except InputError as error:

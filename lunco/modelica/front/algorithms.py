@@ -116,7 +116,7 @@ class _Run:
         written = sorted({s.name for s in statements_in(body) if isinstance(s, Assign) and s.name in space.variables})
         inputs = sorted({*written, *(name for name in names_in(*expressions_in(body)) if "#" not in name)})
         outputs = tuple(Ref(name, space.variables[name].type) for name in written)
-        name = space.constants.fresh("function").replace("#", "")
+        name = space.shared.function_name()
         space.shared.functions[name] = Function(tuple(inputs), outputs, body)
         arguments = tuple(self._read(Ref(each)) for each in inputs)
         for position, output in enumerate(outputs):

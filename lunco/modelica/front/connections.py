@@ -6,15 +6,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-import numpy as np
-
 from lunco.errors import Place
 from lunco.modelica.expression import ZERO, Expr, Num, Op, Ref, op, rewrite
 from lunco.modelica.front.elaborate import Elaborator
 from lunco.modelica.front.scopes import Absent, Node
 from lunco.modelica.front.space import Var
 from lunco.modelica.front.syntax import Name
-from lunco.modelica.front.values import Problem, at, integer, shape_of, size_text, total
+from lunco.modelica.front.values import Problem, at, flat, integer, shape_of, size_text, total
 from lunco.modelica.model import Equation
 
 #: A variable, and whether its connector is seen from outside: that is, from within its own model.
@@ -33,13 +31,13 @@ class Connections:
 
     def connect(self, first: Name, second: Name, where: Elaborator) -> None:
         found = [where.resolve(name) for name in (first, second)]
-        if any(part is Absent for each in found for part in _flat(each)):
+        if any(part is Absent for each in found for part in flat(each)):
             return
         outside = []
         for name, each in zip((first, second), found, strict=True):
-            if not all("connector" in getattr(part, "prefixes", ()) for part in _flat(each)):
+            if not all("connector" in getattr(part, "prefixes", ()) for part in flat(each)):
                 raise Problem(f"{name} is not a connector")
-            head = _flat(where.scope.find(name.parts[0][0]))
+            head = flat(where.scope.find(name.parts[0][0]))
             outside.append(all("connector" in part.prefixes for part in head))
         for a, b in _matched(*found):
             if a.prefixes & _KINDS != b.prefixes & _KINDS or a.type != b.type:
@@ -118,14 +116,10 @@ def _inflow(flow: Var, outside: bool) -> Expr:
     return op("neg", _ref(flow)) if outside else _ref(flow)
 
 
-def _flat(found: Any) -> list[Any]:
-    return list(found.flat) if isinstance(found, np.ndarray) else [found]
-
-
 def _matched(a: Any, b: Any) -> Iterator[tuple[Var, Var]]:
     if shape_of(a) != shape_of(b):
         raise Problem(f"{size_text(shape_of(a))} cannot be connected to {size_text(shape_of(b))}")
-    for first, second in zip(_flat(a), _flat(b), strict=True):
+    for first, second in zip(flat(a), flat(b), strict=True):
         if isinstance(first, Var) and isinstance(second, Var):
             yield first, second
             continue

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from lunco.errors import InputError, Place
-from lunco.modelica.expression import BOOLEAN, INTEGER, REAL, TIME, Expr, Num, names_in, op
+from lunco.modelica.expression import BOOLEAN, FALSE, INTEGER, REAL, TIME, TRUE, Expr, Num, names_in, op
 from lunco.modelica.front import builtins, functions, operators
 from lunco.modelica.front.scopes import Absent, Definition, Node, Scope, member_of
 from lunco.modelica.front.space import Space, Var
@@ -162,7 +162,7 @@ class Elaborator:
         if isinstance(found, Definition):
             *_, base = found.bases()
             if base.syntax.name == BOOLEAN:
-                return stack([Num(0.0, BOOLEAN), Num(1.0, BOOLEAN)])
+                return stack([FALSE, TRUE])
             if base.syntax.literals is None:
                 raise Problem(f"{name} is a class, not a value")
             return stack([self.space.literal(base.syntax, literal) for literal in base.syntax.literals])

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from lunco.modelica.expression import TRUE, ZERO, Expr, Num, Op, Ref, op, walk
+from lunco.modelica.expression import TRUE, ZERO, Expr, Num, Ref, has, op
 from lunco.modelica.front.elaborate import Elaborator
 from lunco.modelica.front.sections import Sections, fires
 from lunco.modelica.front.syntax import Branching, Call, Clause, For, Name, Simple
@@ -54,7 +54,7 @@ def _read(clause: Clause, where: Elaborator, into: Sections, guard: Expr) -> Ite
 def _merge(condition: Expr, yes: list[Equation], no: list[Equation]) -> Iterator[Equation]:
     """Equations with the same left side are paired first, so that they stay explicit."""
     if len(yes) != len(no):
-        if any(isinstance(node, Op) and node.name == "cardinality" for node in walk(condition)):
+        if has(condition, "cardinality"):
             raise Lacking("equations that depend on `cardinality`")
         raise Problem(f"the branches of this `if` have {len(yes)} and {len(no)} equations", "Give each as many.")
     unpaired, left_over = [], list(no)

@@ -6,8 +6,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from lunco.modelica.expression import REAL, TRUE, Num, Ref, op
 from lunco.modelica.front.algorithms import read_algorithm
 from lunco.modelica.front.elaborate import Elaborator
@@ -15,7 +13,7 @@ from lunco.modelica.front.equations import read_equations
 from lunco.modelica.front.scopes import NO_MODIFIER, Definition, Node
 from lunco.modelica.front.sections import Sections
 from lunco.modelica.front.space import Shared, Space, Var
-from lunco.modelica.front.values import Problem, at
+from lunco.modelica.front.values import Problem, at, flat
 from lunco.modelica.model import Equation, Kind, Model, Variable
 
 
@@ -66,7 +64,7 @@ def flatten(
 def _walk(node: Node) -> Iterator[Node | Var]:
     yield node
     for _, made in node.components():
-        for part in made.flat if isinstance(made, np.ndarray) else [made]:
+        for part in flat(made):
             yield from _walk(part) if isinstance(part, Node) else [part]
 
 

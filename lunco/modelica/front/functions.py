@@ -170,7 +170,7 @@ def _variant(
 
     inside = type(where)(node.scopes[-1], written.place)
     outputs = [inside.read(made) for key, made in parts.items() if "output" in node.members[key].written.prefixes]
-    variant = _Variant(shared.constants.fresh("function").replace("#", ""), assumptions(), outputs)
+    variant = _Variant(shared.function_name(), assumptions(), outputs)
     variants.append(variant)  # before its body, which may call it
     try:
         statements = [

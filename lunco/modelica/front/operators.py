@@ -49,7 +49,7 @@ def apply(operator: str, operands: Sequence[Value]) -> Value:
         raise Problem(f"`{operator}` cannot take {sizes}", f"Use `.{operator}` to work element by element.")
     name = operator.lstrip(".").replace("^", "pow")
     if name not in ("+", "-", "*", "/", "pow", "neg", "and", "or", "not"):
-        raise Lacking("functions as arguments" if name == "function" else f"`{operator}` here")
+        raise Lacking(f"`{operator}` here")
     check = boolean if name in ("and", "or", "not") else number
     result: Value = each(lambda *parts: op(name, *map(check, parts)), *operands)
     return result

@@ -5,14 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-
-from lunco.modelica.expression import FALSE, TRUE, Expr, Op, Ref, op, walk
+from lunco.modelica.expression import FALSE, TRUE, Expr, Op, Ref, has, op
 from lunco.modelica.front.connections import Connections
 from lunco.modelica.front.elaborate import Elaborator
 from lunco.modelica.front.statements import read_assertion
 from lunco.modelica.front.syntax import Call
-from lunco.modelica.front.values import Problem, Value, boolean, pairs, total
+from lunco.modelica.front.values import Problem, Value, boolean, flat, pairs, total
 from lunco.modelica.model import Assertion, Equation, Reinit, previous
 
 
@@ -30,7 +28,7 @@ class Sections:
         self, call: Call, where: Elaborator, guard: Expr, read: Callable[[Expr], Expr] = lambda expr: expr
     ) -> None:
         """An `assert`, `terminate` or `reinit` that acts while `guard` holds. `read` rewrites what it reads."""
-        at_event = any(isinstance(node, Op) and node.name in ("edge", "initial") for node in walk(guard))
+        at_event = has(guard, "edge", "initial")
         if assertion := read_assertion(call, where):
             message = tuple(part if isinstance(part, str) else read(part) for part in assertion.message)
             condition = op("if", guard, read(assertion.condition), TRUE)
@@ -50,7 +48,7 @@ class Sections:
 def fires(condition: Value, where: Elaborator) -> Expr:
     """True in the one pass of an event in which a `when` condition, or any of a vector, has become true."""
     edges = []
-    for each in map(boolean, condition.flat if isinstance(condition, np.ndarray) else [condition]):
+    for each in map(boolean, flat(condition)):
         if each == op("initial"):
             edges.append(each)
         else:

@@ -134,6 +134,10 @@ class Shared:
     root: Scope = field(init=False)
     constants: Space = field(init=False)
 
+    def function_name(self) -> str:
+        """A new name, which C can spell."""
+        return self.constants.fresh("function").replace("#", "")
+
 
 class Space:
     """The model's variables."""
@@ -175,10 +179,10 @@ class Space:
         """A name that no Modelica variable can have."""
         return f"{hint}#{next(self._numbers)}"
 
-    def define(self, hint: str, value: Expr, place: Place, *, discrete: bool = False) -> Ref:
+    def define(self, hint: str, value: Expr, place: Place) -> Ref:
         """A new hidden variable that equals `value`."""
         name = Ref(self.fresh(hint), value.type)
-        self.auxiliaries.append(Variable(name.name, value.type, "hidden", place, discrete=discrete))
+        self.auxiliaries.append(Variable(name.name, value.type, "hidden", place))
         self.equations.append(Equation(name, value, place))
         return name
 

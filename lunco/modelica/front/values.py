@@ -63,6 +63,11 @@ def shape_of(value: Any) -> tuple[int, ...]:
     return value.shape if isinstance(value, np.ndarray) else ()
 
 
+def flat(value: Any) -> list[Any]:
+    """The elements of an array, or the value alone."""
+    return list(value.flat) if isinstance(value, np.ndarray) else [value]
+
+
 def size_text(shape: Sequence[int]) -> str:
     return f"an array of size {list(shape)}" if shape else "a scalar"
 
