@@ -19,7 +19,7 @@ GOOD, FAILED, BAD_INPUT, UNVERIFIED, INTERRUPTED = 0, 1, 2, 3, 130
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
     try:
-        module = importlib.import_module("lunco.cli.fmu" if arguments.command == "fmu_build" else "lunco.cli.commands")
+        module = importlib.import_module(f"lunco.cli.{arguments.module}")
         status: int = getattr(module, arguments.command)(arguments)
         sys.stdout.flush()
         return status
@@ -97,8 +97,12 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def command(name: str, summary: str) -> argparse.ArgumentParser:
+    def command(name: str, summary: str, module: str = "commands") -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=summary, description=summary)
+        sub.set_defaults(module=module)
+        return with_stage(sub)
+
+    def with_stage(sub: argparse.ArgumentParser) -> argparse.ArgumentParser:
         sub.add_argument("stage", type=Path, metavar="STAGE", help="a .usda, .usdc or .usdz file")
         add = sub.add_argument_group("stage options").add_argument
         add("--set", type=_setting, action="append", default=[], metavar="ADDRESS=VALUE", help="hold an input")
@@ -118,6 +122,15 @@ def _parser() -> argparse.ArgumentParser:
     add("prim", nargs="?", metavar="PRIM", help="a prim's path, or a glob such as '/Lander/*' (default: all)")
     add("--at", type=_seconds, default=0.0, metavar="S", help="run this long first")
     add("--json", action="store_true", help="print JSON")
+
+    add = command("why", "trace a port's value back to the solver that made it", "explain").add_argument
+    add("port", metavar="PORT", help="an address, such as /Lander/LegPX_Strut.inputs:load_frac")
+    add("--at", type=_seconds, default=0.0, metavar="S", help="run this long first")
+    add("--json", action="store_true", help="print JSON")
+
+    add = command("graph", "draw the port graph", "explain").add_argument
+    add("prim", nargs="?", metavar="PRIM", help="only wires at or below this prim (default: all)")
+    add("-o", "--output", type=Path, required=True, metavar="FILE", help="a .svg or .dot file")
 
     add = command("run", "run without pictures, and write CSV").add_argument
     add("--until", type=_seconds, metavar="S", help=until)
@@ -140,7 +153,7 @@ def _parser() -> argparse.ArgumentParser:
     fmu = commands.add_parser("fmu", help="work with FMUs").add_subparsers(required=True, metavar="ACTION")
     summary = "compile a Modelica model to a standalone FMI 3 FMU"
     build = fmu.add_parser("build", help=summary, description=summary)
-    build.set_defaults(command="fmu_build")
+    build.set_defaults(module="fmu", command="fmu_build")
     add = build.add_argument
     add("file", type=Path, metavar="FILE.mo")
     add("--model", metavar="CLASS", help="default: the model that is named as the file is, else the first")
@@ -152,4 +165,15 @@ def _parser() -> argparse.ArgumentParser:
         help="also build for linux, windows or darwin, or aarch64-darwin and so on",
     )
     add("-o", "--output", type=Path, required=True, metavar="FILE.fmu")
+
+    ssp = commands.add_parser("ssp", help="work with SSP systems").add_subparsers(required=True, metavar="ACTION")
+    summary = "turn an SSP system into a stage"
+    sub = ssp.add_parser("import", help=summary, description=summary)
+    sub.set_defaults(module="ssp", command="ssp_import")
+    sub.add_argument("file", type=Path, metavar="FILE", help="an .ssp or .ssd file")
+    sub.add_argument("-o", "--output", type=Path, required=True, metavar="FILE.usda")
+    summary = "write a stage's programs and the wires between them as an SSP system"
+    sub = with_stage(ssp.add_parser("export", help=summary, description=summary))
+    sub.set_defaults(module="ssp", command="ssp_export")
+    sub.add_argument("-o", "--output", type=Path, required=True, metavar="FILE.ssp")
     return parser

@@ -29,6 +29,10 @@ class Participant(ABC):
         """The output slots that `settle` computes, each with the input slots that it depends on directly."""
         return {}
 
+    def late(self) -> Mapping[int, Collection[int]]:
+        """Like `feedthrough`, for outputs that ought to follow inputs at once but do so only after the next advance."""
+        return {}
+
     def start(self, frame: Frame) -> None:
         """Go to time 0, with parameters from the slots. Called again whenever time 0 is given new values."""
         return

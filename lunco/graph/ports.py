@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lunco.errors import refusal
+from lunco.graph.units import Unit
 from lunco.text import suggest
 
 
@@ -57,6 +58,10 @@ class PortSpec:
     computed: bool = False
     #: A relay that is authored under `outputs:`.
     outward: bool = False
+    #: What `unit` is in base units, where its owner says so. Otherwise `unit` is parsed.
+    base_unit: Unit | None = None
+    #: It is a difference, such as a temperature rise, so a unit's offset does not apply.
+    relative: bool = False
 
     @property
     def property_name(self) -> str:

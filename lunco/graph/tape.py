@@ -31,6 +31,7 @@ class Frame(ctypes.Structure):
         ("dt", ctypes.c_double),
         ("initializing", ctypes.c_int64),
         ("stopping", ctypes.c_int64),
+        ("trial", ctypes.c_int64),
     )
     tick: int
     dt: float
@@ -38,12 +39,14 @@ class Frame(ctypes.Structure):
     initializing: int
     #: A routine sets this to end the run, well, once the present tick is complete.
     stopping: int
+    #: While a loop is being solved, inputs are guesses, and no event may act on them for good.
+    trial: int
 
     def __init__(self, slots: NDArray[np.float64], dt: float) -> None:
         self.slots = slots
         #: HELD and FED for each slot. An input with neither has its initial value.
         self.flags = np.zeros(len(slots), np.uint8)
-        super().__init__(slots.ctypes.data, self.flags.ctypes.data, 0, dt, 0, 0)
+        super().__init__(slots.ctypes.data, self.flags.ctypes.data, 0, dt, 0, 0, 0)
 
     @property
     def time(self) -> float:

@@ -14,9 +14,10 @@ from pxr import Usd
 
 from lunco import fmi, render, rigid
 from lunco.errors import InputError, Place, refusal
-from lunco.graph import CycleError, Engine, Participant, Port, PortRegistry, Role, Schedule, make_schedule
+from lunco.graph import Engine, Participant, Port, PortRegistry, Role, Schedule
 from lunco.native import NoCompilerError
 from lunco.simulation.lint import lint_wires
+from lunco.simulation.order import order
 from lunco.simulation.requirements import Requirement, read_requirements
 from lunco.simulation.unread import is_game_prim, report_unread
 from lunco.simulation.wiring import Wiring, link
@@ -162,7 +163,7 @@ def assemble(
                 held.append(checked_write(ports, address, value))
         except InputError as error:
             stage.diagnostics.extend(error.diagnostics)
-    schedule = _schedule(stage, ports, everyone, wiring)
+    schedule = order(stage, ports, everyone, wiring)
     return Twin(stage, ports, authored, wiring, schedule, everyone, sinks, tuple(held))
 
 
@@ -175,16 +176,3 @@ def _report_shadowed(stage: Stage, ports: PortRegistry, programs: Sequence[Parti
         if isinstance(program, fmi.Program) and (names := program.shadowed(ports)):
             message = f"the rigid solver has {', '.join(names)}, so the model's ports of those names cannot be reached"
             stage.diagnostics.warning(stage.place(program.name), message, "Put the program on a child prim.")
-
-
-def _schedule(stage: Stage, ports: PortRegistry, participants: Sequence[Participant], wiring: Wiring) -> Schedule:
-    try:
-        return make_schedule(participants, wiring.connections)
-    except CycleError as cycle:
-        wire = next((wiring.into[slot] for slot in cycle.slots if slot in wiring.into), None)
-        stage.diagnostics.error(
-            stage.place(wire.sink.address if wire else "/", wire=True),
-            "algebraic cycle: " + " → ".join(map(ports.name_of, (*cycle.slots, cycle.slots[0]))),
-            "Such cycles are not solved. Put a state in it, such as a first-order lag, or merge its models.",
-        )
-        return []

@@ -14,7 +14,19 @@ from lunco.text import counted, suggest
 #: The `lunco:` attributes that are read, by the schema or type that they belong to. "" is any prim.
 _VOCABULARY = {
     "": ("lunco:surface:additive",),
-    "LunCoProgramAPI": ("lunco:program:communicationPeriod",),
+    "LunCoProgramAPI": tuple(
+        f"lunco:program:{name}"
+        for name in (
+            "communicationPeriod",
+            "interface",
+            "tolerance",
+            "startTime",
+            "rollback",
+            "isolated",
+            "timeout",
+            "compiler",
+        )
+    ),
     "LunCoEngineAPI": ("lunco:engine:plume",),
     "LunCoRaycastAPI": ("lunco:raycast:axis", "lunco:raycast:offset", "lunco:raycast:maxDistance"),
     "LunCoForceActuatorAPI": ("lunco:forceActuator:direction", "lunco:forceActuator:maxForce"),

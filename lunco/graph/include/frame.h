@@ -19,6 +19,7 @@ typedef struct {
     double dt;
     int64_t initializing;
     int64_t stopping;
+    int64_t trial;
 } Frame;
 
 #endif
