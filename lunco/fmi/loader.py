@@ -10,7 +10,8 @@ from pathlib import Path
 from pxr import Usd
 
 from lunco.errors import InputError
-from lunco.fmi.archive import require_binary, unpack
+from lunco.fmi.archive import unpack
+from lunco.fmi.binary import require_binary
 from lunco.fmi.description import Description, read_description
 from lunco.fmi.placement import place
 from lunco.graph import Port

@@ -1,11 +1,13 @@
 """Finds a C compiler, builds shared libraries and keeps them in a cache keyed by content."""
 
-from lunco.native.cache import cached, digest
+from lunco.native.cache import cached, digest, file_digest, plain_folder
 from lunco.native.compiler import PLATFORM, TARGETS, NoCompilerError, compile_library, library_suffix, load_library
+from lunco.native.seal import SEAL
 from lunco.native.structs import Struct, address_of, indices
 
 __all__ = [
     "PLATFORM",
+    "SEAL",
     "TARGETS",
     "NoCompilerError",
     "Struct",
@@ -13,7 +15,9 @@ __all__ = [
     "cached",
     "compile_library",
     "digest",
+    "file_digest",
     "indices",
     "library_suffix",
     "load_library",
+    "plain_folder",
 ]
