@@ -9,12 +9,14 @@ from dataclasses import replace
 
 from pxr import Usd
 
+from lunco.errors import Diagnostic
 from lunco.fmi.description import Description, Variable
 from lunco.fmi.loader import Loader
 from lunco.fmi.placement import place
 from lunco.fmi.program import Program
+from lunco.graph.conversion import measure_of, reconcile
 from lunco.modelica import Connection, Link, Network
-from lunco.stage import Stage, applied_schemas, connections_of
+from lunco.stage import AuthoredPort, Stage, applied_schemas, connections_of
 from lunco.text import suggest
 
 _CONNECTOR = "connectors:"
@@ -137,23 +139,35 @@ def _links(loader: Loader, description: Description, components: Mapping[str, st
 
     for prim in components:
         for name in loader.stage.usd.GetPrimAtPath(prim).GetAuthoredPropertyNames():
-            if not (wire := loader.authored.get(f"{prim}.{name}")) or not wire.sources:
-                continue
-            sinks, sources = variables(wire.address), list(map(variables, wire.sources))
-            factor, offset = wire.factor or (1.0,), wire.offset or (0.0,)
-            fits = all(len(each) == len(sinks) for each in sources) and {len(factor), len(offset)} <= {1, len(sinks)}
-            if sinks and sinks[0].causality == "input" and name.startswith("inputs:") and fits:  # else an ordinary wire
-                where = loader.stage.place(wire.address, wire=True)
-                yield (
-                    wire.address,
-                    [
-                        Link(
-                            sink.name,
-                            tuple(each[n].name for each in sources),
-                            factor[n % len(factor)],
-                            offset[n % len(offset)],
-                            where,
-                        )
-                        for n, sink in enumerate(sinks)
-                    ],
-                )
+            wire = loader.authored.get(f"{prim}.{name}")
+            if wire and wire.sources and name.startswith("inputs:") and not wire.delayed:
+                links = _equations(loader, wire, variables(wire.address), list(map(variables, wire.sources)))
+                if links:  # else an ordinary wire
+                    yield wire.address, links
+
+
+def _equations(
+    loader: Loader, wire: AuthoredPort, sinks: Sequence[Variable], sources: Sequence[Sequence[Variable]]
+) -> list[Link]:
+    """A link for each number of a wire, or none if the wire cannot be an equation."""
+    factors, offsets = wire.factor or (1.0,), wire.offset or (0.0,)
+    fits = all(len(each) == len(sinks) for each in sources) and {len(factors), len(offsets)} <= {1, len(sinks)}
+    if not (sinks and sinks[0].causality == "input" and fits):
+        return []
+    where, links = loader.stage.place(wire.address, wire=True), []
+    forwarded = [bool((other := loader.authored.get(address)) and other.sources) for address in wire.sources]
+    for n, (sink, *terms) in enumerate(zip(sinks, *sources, strict=True)):
+        factor, offset = factors[n % len(factors)], offsets[n % len(offsets)]
+        if not wire.scaled:
+            sent, taken = [measure_of(term.spec) for term in terms], measure_of(sink.spec)
+            conversions = reconcile(sent, taken).conversions
+            factor, *others = {each.factor if each else 1.0 for each in conversions}
+            offset = sum((each.offset for each in conversions if each), 0.0)
+            borrowed = any(wired and not measure for wired, measure in zip(forwarded, sent, strict=True))
+            if others or (borrowed and (taken or len(terms) > 1)):
+                why = "its sources are in different units" if others else "a source has its unit from another wire"
+                message = f"is held between ticks, and is no equation of its network, because {why}"
+                loader.stage.diagnostics.extend([Diagnostic("note", where, message)])
+                return []
+        links.append(Link(sink.name, tuple(term.name for term in terms), factor, offset, where))
+    return links

@@ -1,6 +1,7 @@
 """Ports, wires, the schedule and the tick. This package knows neither USD nor the GPU."""
 
 from lunco.graph.connection import SimConnection
+from lunco.graph.conversion import Conversion
 from lunco.graph.engine import Engine, Snapshot
 from lunco.graph.participant import Participant
 from lunco.graph.ports import Port, PortLayout, PortRegistry, PortSpec, Role
@@ -10,6 +11,7 @@ from lunco.graph.tape import INCLUDE, Frame, Routine
 
 __all__ = [
     "INCLUDE",
+    "Conversion",
     "CycleError",
     "Engine",
     "Frame",

@@ -2,28 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lunco.graph.conversion import Conversion
 from lunco.graph.ports import Port
 
 
 class Strand(NamedTuple):
-    """One number of a wire, in slots."""
+    """One number of a wire, in slots. By default it is a copy of one source."""
 
     sink: int
     sources: tuple[int, ...]
-    factor: float
-    offset: float
+    factor: float = 1.0
+    offset: float = 0.0
+    #: What each source is multiplied by before they are summed.
+    scales: tuple[float, ...] = (1.0,)
 
     def value(self, slots: NDArray[np.float64]) -> float:
-        total = float(slots[self.sources[0]])
-        for source in self.sources[1:]:
-            total += float(slots[source])
+        total = 0.0
+        for source, scale in zip(self.sources, self.scales, strict=True):
+            total += slots.item(source) * scale
         return total * self.factor + self.offset
 
 
@@ -36,12 +39,28 @@ class SimConnection:
     sources: tuple[Port, ...]
     factor: tuple[float, ...] = (1.0,)
     offset: tuple[float, ...] = (0.0,)
+    #: By the slot of a source's number, how its unit is converted before the sum. Empty if a factor or offset is
+    #: authored.
+    conversions: Mapping[int, Conversion] = field(default_factory=dict, hash=False)
+    #: For a delayed wire, the first of the slots that keep its value from one tick to the next.
+    memory: int | None = None
+    #: The sink has an authored value too. A delay starts from it, and so does the search for a loop's solution.
+    seeded: bool = False
+
+    @property
+    def delayed(self) -> bool:
+        """Whether the sink gets what the sources gave one tick earlier."""
+        return self.memory is not None
 
     def strands(self) -> Iterator[Strand]:
+        """Its arithmetic, whether or not it is delayed."""
         for index in range(self.sources[0].width):
+            sources = tuple(source.slot + index for source in self.sources)
+            conversions = [self.conversions.get(slot) for slot in sources]
             yield Strand(
                 self.sink.slot + index,
-                tuple(source.slot + index for source in self.sources),
+                sources,
                 self.factor[index % len(self.factor)],
-                self.offset[index % len(self.offset)],
+                self.offset[index % len(self.offset)] + sum(each.offset for each in conversions if each),
+                tuple(each.factor if each else 1.0 for each in conversions),
             )

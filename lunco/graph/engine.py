@@ -68,7 +68,7 @@ class Engine:
         self.frame = Frame(self._initial.copy(), dt)
         self.frame.flags[self._played.slots] = FED
         self._settle = [self._played.play()] if stimuli else []
-        for step in schedule:
+        for step in schedule.steps:
             if isinstance(step, Evaluation):
                 routine = step.participant.settle(step.inputs, step.outputs)
                 self._settle.append(replace(routine, period=step.participant.period))
@@ -80,6 +80,8 @@ class Engine:
             for participant in self._participants
             if (advance := participant.advance())
         ]
+        if schedule.delays:
+            self._advance.insert(0, routines.keep(schedule.delays))
         self._settle_tape = self._runner(self._settle, self.frame)
         self._splice()
 

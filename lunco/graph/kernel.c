@@ -43,15 +43,16 @@ LUNCO_EXPORT int64_t count_tick(void *context, Frame *frame) {
 typedef struct {
     int64_t count;
     const int64_t *sinks, *starts, *sources;
-    const double *factors, *offsets;
+    const double *scales, *factors, *offsets;
 } Wires;
 
 LUNCO_EXPORT int64_t move_wires(const Wires *wires, Frame *frame) {
     double *slots = frame->slots;
     for (int64_t i = 0; i < wires->count; i++) {
         if (frame->flags[wires->sinks[i]] & FLAG_HELD) continue;
-        double total = slots[wires->sources[wires->starts[i]]];
-        for (int64_t k = wires->starts[i] + 1; k < wires->starts[i + 1]; k++) total += slots[wires->sources[k]];
+        double total = 0;
+        for (int64_t k = wires->starts[i]; k < wires->starts[i + 1]; k++)
+            total += slots[wires->sources[k]] * wires->scales[k];
         slots[wires->sinks[i]] = total * wires->factors[i] + wires->offsets[i];
     }
     return 0;

@@ -226,6 +226,13 @@ class PortRegistry:
                 ports.setdefault(name, Port(f"{prim}.{name}", spec, base + offset))
         return list(ports.values())
 
+    def specs_of(self, port: Port) -> list[PortSpec]:
+        """What is declared of each number of a port. The elements of an array may differ."""
+        if port.width == 1:
+            return [port.spec]
+        listed = {each.slot: each.spec for each in self.of(port.prim) if each.width == 1}
+        return [listed.get(slot, port.spec) for slot in port.slots]
+
     def __iter__(self) -> Iterator[Port]:
         return (port for prim in self.prims() for port in self.of(prim))
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,11 +42,17 @@ def move_wires(strands: Sequence[Strand]) -> Routine:
             indices(strand.sink for strand in strands),
             indices(itertools.accumulate((len(strand.sources) for strand in strands), initial=0)),
             indices(source for strand in strands for source in strand.sources),
+            np.array([scale for strand in strands for scale in strand.scales], np.float64),
             np.array([strand.factor for strand in strands], np.float64),
             np.array([strand.offset for strand in strands], np.float64),
         )
 
     return Routine(run, [strand.sink for strand in strands], native)
+
+
+def keep(strands: Sequence[Strand]) -> Routine:
+    """Moves values into slots that no port names. One that is not finite is reported when it reaches a port."""
+    return replace(move_wires(strands), writes=())
 
 
 class Table:

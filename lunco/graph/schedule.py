@@ -19,8 +19,12 @@ class Evaluation:
     outputs: tuple[int, ...]
 
 
-#: The steps that settle a tick. A list of strands is moved in its order.
-Schedule = list[list[Strand] | Evaluation]
+@dataclass(frozen=True)
+class Schedule:
+    #: What settles a tick. A list of strands is moved in its order.
+    steps: Sequence[list[Strand] | Evaluation] = ()
+    #: Moved just before everything advances. They fill the memories of delayed wires.
+    delays: Sequence[Strand] = ()
 
 
 class CycleError(Exception):
@@ -36,7 +40,15 @@ def make_schedule(participants: Sequence[Participant], connections: Sequence[Sim
 
     A participant is evaluated once if it can be. It is evaluated in parts only when nothing else is ready.
     """
-    strands = {strand.sink: strand for connection in connections for strand in connection.strands()}
+    strands: dict[int, Strand] = {}
+    delays: list[Strand] = []
+    for wire in connections:
+        for index, strand in enumerate(wire.strands()):
+            if wire.memory is None:
+                strands[strand.sink] = strand
+            else:
+                delays.append(strand._replace(sink=wire.memory + index))
+                strands[strand.sink] = Strand(strand.sink, (wire.memory + index,))
     needs: dict[int, Collection[int]] = {sink: strand.sources for sink, strand in strands.items()}
     ordered = sorted(participants, key=lambda participant: participant.name)
     owner: dict[int, int] = {}
@@ -76,7 +88,7 @@ def make_schedule(participants: Sequence[Participant], connections: Sequence[Sim
 
     for slot in [slot for slot, count in waiting.items() if not count]:
         release(slot)
-    schedule: Schedule = []
+    schedule: list[list[Strand] | Evaluation] = []
     while waiting:
         for sink in wires:  # grows as it goes: a relay's wire may release the next
             finish(sink)
@@ -94,7 +106,7 @@ def make_schedule(participants: Sequence[Participant], connections: Sequence[Sim
             schedule.append(Evaluation(ordered[index], tuple(taken), tuple(given)))
             for slot in given:
                 finish(slot)
-    return schedule
+    return Schedule(schedule, delays)
 
 
 def _cycle(needs: dict[int, Collection[int]], stuck: Sequence[int]) -> list[int]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 BASES = ("kg", "m", "s", "A", "K", "mol", "cd", "rad")
 
@@ -46,7 +46,19 @@ _DERIVED = {
     "Ah": (1, "A.h"),
     "Nm": (1, "N.m"),
     "%": (0.01, "1"),
+    "degC": (1, "K"),
+    "degF": (5 / 9, "K"),
+    "degRk": (5 / 9, "K"),
+    "ohm": (1, "Ohm"),
+    "in": (0.0254, "m"),
+    "ft": (0.3048, "m"),
+    "lbf": (4.4482216152605, "N"),
+    "psi": (1, "lbf/in2"),
 }
+#: Kelvins at a scale's zero. In a compound such as `degC/s` a temperature is a difference, and has none.
+_ZEROS = {"degC": 273.15, "degF": 459.67 * 5 / 9}
+#: These take no prefix, or a pint would be a picotonne.
+_BARE = {"1", "%", "kg", "t", "min", "h", "d", "rev", "rpm", "in", "ft", "degRk", *_ZEROS}
 _FACTOR = re.compile(r"([A-Za-zµ%]+|1)\^?([+-]?\d{1,2})?")
 
 
@@ -62,31 +74,35 @@ class Unit:
         exponents = tuple(a + b * power for a, b in zip(self.exponents, other.exponents, strict=True))
         return Unit(exponents, self.factor * other.factor**power)
 
+    def without_angle(self) -> Unit:
+        return replace(self, exponents=(*self.exponents[:-1], 0))
+
     def is_like(self, other: Unit) -> bool:
         """Whether a number means the same in both."""
-        same = (self.exponents, self.offset) == (other.exponents, other.offset)
+        same = self.exponents == other.exponents and math.isclose(self.offset, other.offset)
         return same and math.isclose(self.factor, other.factor)
 
 
 @functools.lru_cache(maxsize=1024)
 def parse_unit(text: str) -> Unit | None:
     """`kg.m/s2` or `J/(kg.K)`. None if it is not understood."""
-    if text == "degC":
-        return Unit(tuple(int(base == "K") for base in BASES), offset=273.15)
+    text = text.strip().replace("°", "deg")
     result = Unit()
     for position, group in enumerate(text.split("/")):
-        for word in re.split(r"[.*·]", group.strip().removeprefix("(").removesuffix(")")):
+        for word in re.split(r"[.*·]", re.sub(r"^\((.*)\)$", r"\1", group.strip())):
             found = _FACTOR.fullmatch(word)
             if not (found and (named := _named(found[1]))):
                 return None
             try:
                 result = result.times(named, int(found[2] or 1) * (-1 if position else 1))
-            except OverflowError:
+            except (OverflowError, ZeroDivisionError):
                 return None
-    return result
+    return replace(result, offset=_ZEROS.get(text, 0.0)) if 0 < result.factor < math.inf else None
 
 
 def _named(name: str, prefixed: bool = False) -> Unit | None:
+    if prefixed and name in _BARE:
+        return None
     if name in BASES or name == "1":
         return Unit(tuple(int(base == name) for base in BASES))
     if name in _DERIVED:

@@ -19,4 +19,4 @@ def order(stage: Stage, ports: PortRegistry, participants: Sequence[Participant]
             "algebraic cycle: " + " → ".join(map(ports.name_of, (*cycle.slots, cycle.slots[0]))),
             "Such cycles are not solved. Put a state in it, such as a first-order lag, or merge its models.",
         )
-        return []
+        return Schedule()

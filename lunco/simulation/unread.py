@@ -9,6 +9,7 @@ from pxr import Usd
 from lunco.graph import PortRegistry
 from lunco.simulation import requirements
 from lunco.stage import Stage, applied_schemas
+from lunco.stage.authored import WIRE_OPTIONS
 from lunco.text import counted, suggest
 
 #: The `lunco:` attributes that are read, by the schema or type that they belong to. "" is any prim.
@@ -58,7 +59,7 @@ def report_unread(stage: Stage, ports: PortRegistry) -> None:
                 advice = ports.advice(f"{prim.GetPath()}.inputs:{item.GetBaseName()}")
                 remedy = f"Only inputs: and outputs: take wires. {advice}"
                 stage.diagnostics.error(stage.place(str(item.GetPath()), wire=True), "is wired, but is no port", remedy)
-            elif name.startswith("lunco:") and not name.startswith(("lunco:factor:", "lunco:offset:")):
+            elif name.startswith("lunco:") and not name.startswith(WIRE_OPTIONS):
                 if not any(name in _VOCABULARY.get(kind, ()) for kind in kinds):
                     found[f"{name} has no effect", _advice(name)].append(item)
             elif _varies(item) and not _is_stimulus(prim, name):

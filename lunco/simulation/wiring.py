@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from lunco.errors import InputError, refusal
 from lunco.graph import Port, PortLayout, PortRegistry, PortSpec, Role, SimConnection, Stimulus
+from lunco.simulation.converting import convert_units
 from lunco.stage import AuthoredPort, Stage
 from lunco.text import suggest
 
@@ -19,6 +20,12 @@ class Wiring:
     stimuli: list[Stimulus] = field(default_factory=list)
     #: The connection into each wired slot.
     into: dict[int, SimConnection] = field(default_factory=dict)
+    #: The wires that have become equations of a network. The graph does not move them.
+    equations: list[SimConnection] = field(default_factory=list)
+
+    def add(self, wire: SimConnection) -> None:
+        self.connections.append(wire)
+        self.into |= dict.fromkeys(wire.sink.slots[: wire.sources[0].width], wire)
 
     def feeding(self, port: Port) -> list[SimConnection]:
         """The wires into a port, or into any of its components."""
@@ -47,7 +54,17 @@ def link(
             except InputError as error:
                 stage.diagnostics.extend(error.diagnostics, stage.place(address, wire=phase == linker.connect))
                 linker.reported.add(address)
-    return linker.wiring
+    wires = linker.wiring.connections
+    equations = [
+        SimConnection(sink, sources, item.factor or (1.0,), item.offset or (0.0,))
+        for item in map(authored.__getitem__, sorted(absorbed))
+        if (sink := ports.find(item.address)) and (sources := tuple(filter(None, map(ports.find, item.sources))))
+    ]
+    converted = convert_units(stage, authored, ports, [*wires, *equations])
+    wiring = Wiring(stimuli=linker.wiring.stimuli, equations=converted[len(wires) :])
+    for wire in converted[: len(wires)]:
+        wiring.add(wire)
+    return wiring
 
 
 class _Linker:
@@ -110,9 +127,11 @@ class _Linker:
     def give_value(self, item: AuthoredPort) -> None:
         port = self._ports.find(item.address)
         if item.cut and item.prim not in self._stage.refused:
-            remedy = "Connect it, or remove its factor and offset." if port else self._advice(item)
+            remedy = "Connect it, or remove its factor, offset and delay." if port else self._advice(item)
             self._warn(
-                item, "its wire is cut: it has a factor, an offset or a blocked connection, but no source", remedy
+                item,
+                "its wire is cut: it has a factor, an offset, a delay or a blocked connection, but no source",
+                remedy,
             )
         if port is None or not item.type_name:
             return
@@ -168,9 +187,22 @@ class _Linker:
             raise refusal(f"is also driven through {others[0] if others else 'time samples'}", remedy)
         if width < sink.width:
             self._ports.set_initial(sink.slot + width, [1.0])
-        wire = SimConnection(sink, sources, item.factor or (1.0,), item.offset or (0.0,))
-        self.wiring.connections.append(wire)
-        self.wiring.into |= dict.fromkeys(sink.slots[:width], wire)
+        seed = self._seed(item, sink)
+        memory = self._ports.allocate((seed or self._ports.initial(sink))[:width]) if item.delayed else None
+        factor, offset = item.factor or (1.0,), item.offset or (0.0,)
+        self.wiring.add(SimConnection(sink, sources, factor, offset, memory=memory, seeded=seed is not None))
+
+    def _seed(self, item: AuthoredPort, sink: Port) -> tuple[float, ...] | None:
+        """The value that is authored beside a wire. Only a delay needs it to be one that the port can take."""
+        try:
+            seed = None if item.value is None else sink.fit(item.value)
+        except InputError:
+            if item.delayed:
+                raise
+            return None
+        if seed and sink.role in (Role.INPUT, Role.RELAY):
+            self._ports.set_initial(sink.slot, seed)
+        return seed
 
     def _source(self, item: AuthoredPort, address: str) -> Port | None:
         """None for a source that is left out, or whose own error is already reported."""

@@ -15,7 +15,9 @@ from lunco.stage.stage import Stage, numbers
 #: Takes n times in seconds to an (n, width) array.
 Signal = Callable[[NDArray[np.float64]], NDArray[np.float64]]
 
-_SCALINGS = ("lunco:factor:", "lunco:offset:")
+_FACTOR, _OFFSET, _DELAY = "lunco:factor:", "lunco:offset:", "lunco:delay:"
+#: With a port's name after them, these say what its wire does.
+WIRE_OPTIONS = (_FACTOR, _OFFSET, _DELAY)
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,12 @@ class AuthoredPort:
     offset: tuple[float, ...] | None
     #: It has no connection, yet shows that it had one: a blocked connection, or a factor left behind.
     cut: bool
+    delayed: bool = False
+
+    @property
+    def scaled(self) -> bool:
+        """Whether a factor or an offset is authored, which is then the whole conversion."""
+        return bool(self.factor or self.offset)
 
     @property
     def prim(self) -> str:
@@ -57,7 +65,7 @@ def read_authored_ports(stage: Stage) -> dict[str, AuthoredPort]:
 def _read_prim(stage: Stage, prim: Usd.Prim) -> list[AuthoredPort]:
     authored = prim.GetAuthoredPropertyNames()
     names = [name for name in authored if name.startswith(("inputs:", "outputs:"))]
-    scaled = {name.split(":", 2)[2] for name in authored if name.startswith(_SCALINGS)}
+    scaled = {name.split(":", 2)[2] for name in authored if name.startswith(WIRE_OPTIONS)}
     own = prim.GetPrimDefinition().GetPropertyNames() if names and prim.HasAPI(UsdLux.LightAPI) else ()
     ports = []
     for name in names:
@@ -82,11 +90,11 @@ def _read_port(stage: Stage, attribute: Usd.Attribute, scaled: set[str]) -> Auth
         raise stage.refusal(attribute, "is infinite", "Author a finite value.")
     width = 0 if not blank else len(value) if value is not None else None if type_name.isArray else len(blank)
     sources = connections_of(stage, attribute)
-    # One factor serves a name: it belongs to the input's wire if there is one, else to the output's.
+    # One factor or delay serves a name: it belongs to the input's wire if there is one, else to the output's.
     twin = prim.GetAttribute(f"{'outputs' if side == 'inputs' else 'inputs'}:{short}")
     twin_wired = bool(twin and twin.GetConnections())
     owns_scaling = short in scaled and not (twin_wired and (side == "outputs" or not sources))
-    factor, offset = (stage.vector(prim, key + short) if owns_scaling else None for key in _SCALINGS)
+    factor, offset = (stage.vector(prim, key + short) if owns_scaling else None for key in (_FACTOR, _OFFSET))
     return AuthoredPort(
         address=str(attribute.GetPath()),
         type_name=str(type_name),
@@ -97,7 +105,16 @@ def _read_port(stage: Stage, attribute: Usd.Attribute, scaled: set[str]) -> Auth
         factor=factor,
         offset=offset,
         cut=not sources and (owns_scaling or attribute.HasAuthoredConnections()),
+        delayed=owns_scaling and _is_delayed(stage, prim, _DELAY + short),
     )
+
+
+def _is_delayed(stage: Stage, prim: Usd.Prim, name: str) -> bool:
+    value = stage.value(prim, name)
+    if not isinstance(value, bool | None):
+        remedy = f"A delay is always one tick. Author `bool {name} = true`."
+        raise stage.refusal(prim.GetAttribute(name), f"is a {prim.GetAttribute(name).GetTypeName()}", remedy)
+    return bool(value)
 
 
 def connections_of(stage: Stage, attribute: Usd.Attribute) -> tuple[str, ...]:
