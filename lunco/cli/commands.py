@@ -29,7 +29,9 @@ def _assemble(arguments: Namespace) -> Twin:
     )
 
 
-def _warn(twin: Twin) -> Twin:
+def warned_twin(arguments: Namespace) -> Twin:
+    """The stage of a command, with its warnings printed."""
+    twin = _assemble(arguments)
     for found in twin.stage.diagnostics:
         if found.severity != "error":
             print(found, file=sys.stderr)
@@ -68,7 +70,7 @@ def _sources(twin: Twin, port: Port) -> list[str]:
 
 
 def ports(arguments: Namespace) -> int:
-    twin = _warn(_assemble(arguments))
+    twin = warned_twin(arguments)
     with Simulation(twin, twin.start(arguments.runner)) as sim:
         sim.run(arguments.at)
         values = sim.read_ports(arguments.prim)
@@ -94,7 +96,7 @@ def ports(arguments: Namespace) -> int:
 
 
 def run(arguments: Namespace) -> int:
-    twin = _warn(_assemble(arguments))
+    twin = warned_twin(arguments)
     with Simulation(twin, twin.start(arguments.runner)) as sim:
         addresses = select(sim, arguments.record)
         if arguments.until is None and sim.duration is None:
@@ -112,7 +114,7 @@ def run(arguments: Namespace) -> int:
 def render(arguments: Namespace) -> int:
     from PIL import Image
 
-    file, twin = output_file(arguments.output, ".png"), _warn(_assemble(arguments))
+    file, twin = output_file(arguments.output, ".png"), warned_twin(arguments)
     scene = twin.sinks.scene
     if not scene.lights and not all(gprim.look.wirable for gprim in scene.gprims):
         print(
@@ -130,7 +132,7 @@ def render(arguments: Namespace) -> int:
 def verify(arguments: Namespace) -> int:
     from lunco.verify import Status, verify
 
-    twin = _warn(_assemble(arguments))
+    twin = warned_twin(arguments)
     folder = arguments.output or Path("evidence", arguments.stage.stem)
     report = verify(twin, folder, scenario=arguments.scenario, until=arguments.until, runner=arguments.runner)
     for found in twin.stage.diagnostics:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -122,9 +123,13 @@ class Stage:
             specs = [spec for spec in stack if spec.specifier == Sdf.SpecifierDef] or stack
         if not specs:
             return Place(self.file, subject="" if path == "/" else path)
-        file = self._layers.file(specs[0].layer)
-        key, lines = str(specs[0].path.StripAllVariantSelections()), self._index(file)
-        return Place(_shown(file), (not wire and lines.get(key)) or lines.get(key + ".connect") or lines.get(key), path)
+        return replace(self.place_of(specs[0], wire=wire), subject=path)
+
+    def place_of(self, spec: Sdf.Spec, *, wire: bool = False) -> Place:
+        """The layer and line of one opinion; with `wire`, of its connection."""
+        file = self._layers.file(spec.layer)
+        key, lines = str(spec.path), self._index(file)
+        return Place(_shown(file), (not wire and lines.get(key)) or lines.get(key + ".connect") or lines.get(key))
 
     def _index(self, file: str) -> dict[str, int]:
         if file not in self._lines:

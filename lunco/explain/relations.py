@@ -1,0 +1,66 @@
+"""Who owns each port of a twin, and what each slot depends on. Nothing here loads a binary."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from lunco.fmi import Program
+from lunco.graph import Participant, Port, Role, SimConnection
+from lunco.rigid.world import World
+from lunco.simulation import Twin
+
+
+class Relations:
+    def __init__(self, twin: Twin) -> None:
+        self.twin = twin
+        #: The inputs that each output follows on the same tick, and those that it follows a step late.
+        self.direct: dict[int, Collection[int]] = {}
+        self.late: dict[int, Collection[int]] = {}
+        #: The program that has ports on each prim.
+        self.programs: dict[str, Program] = {}
+        #: Wires within a network, which have become its equations, by the address of their sink.
+        self.equations: dict[str, SimConnection] = {}
+        #: The number of the algebraic loop that each slot is in.
+        self.loops: dict[int, int] = {}
+        self._owners: dict[str, Participant] = {}
+        for participant in twin.participants:
+            self.direct |= participant.feedthrough()
+            self.late |= participant.late()
+            if isinstance(participant, Program):
+                self.programs |= dict.fromkeys(participant.placements, participant)
+                self.equations |= {address: self._equation(address) for address in participant.absorbed}
+            else:
+                prims = participant.prims() if isinstance(participant, World) else [participant.name]
+                self._owners = dict.fromkeys(prims, participant) | self._owners
+        #: The wire or equation into each slot.
+        self.into = {s.sink: wire for wire in self.equations.values() for s in wire.strands()} | twin.wiring.into
+
+    def _equation(self, address: str) -> SimConnection:
+        item, ports = self.twin.authored[address], self.twin.ports
+        sources = tuple(ports[source] for source in item.sources)
+        return SimConnection(ports[address], sources, item.factor or (1.0,), item.offset or (0.0,))
+
+    def owner(self, port: Port) -> Participant | None:
+        """None for a relay, and for a port that a user's participant has put on a prim of another name."""
+        if port.role is Role.RELAY:
+            return None
+        if port.role is Role.SINK:
+            return self.twin.sinks
+        program, name = self.programs.get(port.prim), port.address.partition(".")[2].partition("[")[0]
+        if program and (entry := program.placements[port.prim].layout.entries.get(name)):
+            shadowed = port.prim in self._owners and entry[0] is not self.twin.ports[f"{port.prim}.{name}"].spec
+            return self._owners[port.prim] if shadowed else program
+        return self._owners.get(port.prim)
+
+    def port_at(self, slot: int) -> Port:
+        """The port that is this one slot. A number of a vector with no name of its own is `address[index]`."""
+        port = self.twin.ports[self.twin.ports.name_of(slot)]
+        address = port.address if port.width == 1 else f"{port.address}[{slot - port.slot}]"
+        return Port(address, replace(port.spec, default=(0.0,)), slot)
+
+    def source_of(self, program: Program, prim: str) -> str:
+        """The asset that a program's prim names, as it is authored."""
+        stage = self.twin.stage
+        asset = stage.asset(stage.usd.GetPrimAtPath(prim), "info:sourceAsset")
+        return asset[0] if asset else program.description.model_name
