@@ -97,18 +97,17 @@ def make_diagram(twin: Twin, prim: str | None = None) -> Diagram:
     rows = {end: Row(end, end.partition(":")[2], "connector") for each in arrows for end in (each.source, each.sink)}
     ports: dict[str, Port] = {}
     labels: dict[str, str] = {}
-    named: dict[range, Port] = {}  # a port may be authored under several names
-    for wire in (*twin.wiring.connections, *relations.equations.values()):
-        named[wire.sink.slots] = wire.sink
-    for wire in (*twin.wiring.connections, *relations.equations.values()):
+    wires = (*twin.wiring.connections, *twin.wiring.equations)
+    named = {wire.sink.slots: wire.sink for wire in wires}  # a port may be authored under several names
+    for wire in wires:
         sink = wire.sink
         for source in (named.setdefault(source.slots, source) for source in wire.sources):
-            loops = [(relations.loops.get(a), relations.loops.get(b)) for a, b in zip(source.slots, sink.slots)]  # noqa: B905
+            loops = (map(relations.loops.get, ends) for ends in zip(source.slots, sink.slots, strict=False))
             arrow = Arrow(
                 source.address,
                 sink.address,
-                delayed=getattr(wire, "delayed", False),
-                looped=any(first is not None and first == second for first, second in loops),
+                delayed=wire.delayed,
+                looped=not wire.delayed and any(first is not None and first == second for first, second in loops),
                 immediate=sink.role is Role.RELAY or not followed.isdisjoint(sink.slots),
             )
             if wanted(arrow):
@@ -139,9 +138,10 @@ def _joins(relations: Relations) -> Iterator[Arrow]:
 
 def _label(wire: SimConnection, *, costs_a_step: bool) -> str:
     parts = [
+        ", ".join(dict.fromkeys(f"{each.sent}→{each.taken}" for each in wire.conversions.values())),
         "Σ" if len(wire.sources) > 1 else "",
         scaling(wire.factor, wire.offset, digits=5),
-        "1 tick" if getattr(wire, "delayed", False) else "",
+        "delay" if wire.delayed else "",
         "acts late" if costs_a_step else "",
     ]
     return " ".join(filter(None, parts))

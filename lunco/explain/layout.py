@@ -94,12 +94,16 @@ class _Piece:
         self._lanes: dict[tuple[str, int, bool], Pin] = {}
         self._under: dict[tuple[str, str], Pin] = {}
         self._linked: set[tuple[Pin, Pin]] = set()
+        self._far: dict[str, list[str]] = defaultdict(list)
         self._labels = {row.address: row.label for box in boxes for row in box.rows if row.label}
         back = [a for a in arrows if not a.physical and self._column[a.prims[0]] >= self._column[a.prims[1]]]
         turning = {end for arrow in back for end in (arrow.source, arrow.sink)}
         for box in boxes:
             self._add(box, turning)
         self._paths = [self._thread(arrow) for arrow in arrows]
+        for sink, (source, *others) in self._far.items():
+            more = f" and {len(others)} more" if others else ""
+            self._labels[sink] = f"from {source}{more} {self._labels.get(sink, '')}".rstrip()
 
     def _add(self, box: Box, turning: set[str]) -> None:
         """Rows that are `turning` back come last on their side, near the lanes under the box."""
@@ -122,8 +126,7 @@ class _Piece:
         if arrow.physical and last < first:
             source, first, sink, last = sink, last, source, first
         if abs(last - first) > _LONGEST:
-            known = self._labels.get(sink, "")
-            self._labels[sink] = known if known.startswith("from ") else f"from {source} {known}".rstrip()
+            self._far[sink].append(source)
             return arrow, source, sink, None
         if first < last:
             lanes = [(column, self._lane(source, column, False)) for column in range(first + 1, last)]

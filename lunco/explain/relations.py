@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import replace
 
+import networkx
+
 from lunco.fmi import Program
-from lunco.graph import Participant, Port, Role, SimConnection
+from lunco.graph import Participant, Port, Role
 from lunco.rigid.world import World
 from lunco.simulation import Twin
 
@@ -19,27 +21,25 @@ class Relations:
         self.late: dict[int, Collection[int]] = {}
         #: The program that has ports on each prim.
         self.programs: dict[str, Program] = {}
-        #: Wires within a network, which have become its equations, by the address of their sink.
-        self.equations: dict[str, SimConnection] = {}
-        #: The number of the algebraic loop that each slot is in.
-        self.loops: dict[int, int] = {}
         self._owners: dict[str, Participant] = {}
         for participant in twin.participants:
             self.direct |= participant.feedthrough()
             self.late |= participant.late()
             if isinstance(participant, Program):
                 self.programs |= dict.fromkeys(participant.placements, participant)
-                self.equations |= {address: self._equation(address) for address in participant.absorbed}
             else:
                 prims = participant.prims() if isinstance(participant, World) else [participant.name]
                 self._owners = dict.fromkeys(prims, participant) | self._owners
-        #: The wire or equation into each slot.
-        self.into = {s.sink: wire for wire in self.equations.values() for s in wire.strands()} | twin.wiring.into
+        #: The wire, or the equation of a network, into each slot.
+        self.into = {s.sink: wire for wire in twin.wiring.equations for s in wire.strands()} | twin.wiring.into
+        #: The number of the algebraic loop that each slot is in.
+        self.loops = self._loops()
 
-    def _equation(self, address: str) -> SimConnection:
-        item, ports = self.twin.authored[address], self.twin.ports
-        sources = tuple(ports[source] for source in item.sources)
-        return SimConnection(ports[address], sources, item.factor or (1.0,), item.offset or (0.0,))
+    def _loops(self) -> dict[int, int]:
+        strands = (strand for wire in self.twin.wiring.connections if not wire.delayed for strand in wire.strands())
+        graph = networkx.DiGraph(self.direct | {strand.sink: strand.sources for strand in strands})
+        knots = enumerate(networkx.strongly_connected_components(graph))
+        return {slot: n for n, knot in knots for slot in knot if len(knot) > 1 or graph.has_edge(slot, slot)}
 
     def owner(self, port: Port) -> Participant | None:
         """None for a relay, and for a port that a user's participant has put on a prim of another name."""

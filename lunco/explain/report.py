@@ -44,7 +44,7 @@ def _lines(step: Step, now: int, first: str, rest: str) -> Iterator[str]:
 
 def _formula(wire: Arithmetic) -> str:
     """Empty for a wire that only copies."""
-    conversions = [scaling([term.factor], [term.offset]) for term in wire.terms]
+    conversions = [scaling(term.factor, term.offset) for term in wire.terms]
     terms = [f"{show(term.value)} {each}".rstrip() for term, each in zip(wire.terms, conversions, strict=True)]
     outer = scaling(wire.factor, wire.offset)
     if len(terms) == 1:

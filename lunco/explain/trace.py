@@ -50,8 +50,8 @@ class Term:
     """What one source gives to a wire: `value × factor + offset`, which converts its unit."""
 
     value: tuple[float, ...]
-    factor: float = 1.0
-    offset: float = 0.0
+    factor: tuple[float, ...]
+    offset: tuple[float, ...]
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,7 @@ class Arithmetic:
     terms: tuple[Term, ...]
     factor: tuple[float, ...]
     offset: tuple[float, ...]
+    #: The causes are those of the tick before.
     delayed: bool
 
 

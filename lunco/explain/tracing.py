@@ -129,28 +129,42 @@ class _Tracer:
         return "nothing sets it" if port.role is Role.RELAY else f"nothing sets it: a default of {self._maker(port)}"
 
     def _wire(self, port: Port, wire: SimConnection, step: Step) -> Step:
-        address, start = wire.sink.address, port.slot - wire.sink.slot
-        part = range(start, start + port.width)
-        equation = address in self._relations.equations
-        tick = step.tick
-        causes = tuple(
-            self.step(source if source.width == port.width else self._relations.port_at(source.slot + start), tick)
-            for source in wire.sources
-        )
-        terms = tuple(Term(cause.value) for cause in causes)
-        item, found = self._twin.authored[address], opinions.of_wire(self._stage, address)
-        for what, given in (("factor", item.factor), ("offset", item.offset)):
+        item, start = self._twin.authored[wire.sink.address], port.slot - wire.sink.slot
+        found = opinions.of_wire(self._stage, item.address)
+        for what, given in (("factor", item.factor), ("offset", item.offset), ("delay", item.delayed)):
             if given:
                 found += opinions.of_value(self._stage, what, f"{item.prim}.lunco:{what}:{item.name.partition(':')[2]}")
-        summary = "relay" if port.role is Role.RELAY else "wire"
-        if equation:
-            summary = f"an equation of the network {self._relations.programs[port.prim].name}"
+        if wire.delayed and not step.tick:
+            found += opinions.of_value(self._stage, "value", item.address) if wire.seeded else []
+            origin = Origin.CONSTANT if wire.seeded else Origin.DEFAULT
+            summary = f"its wire is delayed by a tick, so it starts from its {'value' if wire.seeded else 'default'}"
+            return replace(step, origin=origin, summary=summary, opinions=tuple(found))
+        sources = [s if s.width == port.width else self._relations.port_at(s.slot + start) for s in wire.sources]
+        network = self._relations.programs[port.prim] if port.role is Role.OUTPUT else None
+        tick = step.tick - (step.tick % network.period if network else wire.delayed)
+        causes = tuple(self.step(source, tick) for source in sources)
+        terms: list[Term] = []
+        notes: list[str] = []
+        for source, cause in zip(sources, causes, strict=True):
+            conversions = [wire.conversions.get(slot) for slot in source.slots]
+            factor = _brief([each.factor if each else 1.0 for each in conversions])
+            terms.append(Term(cause.value, factor, _brief([each.offset if each else 0.0 for each in conversions])))
+            notes += (f"converts {each.sent} to {each.taken}" for each in conversions if each)
+        if wire.delayed:
+            notes.append("delayed by a tick")
+        origin, summary = Origin.WIRE, "relay" if port.role is Role.RELAY else "wire"
+        if network:
+            origin, summary = Origin.EQUATION, f"an equation of the network {network.name}"
+        factor, offset = (
+            _brief(each[start : start + port.width] if len(each) > 1 else each) for each in (wire.factor, wire.offset)
+        )
         return replace(
             step,
-            origin=Origin.EQUATION if equation else Origin.WIRE,
+            origin=origin,
             summary=summary,
+            notes=tuple(dict.fromkeys(notes)),
             opinions=tuple(found),
-            arithmetic=Arithmetic(terms, _part(wire.factor, part), _part(wire.offset, part), False),
+            arithmetic=Arithmetic(tuple(terms), factor, offset, wire.delayed),
             causes=causes,
         )
 
@@ -182,7 +196,7 @@ class _Tracer:
         else:
             when = "after its last step" if settled else "at the start"
             origin, summary = Origin.STATE, f"from the state of {maker} {when}"
-        if linked := [wire.sink for wire in relations.equations.values() if wire.sink.prim == port.prim]:
+        if linked := [wire.sink for wire in self._twin.wiring.equations if wire.sink.prim == port.prim]:
             notes.append("it is solved together with the equations into its prim, which are below")
             causes += tuple(self.step(sink, step.tick) for sink in linked)
         return replace(step, origin=origin, summary=summary, notes=tuple(notes), opinions=tuple(found), causes=causes)
@@ -195,5 +209,6 @@ class _Tracer:
         return "its participant" if owner is None or owner.name == port.prim else f"the {owner.name}"
 
 
-def _part(numbers: Sequence[float], part: range) -> tuple[float, ...]:
-    return tuple(numbers) if len(numbers) == 1 else tuple(numbers[part.start : part.stop])
+def _brief(numbers: Sequence[float]) -> tuple[float, ...]:
+    """One number, if it serves for all."""
+    return tuple(numbers[:1] if len(set(numbers)) == 1 else numbers)

@@ -150,6 +150,37 @@ def test_an_output_that_costs_a_tick_shows_the_input_of_the_tick_before(stage):
     assert [(cause.tick, cause.value) for cause in root.causes] == [(3, (1.5,))]
 
 
+UNITS = {
+    "Out.mo": 'model Out output Real c(unit = "degC") = 20; output Real far(unit = "km") = 2; '
+    'output Real near(unit = "cm") = 50; end Out;',
+    "In.mo": 'model In input Real t(unit = "K"); input Real x(unit = "m"); output Real y = t + x; end In;',
+}
+
+
+def test_conversions_add_up_source_by_source(stage, cli, why):
+    wires = wire("t", "/O.outputs:c"), wire("x", "/O.outputs:far", "/O.outputs:near")
+    file = stage(program("O", "Out.mo") + program("I", "In.mo", *wires), UNITS)
+    assert why(file, "/I.outputs:y")["value"] == [pytest.approx(293.15 + 2000.5)]
+    text = cli("why", file, "/I.outputs:y").out
+    assert "= 20 + 273.15" in text and "converts degC to K" in text and "= (2 × 1000) + (50 × 0.01)" in text
+    assert cli("graph", file, "-o", "g.svg").status == 0 and "km→m, cm→m Σ" in Path("g.svg").read_text()
+
+
+def test_a_delayed_wire_shows_the_tick_before_and_starts_from_its_value(stage, cli, why, runner):
+    lines = wire("u", "/G.outputs:y"), "double lunco:offset:u = 1", "bool lunco:delay:u = true", "double inputs:u = 3"
+    asked = stage(program("G", "Gain.mo", *lines)), "/G.outputs:y", "--dt", 1, "--runner", runner
+    steps = list(walk(why(*asked, "--at", 2)))  # u is 3, 7, 15
+    assert [(step["origin"], step["tick"], *step["value"]) for step in steps] == [
+        ("computed", 2, 30),
+        ("wire", 2, 15),
+        ("cycle", 1, 14),
+    ]
+    assert lines_of(steps[1]) == list(lines[:3]) and "/G.outputs:y = 14 at tick 1" in cli("why", *asked, "--at", 2).out
+    (start,) = why(*asked)["causes"]
+    assert (start["origin"], start["value"], lines_of(start)[-1]) == ("constant", [3], lines[3])
+    assert cli("graph", asked[0], "-o", "g.svg").status == 0 and "delayed by a tick" in Path("g.svg").read_text()
+
+
 def test_a_wire_within_a_network_is_followed_as_an_equation(stage, why):
     gain = program("G", "Gain.mo", wire("u", "/N/C.outputs:y"), "double lunco:factor:u = 3")
     members = "rel collection:components:includes = </N>"
@@ -157,6 +188,17 @@ def test_a_wire_within_a_network_is_followed_as_an_equation(stage, why):
         stage(prim("Scope", "N", members, CLOCK, gain, apis=["CollectionAPI:components"])), "/N/G.outputs:y", "--at", 1
     )
     assert [(step["origin"], *step["value"]) for step in walk(root)][1:] == [("equation", 3), ("state", 1)]
+
+
+def test_an_equation_of_a_slow_network_adds_up_between_its_steps(stage, why):
+    period = "double lunco:program:communicationPeriod = 1"
+    first = program("A", "Gain.mo", wire("u", "/C.outputs:y"), period)
+    second = program("B", "Gain.mo", wire("u", "/N/A.inputs:u"), period)
+    network = prim(
+        "Scope", "N", "rel collection:components:includes = </N>", first, second, apis=["CollectionAPI:components"]
+    )
+    root = why(stage(CLOCK + network), "/N/B.inputs:u", "--at", 1.5, "--dt", 0.5)
+    assert [(step["tick"], *step["value"]) for step in walk(root)] == [(3, 1), (2, 1), (2, 1)]
 
 
 def test_repeats_and_long_chains_are_cut_short(stage, why):
