@@ -64,7 +64,7 @@ def _entries(archive: zipfile.ZipFile, file: Path) -> dict[str, zipfile.ZipInfo]
     if size > max(_ALWAYS_BYTES, _MAX_RATIO * packed):
         message = f"unpacks to {size // packed} times its size, and the limit is {_MAX_RATIO}"
         raise refused(message, "If you trust it, pack it again without compression.")
-    entries, files = {}, set[str]()
+    entries, files = {}, dict[str, tuple[int, int]]()
     for entry in listed:
         name, shown = inner_path(entry.filename), repr(entry.filename[:200])
         if name is None:
@@ -77,10 +77,9 @@ def _entries(archive: zipfile.ZipFile, file: Path) -> dict[str, zipfile.ZipInfo]
             raise refused(f"has an entry that is not packed by deflate, as the standard requires: {shown}")
         if name.count("/") > 100:
             raise refused(f"has an entry that is nested too deeply: {shown}")
-        if not _is_folder(entry):
-            if name in files:
-                raise refused(f"has two entries named {shown}")
-            files.add(name)
+        content = entry.file_size, entry.CRC
+        if not _is_folder(entry) and files.setdefault(name, content) != content:  # CMake may pack a file twice
+            raise refused(f"has two entries named {shown}, which differ")
         if name.casefold() != SEAL:  # as in an archive of a folder from the cache
             entries[name] = entry
     return entries

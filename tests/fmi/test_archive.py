@@ -74,8 +74,8 @@ def test_an_oversized_archive_is_refused(monkeypatch):
         unpack(pack(("x", bytes(2 << 20))))
 
 
-def test_backslashes_are_folders_and_programs_stay_executable():
-    folder = unpack(pack(("resources\\", ""), ("resources\\tool", "text"), mode=0o4755))
+def test_backslashes_and_exact_repeats_are_accepted_and_programs_stay_executable():
+    folder = unpack(pack(("resources\\", ""), ("resources\\tool", "text"), ("resources/tool", "text"), mode=0o4755))
     assert (folder / "resources" / "tool").read_text() == "text"
     assert stat.S_IMODE((folder / "resources" / "tool").stat().st_mode) == 0o755
 
