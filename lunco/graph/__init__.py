@@ -6,15 +6,15 @@ from lunco.graph.engine import Engine, Snapshot
 from lunco.graph.participant import Participant
 from lunco.graph.ports import Port, PortLayout, PortRegistry, PortSpec, Role
 from lunco.graph.routines import Stimulus
-from lunco.graph.schedule import CycleError, Schedule, make_schedule
+from lunco.graph.schedule import Loop, Schedule, make_schedule
 from lunco.graph.tape import INCLUDE, Frame, Routine
 
 __all__ = [
     "INCLUDE",
     "Conversion",
-    "CycleError",
     "Engine",
     "Frame",
+    "Loop",
     "Participant",
     "Port",
     "PortLayout",

@@ -29,6 +29,11 @@ class Strand(NamedTuple):
             total += slots.item(source) * scale
         return total * self.factor + self.offset
 
+    def size(self, slots: NDArray[np.float64]) -> float:
+        """What the value would be if none of its terms cancelled."""
+        terms = (abs(slots.item(source) * scale) for source, scale in zip(self.sources, self.scales, strict=True))
+        return sum(terms) * abs(self.factor) + abs(self.offset)
+
 
 @dataclass(frozen=True)
 class SimConnection:

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import logging
-import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 
@@ -13,10 +12,12 @@ from numpy.typing import NDArray
 
 from lunco.errors import RunError, refusal
 from lunco.graph import routines
+from lunco.graph.initial import Initializer
+from lunco.graph.loops import LoopSolver, routine_of
 from lunco.graph.participant import Participant
 from lunco.graph.ports import Port, PortRegistry
 from lunco.graph.routines import Stimulus, Table
-from lunco.graph.schedule import Evaluation, Schedule
+from lunco.graph.schedule import Loop, Schedule
 from lunco.graph.tape import FED, HELD, Fault, Frame, KernelTape, PythonTape, Routine
 
 #: Is given n tick numbers and an (n, slots) array of values, which is reused after the call.
@@ -24,7 +25,6 @@ Observer = Callable[[NDArray[np.int64], NDArray[np.float64]], None]
 
 _BATCH = 512  # ticks between returns to Python, which is when Ctrl-C is heard
 _TRACE_NUMBERS = 1 << 21  # an observer's buffer holds at most this many
-_INITIAL_PASSES = 100  # beyond one for each participant
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,29 +65,43 @@ class Engine:
         #: Why a participant has ended the run, if one has.
         self.ending = ""
         self._runner = KernelTape if native else PythonTape
+        self._plan_advance(schedule)
+        memories = [self._allocate(self._initial[[tear.slot for tear in loop.tears]]) for loop in schedule.loops]
         self.frame = Frame(self._initial.copy(), dt)
-        self.frame.flags[self._played.slots] = FED
-        self._settle = [self._played.play()] if stimuli else []
-        for step in schedule.steps:
-            if isinstance(step, Evaluation):
-                routine = step.participant.settle(step.inputs, step.outputs)
-                self._settle.append(replace(routine, period=step.participant.period))
-            else:
-                self._settle.append(routines.move_wires(step))
-                self.frame.flags[[strand.sink for strand in step]] = FED
-        self._advance = [
-            replace(advance, period=participant.period)
-            for participant in self._participants
-            if (advance := participant.advance())
+        self.frame.flags[[*self._played.slots, *schedule.strands]] = FED
+        loops = [
+            LoopSolver(loop, schedule.strands, memory, ports, self.frame, self._runner)
+            for loop, memory in zip(schedule.loops, memories, strict=True)
         ]
-        if schedule.delays:
-            self._advance.insert(0, routines.keep(schedule.delays))
+        self._advance += [loop.remember() for loop in loops]
+        solvers = iter(loops)
+        self._settle = [self._played.play()] if stimuli else []
+        self._settle += [next(solvers).settle() if isinstance(s, Loop) else routine_of(s) for s in schedule.steps]
         self._settle_tape = self._runner(self._settle, self.frame)
+        self._initializer = Initializer(ports, self._participants, schedule, loops, self._settle_tape, self.frame)
         self._splice()
+
+    def _allocate(self, values: Iterable[float]) -> range:
+        """Further slots, for the engine's own state."""
+        first, self._initial = len(self._initial), np.append(self._initial, list(values))
+        return range(first, len(self._initial))
+
+    def _plan_advance(self, schedule: Schedule) -> None:
+        self._advance = [routines.keep(schedule.delays)] if schedule.delays else []
+        self._arrive: list[Routine] = []  # what slow participants have kept back
+        # The slowest go first, so that a wish to stop which is put off is their own.
+        for participant in sorted(self._participants, key=lambda each: -each.period):
+            if (advance := participant.advance()) and participant.period > 1:
+                beginning, end = routines.deferred(replace(advance, period=participant.period), self._allocate)
+                self._advance += beginning
+                self._arrive += end
+            elif advance:
+                self._advance.append(advance)
 
     def _splice(self) -> None:
         record = [table.record() for table, _ in self._traces]
-        self._tick_tape = self._runner([*record, *self._advance, routines.count_tick(), *self._settle], self.frame)
+        tick = [*record, *self._advance, routines.count_tick(), *self._arrive, *self._settle]
+        self._tick_tape = self._runner(tick, self.frame)
 
     def settled(self) -> NDArray[np.float64]:
         """The slots, consistent with every write so far."""
@@ -132,34 +146,15 @@ class Engine:
             table.first[0], self._played_until = tick, tick + len(table.rows) - 1
 
     def _start(self) -> None:
-        """Work out time 0. Initial states may depend on inputs, so repeat until nothing changes."""
-        frame = self.frame
-        np.copyto(frame.slots, self._initial, where=frame.flags & HELD == 0)
-        frame.initializing = True
-        for participant in self._participants:
-            participant.start(frame)
-        for _ in range(len(self._participants) + _INITIAL_PASSES):
-            before = frame.slots.copy()
-            self._settle_tape.run(1)
-            for participant in self._participants:
-                participant.initialize(frame)
-            same = np.isclose(frame.slots, before, rtol=1e-14, atol=0, equal_nan=True)
-            if same.all():
-                break
-        else:
-            names = ", ".join(self._ports.name_of(slot) for slot in np.flatnonzero(~same)[:6])
-            raise RunError(f"initial values depend on each other and do not converge: {names}")
-        frame.initializing = False
-        for participant in self._participants:
-            participant.begin(frame)
-        self._settle_tape.run(1)
+        np.copyto(self.frame.slots, self._initial, where=self.frame.flags & HELD == 0)
+        self._initializer.run()
 
     def _guarded(self, work: Callable[..., None], *arguments: int) -> None:
         """After any failure in mid-tick, the run can be read but goes no further."""
         try:
             work(*arguments)
         except Fault as fault:
-            self._fault = self._describe(fault.routine, fault.status)
+            self._fault = self._describe(fault)
             raise RunError(self._fault) from None
         except RunError as error:
             self._fault = f"{error}, {self._when(self.frame.tick)}"
@@ -168,13 +163,11 @@ class Engine:
             self._fault = f"{type(error).__name__} {self._when(self.frame.tick)}"
             raise
 
-    def _describe(self, routine: Routine, status: int) -> str:
-        tick, slots = self.frame.tick, self.frame.slots
-        if status:
-            return f"{routine.explain(status)}, {self._when(tick)}"
-        slot = next(slot for slot in routine.writes if not math.isfinite(slots[slot]))
-        tick += any(routine is other for other in self._advance)
-        return f"{self._ports.name_of(slot)} is not finite ({slots[slot]}) {self._when(tick)}"
+    def _describe(self, fault: Fault) -> str:
+        said, tick = fault.describe(self.frame, self._ports.name_of), self.frame.tick
+        if fault.status:
+            return f"{said}, {self._when(tick)}"
+        return f"{said} {self._when(tick + any(fault.routine is other for other in self._advance))}"
 
     def _when(self, tick: int) -> str:
         return f"at tick {tick} (t = {tick * self.frame.dt:.6g} s)"

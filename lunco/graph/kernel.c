@@ -40,6 +40,17 @@ LUNCO_EXPORT int64_t count_tick(void *context, Frame *frame) {
     return 0;
 }
 
+LUNCO_EXPORT int64_t put_off_stop(const int64_t *wish, Frame *frame) {
+    frame->slots[*wish] = (double)frame->stopping;
+    frame->stopping = 0;
+    return 0;
+}
+
+LUNCO_EXPORT int64_t stop_if_wished(const int64_t *wish, Frame *frame) {
+    frame->stopping |= frame->slots[*wish] != 0;
+    return 0;
+}
+
 typedef struct {
     int64_t count;
     const int64_t *sinks, *starts, *sources;

@@ -49,6 +49,10 @@ class Participant(ABC):
         """The routine that computes `outputs` from `inputs` and the state. Running it twice changes nothing."""
         raise NotImplementedError(f"{self.name} declares feed-through but does not settle")
 
+    def recover(self) -> bool:
+        """Its `settle` routine has failed on a loop's guess. Says whether it may be given another."""
+        return False
+
     def advance(self) -> Routine | None:
         """The routine that moves the state one period on, with inputs held."""
         return None

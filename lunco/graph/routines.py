@@ -55,6 +55,34 @@ def keep(strands: Sequence[Strand]) -> Routine:
     return replace(move_wires(strands), writes=())
 
 
+def deferred(advance: Routine, allocate: Callable[[Sequence[float]], range]) -> tuple[list[Routine], list[Routine]]:
+    """A slow advance runs as its period begins, but what it writes, and a wish to stop, belong to the period's end.
+
+    Gives the routines for the beginning, and those for the end. `allocate` gives slots that no port names.
+    """
+    outputs = advance.writes
+    old, new, (wish,) = allocate([0.0] * len(outputs)), allocate([0.0] * len(outputs)), allocate([0.0])
+
+    def copy(*moves: tuple[Sequence[int], Sequence[int]]) -> list[Routine]:
+        strands = [Strand(sink, (source,)) for move in moves for source, sink in zip(*move, strict=True)]
+        return [keep(strands)] if strands else []
+
+    def put_off_stop(frame: Frame) -> None:
+        frame.slots[wish], frame.stopping = frame.stopping, 0
+
+    def stop_if_wished(frame: Frame) -> None:
+        frame.stopping |= bool(frame.slots[wish])
+
+    put_off = Routine(put_off_stop, native=lambda: (address_of(kernel().put_off_stop), Struct(wish)))
+    stop = Routine(stop_if_wished, native=lambda: (address_of(kernel().stop_if_wished), Struct(wish)))
+
+    def slowly(*some: Routine) -> list[Routine]:
+        return [replace(each, period=advance.period) for each in some]
+
+    beginning = slowly(*copy((outputs, old)), advance, *copy((outputs, new), (old, outputs)), put_off)
+    return beginning, slowly(*copy((new, outputs)), stop)
+
+
 class Table:
     """Values of some slots over a window of ticks, to be played into the slots or recorded from them."""
 

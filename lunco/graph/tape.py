@@ -75,6 +75,12 @@ class Fault(Exception):
         super().__init__(status)
         self.routine, self.status = routine, status
 
+    def describe(self, frame: Frame, name_of: Callable[[int], str]) -> str:
+        if self.status:
+            return self.routine.explain(self.status)
+        slot = next(slot for slot in self.routine.writes if not np.isfinite(frame.slots[slot]))
+        return f"{name_of(slot)} is not finite ({frame.slots[slot]})"
+
 
 def kernel() -> ctypes.CDLL:
     return load_library(Path(__file__).with_name("kernel.c"), (INCLUDE,))

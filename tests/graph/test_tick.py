@@ -41,14 +41,6 @@ def test_one_model_can_lie_twice_on_a_path(simulate, runner):
     assert q == pytest.approx(20 * (times + 1))
 
 
-def test_an_algebraic_cycle_is_refused_by_name(refused):
-    text = refused(
-        program("A", "Gain.mo", wire("u", "/B.outputs:y")) + program("B", "Gain.mo", wire("u", "/A.outputs:y"))
-    )
-    assert "algebraic cycle" in text and "/A.outputs:y → /B.inputs:u → /B.outputs:y" in text
-    assert "algebraic cycle" in refused(prim("Scope", "R", wire("a", "/R.inputs:b"), wire("b", "/R.inputs:a")))
-
-
 def test_initial_states_follow_wired_inputs(simulate, runner):
     model = "model Lag input Real u; output Real y; initial equation y = log(u); equation der(y) = 0; end Lag;"
     lags = program("A", "Lag.mo", wire("u", "/B.outputs:y")) + program("B", "Lag.mo", wire("u", "/G.outputs:y"))

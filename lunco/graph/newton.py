@@ -1,0 +1,187 @@
+"""Finds guesses that come back unchanged: damped Newton for real numbers, substitution for discrete ones."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Vector = NDArray[np.float64]
+
+_EPSILON = float(np.finfo(np.float64).eps)
+_TIGHT = 1e-14  # of a wire's size: a residual that is only rounding
+_CLOSE = 1e-10  # a residual that is not worth shortening a step for
+_LOOSE = 1e-6  # the most that is put down to a model's own noise, such as single precision
+_ITERATIONS, _HALVINGS, _SWITCHES = 100, 40, 1000
+
+
+@dataclass(frozen=True)
+class Point:
+    """One trip round a loop."""
+
+    guess: Vector
+    #: What the wires send back.
+    image: Vector
+    #: For each, the larger of the guess and of the terms that were summed, which sets the size of rounding.
+    size: Vector
+
+    @property
+    def residual(self) -> Vector:
+        return self.image - self.guess
+
+
+#: None where the loop has no finite value.
+Evaluate = Callable[[Vector], Point | None]
+
+
+class Unsolved(Exception):
+    """`point` is where the search came to rest, if the loop could be evaluated at all."""
+
+    def __init__(self, reason: str, point: Point | None) -> None:
+        super().__init__(reason)
+        self.point = point
+
+
+def solve(evaluate: Evaluate, start: Vector, discrete: NDArray[np.bool_], largest: float) -> Point:
+    """The solution that `start` leads to. `largest` is the largest magnitude that the loop works with.
+
+    Discrete values stay as they are while the others are solved for, and then change one at a time.
+    """
+    newton, visits = _Newton(evaluate, np.flatnonzero(~discrete), largest), Counter[bytes]()
+    with np.errstate(all="ignore"):
+        for _ in range(_SWITCHES):
+            point, failure = newton.search(_foothold(evaluate, start, discrete))
+            if not (wrong := np.flatnonzero(discrete & (point.image != point.guess))).size:
+                if failure:
+                    raise Unsolved(failure, point)
+                return point
+            start = point.guess.copy()
+            start[wrong[0]] = point.image[wrong[0]]
+            visits[mode := start[discrete].tobytes()] += 1
+            if visits[mode] > 2:
+                break
+    raise Unsolved("its integers or Booleans keep changing", point)
+
+
+def _foothold(evaluate: Evaluate, start: Vector, discrete: NDArray[np.bool_]) -> Point:
+    """The start, or the nearest guess to it at which the loop has a value."""
+    if point := evaluate(start):
+        return point
+    for shift in (sign * 4.0**power for power in range(-5, 11) for sign in (1, -1)):
+        guess = start + shift * np.where(start == 0, 1, np.abs(start))
+        if point := evaluate(np.where(discrete, np.rint(guess), guess)):
+            return point
+    raise Unsolved("no guess gives it a value", None)
+
+
+def _filled(scale: Vector, otherwise: Vector | float) -> Vector:
+    return np.where(scale > 0, scale, otherwise)
+
+
+class _Newton:
+    """Works on the `free` unknowns. Every test is relative, except the last resort in `search`."""
+
+    def __init__(self, evaluate: Evaluate, free: NDArray[np.intp], largest: float) -> None:
+        self._evaluate, self._free = evaluate, free
+        self._floor = max(1e-12, _TIGHT * largest)
+
+    def search(self, first: Point) -> tuple[Point, str]:
+        """A solution, or where the descent from `first` ended and why. A branch that has ended is left for another."""
+        point, failure = self._descend(first)
+        for shift in self._leaps(first) if failure else ():
+            if (other := self._moved(first, shift)) and not (found := self._descend(other))[1]:
+                return found
+        # A value near zero that a model works out as a difference of large ones has noise far beyond its own size.
+        return point, "" if failure and self._is_noise(point, self._floor) else failure
+
+    def _leaps(self, point: Point) -> Iterator[Vector]:
+        residual = point.residual[self._free]
+        yield residual
+        for power in range(-1, 4):
+            reach = np.copysign(4.0**power * self._wide(point), residual)
+            yield from (reach, -reach)
+
+    def _moved(self, point: Point, shift: Vector) -> Point | None:
+        guess = point.guess.copy()
+        guess[self._free] += shift
+        return self._evaluate(guess) if np.isfinite(guess).all() else None
+
+    def _wide(self, point: Point) -> Vector:
+        size = point.size[self._free]
+        return _filled(size, size.max() or 1.0)
+
+    def _within(self, point: Point, values: Vector, tolerance: float) -> bool:
+        return bool((np.abs(values) <= tolerance * point.size[self._free]).all())
+
+    def _descend(self, point: Point) -> tuple[Point, str]:
+        kept: list[tuple[Vector, Vector]] = []  # slopes that have just served very well
+        failure = "it does not converge"
+        for _ in range(_ITERATIONS):
+            residual = point.residual[self._free]
+            if self._within(point, residual, _TIGHT):
+                return point, ""
+            singular = True
+            for inverse, scale in self._inverses(point, kept):
+                singular, step = False, -inverse @ residual
+                close = self._within(point, residual, _CLOSE) and self._within(point, step, _CLOSE)
+                if found := self._along(point, step, inverse, scale, 1 if close else _HALVINGS):
+                    point, kept = found[0], [(inverse, scale)] if found[1] < 1e-3 else []
+                    break
+                if close:
+                    return point, ""
+            else:
+                failure = "it is singular (its gain is 1)" if singular else "no step reduces its residual"
+                break
+        return point, "" if self._is_noise(point, 0.0) else failure
+
+    def _inverses(self, point: Point, kept: list[tuple[Vector, Vector]]) -> Iterator[tuple[Vector, Vector]]:
+        """Inverse Jacobians to try in turn, each with its scale. A probe may drown in rounding, or span a bend."""
+        yield from kept
+        wide = self._wide(point)
+        own, broad = _filled(np.abs(point.guess[self._free]), wide), np.full_like(wide, wide.max())
+        for scale, fraction in ((own, 1e-7), (wide, 1e-7), (wide, 1e-3), (wide, 1e-13), (broad, 1e-7), (broad, 0.1)):
+            if (inverse := self._inverse(point, scale, fraction)) is not None:
+                yield inverse, scale
+
+    def _inverse(self, point: Point, scale: Vector, fraction: float) -> Vector | None:
+        """By finite differences. None if the loop has a gain of 1, as far as they can tell."""
+        free, identity = self._free, np.eye(len(self._free))
+        slopes = np.empty_like(identity)
+        for column, shift in enumerate(identity * scale * fraction):
+            if not (probe := self._moved(point, shift) or self._moved(point, -shift)):
+                return None
+            slopes[:, column] = (probe.image - point.image)[free] / (probe.guess - point.guess)[free[column]]
+        jacobian = slopes * scale / scale[:, np.newaxis] - identity
+        blur = max(1e-10, 50 * _EPSILON / fraction)
+        try:
+            if np.abs(np.linalg.eigvals(jacobian)).min() > blur:
+                return np.asarray(np.linalg.inv(jacobian) * scale[:, np.newaxis] / scale)
+        except np.linalg.LinAlgError:  # slopes that are not finite
+            pass
+        return None
+
+    def _along(
+        self, point: Point, step: Vector, inverse: Vector, scale: Vector, tries: int
+    ) -> tuple[Point, float] | None:
+        """Halves the step until what is left of it shrinks, which no choice of units affects. Says by what ratio."""
+        guess = point.guess[self._free]
+        weights = np.maximum(scale, np.abs(guess + step))
+        length = np.linalg.norm(step / weights)
+        for share in (0.5**halvings for halvings in range(tries)):
+            if (guess + share * step == guess).all():
+                break
+            if other := self._moved(point, share * step):
+                ratio = float(np.linalg.norm(inverse @ other.residual[self._free] / weights) / length)
+                if ratio <= 1 - share / 10:
+                    return other, ratio
+        return None
+
+    def _is_noise(self, point: Point, floor: float) -> bool:
+        """Whether a residual that will not shrink is small, and coarse slopes put a solution as near."""
+        residual, scale = point.residual[self._free], np.maximum(self._wide(point), floor / _LOOSE)
+        if (np.abs(residual) > _LOOSE * scale).any() or (inverse := self._inverse(point, scale, 1e-3)) is None:
+            return False
+        return bool((np.abs(inverse @ residual) <= _LOOSE * scale).all())
