@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from pxr import Usd
 
-from lunco import fmi, render, rigid
+from lunco import fmi, render, rigid, ssp
 from lunco.errors import InputError, Place, refusal
 from lunco.graph import Engine, Participant, Port, PortRegistry, Role, Schedule
 from lunco.native import NoCompilerError
@@ -118,6 +118,7 @@ def assemble(
         variants=list(map(str, _several(variants))),
         libraries=[Path(library) for library in _several(libraries)],
         dt=dt,
+        expand=ssp.expand_systems,
     )
     settings = {str(address): as_numbers(str(address), value) for address, value in (values or {}).items()}
     world = None
@@ -126,11 +127,14 @@ def assemble(
 
         world = World(physics, stage.dt)
     authored = read_authored_ports(stage)
-    programs = fmi.read_programs(stage, authored, settings, trusted=trust_fmus)
+    systems = {str(prim.GetPath()) for prim in stage.prims if ssp.is_system(stage, prim)}
+    parameters = ssp.pass_parameters(stage, authored, settings)
+    programs = fmi.read_programs(stage.without(systems), authored, settings, trusted=trust_fmus)
     # Where two want one name on one prim, the first has it.
     owners = (
         *([world] if world else []),
         *programs,
+        *parameters,
         *(participant for make in participants for participant in make(stage.usd)),
         *read_requirements(stage),
     )
@@ -150,7 +154,7 @@ def assemble(
         stage,
         authored,
         ports,
-        programs={prim for program in running for prim in program.placements},
+        programs={prim for program in running for prim in program.placements} | systems,
         skipped={prim for each in unbuilt for prim in each.prims}
         | {str(p.GetPath()) for p in stage.prims if is_game_prim(p)},
         absorbed={address for program in running for address in program.absorbed},

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from pxr import Sdf, Tf, Usd, UsdGeom
@@ -24,8 +24,12 @@ def compose(
     variants: Sequence[str] = (),
     libraries: Sequence[Path] = (),
     dt: float | None = None,
+    expand: Callable[[Stage], None] | None = None,
 ) -> Stage:
-    """Open `source`. Later `layers` are stronger. A variant is `/Prim{set=choice}` or `set=choice`."""
+    """Open `source`. Later `layers` are stronger. A variant is `/Prim{set=choice}` or `set=choice`.
+
+    `expand` may add prims with `Stage.underlay`, before anything else reads the stage.
+    """
     diagnostics = Diagnostics()
     given = None if isinstance(source, Path) else source
     root_file = given.GetRootLayer().realPath if given else str(source)
@@ -49,6 +53,8 @@ def compose(
         trap.Clear()  # USD's warnings repeat the composition errors, which are reported below
     stage = Stage(usd, opened, assets, diagnostics, [*overrides, root], dt)
     _report_composition(stage, opened)
+    if expand:
+        expand(stage)
     _report_surprises(stage, opened, [*overrides, root])
     return stage
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -66,6 +67,7 @@ class Stage:
         self.refused: set[str] = set()
         self._layers = layers
         self._lines: dict[str, dict[str, int]] = {}
+        self._underlays: dict[Sdf.Layer, Mapping[str, Place]] = {}
         self.file = _shown(layers.file(usd.GetRootLayer()))
         #: In path order, so that the order of prims in a file never changes a result.
         self.prims: list[Usd.Prim] = sorted(all_prims(usd), key=lambda prim: prim.GetPath())
@@ -89,6 +91,36 @@ class Stage:
     @property
     def up(self) -> NDArray[np.float64]:
         return np.array([0.0, 0.0, 1.0] if self.z_up else [0.0, 1.0, 0.0])
+
+    def underlay(self, layers: Mapping[Sdf.Path, tuple[Sdf.Layer, Mapping[str, Place]]]) -> None:
+        """Compose each layer's default prim beneath a prim, weaker than all else. Only lunco's own layer changes.
+
+        With a layer come the places that its prims and properties stand for, keyed as `index_lines` keys them.
+        """
+        session = self.usd.GetSessionLayer()
+        instances = {
+            above
+            for path in layers
+            for above in path.GetPrefixes()
+            if (prim := self.usd.GetPrimAtPath(above)) and prim.IsInstance()
+        }
+        with Sdf.ChangeBlock():
+            for path in instances:  # what is inside an instance takes no opinions
+                Sdf.CreatePrimInLayer(session, path).instanceable = False
+            for path, (layer, places) in layers.items():
+                self._underlays[layer] = places
+                # Of all arcs, only `specializes` is weaker than a reference that an ancestor makes.
+                base = Sdf.PrimSpec(session, layer.defaultPrim, Sdf.SpecifierClass)
+                base.referenceList.Append(Sdf.Reference(layer.identifier))
+                Sdf.CreatePrimInLayer(session, path).specializesList.Append(base.path)
+        self.prims = sorted(all_prims(self.usd), key=lambda prim: prim.GetPath())
+        self._transforms.Clear()
+
+    def without(self, paths: Collection[str]) -> Stage:
+        """This stage, for a reader that is not to see some of its prims."""
+        narrowed = copy.copy(self)
+        narrowed.prims = [prim for prim in self.prims if str(prim.GetPath()) not in paths]
+        return narrowed
 
     def _code(self, layer: Sdf.Layer, code: float) -> float:
         """A top layer's time code as the stage counts it."""
@@ -127,6 +159,9 @@ class Stage:
 
     def place_of(self, spec: Sdf.Spec, *, wire: bool = False) -> Place:
         """The layer and line of one opinion; with `wire`, of its connection."""
+        if (places := self._underlays.get(spec.layer)) is not None:
+            keys = (f"{spec.path}.connect" if wire else "", str(spec.path), str(spec.path.GetPrimPath()))
+            return replace(next(places[key] for key in keys if key in places), subject="")
         file = self._layers.file(spec.layer)
         key, lines = str(spec.path), self._index(file)
         return Place(_shown(file), (not wire and lines.get(key)) or lines.get(key + ".connect") or lines.get(key))

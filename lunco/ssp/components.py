@@ -1,0 +1,78 @@
+"""Programs as the components of an export."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from pathlib import Path
+
+from lunco.errors import Diagnostic
+from lunco.fmi import Program
+from lunco.fmi.archive import unpack
+from lunco.fmi.loader import SOURCE
+from lunco.graph import PortRegistry, Role
+from lunco.modelica import Source, translate
+from lunco.ssp.document import Location
+from lunco.ssp.fmu import Model
+from lunco.ssp.system import SETTINGS, TEXTS, Connector, Element
+from lunco.stage import Stage
+
+_PROGRAM = "lunco:program:"
+
+
+class Components:
+    def __init__(self, stage: Stage, ports: PortRegistry, programs: Sequence[Program], scratch: Path) -> None:
+        self._stage, self._ports, self._scratch = stage, ports, scratch
+        self._model = functools.cache(lambda folder: Model(Location.of(folder / "modelDescription.xml")))
+        self.variable_at: dict[int, Connector] = {}
+        #: The slots that take a value.
+        self.taking: dict[int, None] = {}
+        #: Strings and binaries by address.
+        self.texts: dict[str, Connector] = {}
+        #: By the program's path.
+        self.elements = {program.name: self._component(program) for program in programs}
+
+    def _component(self, program: Program) -> Element:
+        stage, prim = self._stage, self._stage.usd.GetPrimAtPath(min(program.placements))
+        source = stage.file_at(prim, SOURCE)
+        fmu = source if source and source.suffix.lower() == ".fmu" else program._folder()
+        variables = self._model(fmu if fmu.is_dir() else unpack(fmu)).variables()
+        element = Element(program.name.rpartition("/")[2], fmu=fmu, variables=variables)
+        for path, placement in program.placements.items():
+            for name in placement.layout.listed:
+                spec, offset = placement.layout.entries[name]
+                if (port := self._ports[f"{path}.{name}"]).spec is not spec:
+                    continue  # a body has this name
+                for slot, number in zip(port.slots, placement.variables[offset:], strict=False):
+                    own = program.description.variables[number].name
+                    self.variable_at[slot] = variable = variables.get(own) or variables[own.rpartition("[")[0]]
+                    if port.role is not Role.OUTPUT and variable.settable and not spec.computed:
+                        self.taking[slot] = None
+        for each in variables.values():
+            if each.kind in ("input", "output"):
+                element.connectors[each.name] = each
+            if each.type in TEXTS:
+                self.texts[f"{program.name}.{'inputs' if each.receives else 'outputs'}:{each.port}"] = each
+        for key, kind in (SETTINGS | {"interface": str}).items():
+            if (value := stage.value(prim, _PROGRAM + key)) is not None and prim.GetAttribute(
+                _PROGRAM + key
+            ).IsAuthored():
+                element.settings[key] = stage.number(prim, _PROGRAM + key, 0) if kind is float else kind(value)
+        if kept := sorted(element.settings.keys() - {"interface"}):
+            stage.warn(prim, f"only lunco keeps its {', '.join(kept)}", "Set the same in any other tool.")
+        if list(program.placements) != [program.name]:
+            message = "is exported as one FMU, whose variables start with the names of its members"
+            stage.diagnostics.extend([Diagnostic("note", stage.place(program.name), message)])
+        return element
+
+    def adder(self, count: int) -> Element:
+        """`y = u1 + u2 + …`, since an SSP connector has one source."""
+        name, terms = f"Sum{count}", [f"u{n + 1}" for n in range(count)]
+        file = self._scratch / f"{name}.mo"
+        file.write_text(
+            f"model {name} input Real {', '.join(terms)}; output Real y; equation y = {' + '.join(terms)}; end {name};"
+        )
+        folder = translate(Source(file)).compile()
+        return Element(
+            "Sum", description="Adds the sources of one wire.", fmu=folder, variables=self._model(folder).variables()
+        )
