@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import replace
 
-import networkx
-
 from lunco.fmi import Program
 from lunco.graph import Participant, Port, Role
 from lunco.rigid.world import World
@@ -33,13 +31,7 @@ class Relations:
         #: The wire, or the equation of a network, into each slot.
         self.into = {s.sink: wire for wire in twin.wiring.equations for s in wire.strands()} | twin.wiring.into
         #: The number of the algebraic loop that each slot is in.
-        self.loops = self._loops()
-
-    def _loops(self) -> dict[int, int]:
-        strands = (strand for wire in self.twin.wiring.connections if not wire.delayed for strand in wire.strands())
-        graph = networkx.DiGraph(self.direct | {strand.sink: strand.sources for strand in strands})
-        knots = enumerate(networkx.strongly_connected_components(graph))
-        return {slot: n for n, knot in knots for slot in knot if len(knot) > 1 or graph.has_edge(slot, slot)}
+        self.loops = {slot: number for number, loop in enumerate(twin.schedule.loops) for slot in loop.slots}
 
     def owner(self, port: Port) -> Participant | None:
         """None for a relay, and for a port that a user's participant has put on a prim of another name."""

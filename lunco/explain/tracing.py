@@ -86,7 +86,7 @@ class _Tracer:
         step = self._explain(port, step)
         del self._open[port.slots]
         if looped and step.origin is not Origin.PARTS:
-            return replace(step, notes=(*step.notes, "part of an algebraic loop, which is solved at every tick"))
+            return replace(step, notes=(*step.notes, "part of an algebraic loop, whose ports are solved together"))
         return step
 
     def _explain(self, port: Port, step: Step) -> Step:

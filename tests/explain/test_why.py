@@ -181,6 +181,23 @@ def test_a_delayed_wire_shows_the_tick_before_and_starts_from_its_value(stage, c
     assert cli("graph", asked[0], "-o", "g.svg").status == 0 and "delayed by a tick" in Path("g.svg").read_text()
 
 
+def test_an_algebraic_loop_is_marked_and_cut_where_it_closes(stage, cli, why):
+    looped = program("G", "Gain.mo", wire("u", "/C.outputs:y", "/G.outputs:y"))  # y = 2 (t + y)
+    file = stage(CLOCK + looped + program("H", "Gain.mo", wire("u", "/G.outputs:y")))
+    steps = list(walk(why(file, "/H.inputs:u", "--at", 1)))
+    assert [(step["origin"], step["looped"]) for step in steps] == [
+        ("wire", False),
+        ("computed", True),
+        ("wire", True),
+        ("state", False),
+        ("cycle", True),
+    ]
+    assert [step["value"][0] for step in steps] == pytest.approx([-2, -2, -1, 1, -2])
+    assert "part of an algebraic loop" in cli("why", file, "/G.outputs:y").out
+    arrows = explain.make_diagram(assemble(file)).arrows
+    assert [(arrow.source, arrow.sink) for arrow in arrows if arrow.looped] == [("/G.outputs:y", "/G.inputs:u")]
+
+
 def test_a_wire_within_a_network_is_followed_as_an_equation(stage, why):
     gain = program("G", "Gain.mo", wire("u", "/N/C.outputs:y"), "double lunco:factor:u = 3")
     members = "rel collection:components:includes = </N>"
