@@ -49,7 +49,7 @@ class Components:
                     if port.role is not Role.OUTPUT and variable.settable and not spec.computed:
                         self.taking[slot] = None
         for each in variables.values():
-            if each.kind in ("input", "output"):
+            if each.kind == "output":  # an input is listed once it is wired: some tools zero a listed one that is not
                 element.connectors[each.name] = each
             if each.type in TEXTS:
                 self.texts[f"{program.name}.{'inputs' if each.receives else 'outputs'}:{each.port}"] = each
