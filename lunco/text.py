@@ -14,6 +14,14 @@ _PACKAGE = Path(__file__).resolve().parent
 SHIPPED = _PACKAGE / "library" if (_PACKAGE / "library").is_dir() else _PACKAGE.parent
 
 
+class Typed(str):
+    """A value from the command line. Its port decides whether it is text or numbers."""
+
+    def numbers(self) -> list[float]:
+        words = self.lower().replace("true", "1").replace("false", "0").strip("()[] ").split(",")
+        return list(map(float, words))
+
+
 def require_folders(libraries: Iterable[Path]) -> tuple[Path, ...]:
     for library in (libraries := tuple(libraries)):
         if not library.is_dir():

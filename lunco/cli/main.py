@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import importlib
+import logging
 import math
 import os
 import re
@@ -12,12 +13,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from lunco.errors import InputError, Place, RunError, refusal
+from lunco.text import Typed
 
 GOOD, FAILED, BAD_INPUT, UNVERIFIED, INTERRUPTED = 0, 1, 2, 3, 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
+    if getattr(arguments, "verbose", False):
+        logging.getLogger("lunco").setLevel(logging.DEBUG)
+        logging.getLogger("lunco").addHandler(logging.StreamHandler())
     try:
         module = importlib.import_module(f"lunco.cli.{arguments.module}")
         status: int = getattr(module, arguments.command)(arguments)
@@ -69,15 +74,13 @@ def _size(text: str) -> tuple[int, int]:
     raise argparse.ArgumentTypeError(f"'{text}' is not a width and height, such as 1280x720")
 
 
-def _setting(text: str) -> tuple[str, list[float]]:
-    address, _, value = text.partition("=")
-    words = value.lower().replace("true", "1").replace("false", "0").strip("()[] ").split(",")
-    try:
-        return address.strip(), list(map(float, words))
-    except ValueError:
+def _setting(text: str) -> tuple[str, Typed]:
+    address, equals, value = text.partition("=")
+    if not equals:
         raise argparse.ArgumentTypeError(
             f"'{text}' is not ADDRESS=VALUE, such as /Engine.inputs:throttle=0.8, or =1,0,0 for a vector"
-        ) from None
+        )
+    return address.strip(), Typed(value)
 
 
 class _Version(argparse.Action):
@@ -111,6 +114,7 @@ def _parser() -> argparse.ArgumentParser:
         add("--variant", action="append", default=[], metavar="CHOICE", help="'/Prim{set=choice}' or set=choice")
         add("--library", type=Path, action="append", default=[], metavar="DIR", help="for lunco:// and Modelica")
         add("--trust-fmus", action="store_true", help="load .fmu files in this process, not in workers")
+        add("--verbose", action="store_true", help="turn the FMUs' own logging on, and show all of it")
         add("--runner", choices=("auto", "c", "python"), default="auto", help="what runs the tape")
         return sub
 

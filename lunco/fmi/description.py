@@ -2,49 +2,40 @@
 
 from __future__ import annotations
 
-import enum
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from fmpy.model_description import read_model_description
-from lxml import etree
-
 from lunco.errors import refusal
-from lunco.graph import PortSpec, Role
+from lunco.fmi.archive import read_xml
+from lunco.fmi.variables import Declaration, Variable, read_declarations, read_units, start_port
 
+_FILE = "modelDescription.xml"
 _ANNOTATION = "Annotations/Annotation[@type='lunco.feedthrough']"
-_REALS = ("Real", "Float32", "Float64")
-_NOT_NUMBERS = ("String", "Binary", "Clock")
-
-
-class Feedthrough(enum.Enum):
-    """How an output follows an input without time passing."""
-
-    #: The FMU allows a get straight after a set. Those that lunco builds do.
-    DIRECT = enum.auto()
-    EVENT_MODE = enum.auto()
-    #: Save the state, take a negligible step, read, and restore.
-    ROLLBACK = enum.auto()
-    #: It does not: the output follows one tick later.
-    DELAYED = enum.auto()
+_KINDS = {
+    "CoSimulation": "co-simulation",
+    "ModelExchange": "model exchange",
+    "ScheduledExecution": "scheduled execution",
+}
+_EXPORT = "Export it for FMI 2 or 3, as co-simulation or model exchange."
 
 
 @dataclass(frozen=True)
-class Variable:
-    """A scalar number of the FMU."""
+class Interface:
+    """The capabilities of co-simulation or of model exchange."""
 
-    name: str
-    reference: int
-    #: As in the name of the FMI function that gets it.
-    type: str
-    causality: str
-    #: Whether the standard lets a host read it in Initialization Mode.
-    early: bool
-    #: Its port, still under the FMU's name for it.
-    spec: PortSpec
+    #: The name of its binary.
+    identifier: str
+    has_event_mode: bool
+    variable_steps: bool
+    can_roll_back: bool
+    can_serialize: bool
+    once_per_process: bool
+    #: Seconds in the FMU's own fixed step, or 0.
+    fixed_step: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,106 +45,157 @@ class Description:
     model_name: str
     version: int
     token: str
-    identifier: str
+    tool: str
+    #: Whether it has lunco's annotation, which allows a get straight after a set.
+    own: bool
+    cosimulation: Interface | None
+    exchange: Interface | None
     variables: tuple[Variable, ...]
     #: For each variable that the FMU computes during a run, the inputs that it depends on directly.
     needs: Mapping[int, tuple[int, ...]]
-    feedthrough: Feedthrough
-    can_save: bool
-    once_per_process: bool
-    #: Variables that are no ports: arrays, strings, binaries, clocks and structural parameters.
-    skipped: tuple[str, ...]
-    #: Parameters of a model that lunco built to which the model gives no value.
+    #: The variables that the standard lets a host read in Initialization Mode.
+    early: frozenset[int]
+    #: Those with no value: a model's unbound parameters, and arrays whose start values fit another size.
     unbound: frozenset[int]
+    #: Output clocks and clocked variables, which are no ports.
+    skipped: tuple[str, ...]
+    #: The start values of strings and binaries.
+    texts: tuple[bytes, ...]
+    n_states: int
+    n_indicators: int
+    #: From its default experiment. 0 if that says nothing.
+    start_time: float
+    tolerance: float
+
+    @property
+    def identifiers(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(each.identifier for each in (self.cosimulation, self.exchange) if each))
+
+    @property
+    def identifier(self) -> str:
+        return self.identifiers[0]
 
 
-def read_description(folder: Path) -> Description:
-    file = folder / "modelDescription.xml"
+def read_description(folder: Path, structure: Mapping[str, float] | None = None) -> Description:
+    """`structure` has values for structural parameters, by name. With it they are final."""
+    if not (folder / _FILE).is_file():
+        raise refusal(f"is no FMU: it has no {_FILE} at its top", "Export the FMU again.")
+    root = read_xml(folder / _FILE, _FILE).getroot()
+    version = root.get("fmiVersion", "")
+    if not re.fullmatch(r"2\.0[.\d]*|3\.\d[.\d]*", version):
+        kind = "co-simulation" if root.find("Implementation") is not None else "model exchange"
+        offered = ", ".join(text for tag, text in _KINDS.items() if root.find(tag) is not None) or kind
+        platforms = ", ".join(sorted(path.name for path in folder.glob("binaries/*"))) or "no platform"
+        raise refusal(f"is an FMI {version or '(no version)'} FMU, with {offered} for {platforms}", _EXPORT)
+    if root.find("CoSimulation") is None and root.find("ModelExchange") is None:
+        offered = "only scheduled execution" if root.find("ScheduledExecution") is not None else "no interface"
+        raise refusal(f"is an FMI {version} FMU with {offered}", _EXPORT)
     try:
-        tree = etree.parse(str(file), etree.XMLParser(resolve_entities=False))
-        if tree.docinfo.doctype:
-            raise ValueError("it declares a document type")
-        model = read_model_description(str(file), validate=False)
-    except Exception as error:  # FMPy raises plain Exception
-        raise refusal(f"has no readable modelDescription.xml: {error}", "Export the FMU again.") from None
-    interface = model.coSimulation
-    if model.fmiVersion.startswith("1") or interface is None:
-        offered = "co-simulation" if interface else "model exchange" if model.modelExchange else "scheduled execution"
-        raise refusal(f"is an FMI {model.fmiVersion} {offered} FMU", "Export it for FMI 2 or 3 co-simulation.")
-    version = int(model.fmiVersion[0])
-    annotation = tree.find(_ANNOTATION)
-    numeric, skipped = [], []
-    for raw in model.modelVariables:
-        if raw.type in _NOT_NUMBERS or raw.dimensions or raw.causality == "structuralParameter":
-            skipped.append(raw.name)
-        elif raw.causality != "independent" and (annotation is None or "#" not in raw.name):
-            numeric.append(raw)
-    early = {unknown.variable.name for unknown in (*model.initialUnknowns, *model.outputs)}
-    variables = tuple(_variable(raw, version, annotation is not None or raw.name in early) for raw in numeric)
-    unbound = {each.get("valueReference") for each in tree.iterfind(_ANNOTATION + "/Unbound")}
-    feedthrough = Feedthrough.DELAYED
-    if annotation is not None:
-        feedthrough = Feedthrough.DIRECT
-    elif version == 3 and interface.hasEventMode:
-        feedthrough = Feedthrough.EVENT_MODE
-    elif interface.canGetAndSetFMUstate and interface.canHandleVariableCommunicationStepSize:
-        feedthrough = Feedthrough.ROLLBACK
-    return Description(
-        model.modelName,
-        version,
-        model.guid,
-        interface.modelIdentifier,
-        variables,
-        _needs(model, numeric, tree.iterfind(_ANNOTATION + "/Local")),
-        feedthrough,
-        bool(interface.canGetAndSetFMUstate and interface.canSerializeFMUstate),
-        bool(interface.canBeInstantiatedOnlyOncePerProcess),
-        tuple(skipped),
-        frozenset(n for n, raw in enumerate(numeric) if str(raw.valueReference) in unbound),
+        return _Reader(root, int(version[0]), structure).description()
+    except (ValueError, OverflowError) as error:
+        raise refusal(f"has a faulty {_FILE}: {error}", "Export the FMU again.") from None
+
+
+def _interface(element: Any) -> Interface | None:
+    if element is None:
+        return None
+    able = {name.lower() for name, value in element.attrib.items() if value.strip() in ("true", "1")}
+    if not re.fullmatch(r"\w[\w.-]*", identifier := element.get("modelIdentifier", "")):
+        raise ValueError(f"'{identifier}' is no modelIdentifier")
+    return Interface(
+        identifier,
+        "haseventmode" in able,
+        "canhandlevariablecommunicationstepsize" in able,
+        "cangetandsetfmustate" in able,
+        "canserializefmustate" in able,
+        "canbeinstantiatedonlyonceperprocess" in able,
+        float(element.get("fixedInternalStepSize", 0)),
     )
 
 
-def _variable(raw: Any, version: int, early: bool) -> Variable:
-    kind = raw.type if raw.type != "Enumeration" else "Integer" if version == 2 else "Int64"
-    return Variable(raw.name, raw.valueReference, kind, raw.causality, early, _spec(raw))
+class _Reader:
+    def __init__(self, root: Any, version: int, structure: Mapping[str, float] | None) -> None:
+        self._root, self._version, self._structure = root, version, structure
+        self._own = root.find(_ANNOTATION) is not None
+        self._declared = {each.key: each for each in read_declarations(root, version)}
+        self._sizes = {
+            key: (structure or {}).get(each.name, float(each.get("start", "-1")))
+            for key, each in self._declared.items()
+            if each.type == "UInt64" and each.element.find("Dimension") is None
+        }
+        self._variables: list[Variable] = []
+        self._numbers: dict[str, range] = {}
 
+    def _listed(self, two: str, three: str) -> Iterator[tuple[str, Any]]:
+        """The entries of a part of `ModelStructure`, each with its variable's key."""
+        path, key = (f"{two}/Unknown", "index") if self._version == 2 else (three, "valueReference")
+        for element in self._root.iterfind(f"ModelStructure/{path}"):
+            if (found := element.get(key, "").strip()) not in self._declared:
+                raise ValueError(f"line {element.sourceline} names no variable")
+            yield found, element
 
-def _spec(raw: Any) -> PortSpec:
-    def declared(key: str, default: Any) -> Any:
-        value = getattr(raw, key) or getattr(raw.declaredType, key, None)
-        return default if value is None else {"true": 1, "false": 0}.get(value, value)
+    def _count(self, two: str, three: str) -> int:
+        return sum(math.prod(self._declared[key].shape(self._sizes)) for key, _ in self._listed(two, three))
 
-    roles = {"input": Role.INPUT, "parameter": Role.PARAMETER, "calculatedParameter": Role.PARAMETER}
-    limits = (float(declared("min", -math.inf)), float(declared("max", math.inf)))
-    return PortSpec(
-        raw.name,
-        roles.get(raw.causality, Role.OUTPUT),
-        declared("unit", ""),
-        raw.description or "",
-        default=(float(declared("start", 0)),),
-        computed=raw.causality == "calculatedParameter",
-        integer=raw.type not in _REALS,
-        limits=(0, 1) if raw.type == "Boolean" else limits,
-    )
+    def _of(self, keys: Sequence[str]) -> list[int]:
+        return [number for key in keys for number in self._numbers.get(key, ())]
 
+    def _add(self, declaration: Declaration, variables: Sequence[Variable]) -> None:
+        if declaration.causality == "structuralParameter" and self._structure is not None:
+            variables = [replace(each, spec=replace(each.spec, computed=True)) for each in variables]
+        self._numbers[declaration.key] = range(len(self._variables), len(self._variables) + len(variables))
+        self._variables += variables
 
-def _needs(model: Any, numeric: list[Any], annotated: Any) -> dict[int, tuple[int, ...]]:
-    """Where an FMU declares nothing about a variable, it may depend on every input. A state depends on none."""
-    index = {raw.name: number for number, raw in enumerate(numeric)}
-    inputs = tuple(number for number, raw in enumerate(numeric) if raw.causality == "input")
-    declared: dict[str, list[Any]] = {raw.derivative.name: [] for raw in numeric if raw.derivative is not None}
-    declared |= {raw.name: [] for raw in numeric if raw.variability in ("constant", "fixed")}
-    for unknown in (*model.derivatives, *model.outputs):
-        if unknown.dependencies is not None:
-            declared[unknown.variable.name] = unknown.dependencies
-    by_reference = {str(raw.valueReference): raw for raw in model.modelVariables}
-    for local in annotated:
-        sources = [by_reference[reference] for reference in local.get("dependencies").split()]
-        declared[by_reference[local.get("valueReference")].name] = sources
-    return {
-        number: tuple(index[s.name] for s in declared[raw.name] if s.causality == "input" and s.name in index)
-        if raw.name in declared
-        else inputs
-        for number, raw in enumerate(numeric)
-        if raw.causality in ("output", "local")
-    }
+    def description(self) -> Description:
+        root, declared, units = self._root, self._declared.values(), read_units(self._root)
+        if clocks := [each.name for each in declared if each.type == "Clock" and each.causality == "input"]:
+            raise refusal(f"has input clocks, which lunco does not tick: {', '.join(clocks)}", "Export it without.")
+        skipped = dict.fromkeys(each.name for each in declared if each.type == "Clock" or each.get("clocks"))
+        for each in declared:
+            if not (each.name in skipped or each.causality == "independent" or (self._own and "#" in each.name)):
+                self._add(each, list(each.variables(each.shape(self._sizes), units)))
+        starts = self._of([each.key for each in declared if each.takes_start and not self._own])
+        unbound = [each.get("valueReference") for each in root.iterfind(_ANNOTATION + "/Unbound")]
+        unbound += [
+            key for key, own in self._numbers.items() if len(self._declared[key].starts()) not in (0, 1, len(own))
+        ]
+        early = [key for part in ("Outputs", "InitialUnknowns") for key, _ in self._listed(part, "Output")]
+        experiment = next(root.iterfind("DefaultExperiment"), {})
+        return Description(
+            model_name=root.get("modelName", ""),
+            version=self._version,
+            token=root.get("guid" if self._version == 2 else "instantiationToken", ""),
+            tool=root.get("generationTool", ""),
+            own=self._own,
+            cosimulation=_interface(root.find("CoSimulation")),
+            exchange=_interface(root.find("ModelExchange")),
+            variables=(*self._variables, *(start_port(self._variables[number]) for number in starts)),
+            needs=self._needs(),
+            early=frozenset(self._of(early if self._version == 2 else list(self._numbers))),
+            unbound=frozenset(self._of(unbound)),
+            skipped=tuple(skipped),
+            texts=tuple(text for each in declared for text in each.starts() if isinstance(text, bytes)),
+            n_states=self._count("Derivatives", "ContinuousStateDerivative"),
+            n_indicators=int(root.get("numberOfEventIndicators", 0)) or self._count("None", "EventIndicator"),
+            start_time=float(experiment.get("startTime", 0)),
+            tolerance=float(experiment.get("tolerance", 0)),
+        )
+
+    def _needs(self) -> dict[int, tuple[int, ...]]:
+        """Where an FMU declares nothing about a variable, it may depend on every input. A state depends on none."""
+        variables = self._variables
+        inputs = tuple(number for number, each in enumerate(variables) if each.causality == "input")
+        rates = dict(self._listed("Derivatives", "ContinuousStateDerivative"))
+        sources: dict[str, list[str]] = {self._declared[key].get("derivative").strip(): [] for key in rates}
+        sources |= {key: [] for key, each in self._declared.items() if each.variability == "tunable"}
+        annotated = {each.get("valueReference"): each for each in self._root.iterfind(_ANNOTATION + "/Local")}
+        for key, element in (rates | dict(self._listed("Outputs", "Output")) | annotated).items():
+            if element.get("dependencies") is not None:
+                sources[key] = element.get("dependencies").split()
+        needs = {}
+        for key, numbers in self._numbers.items():
+            named = tuple(n for n in self._of(sources.get(key, ())) if variables[n].causality == "input")
+            for number in numbers:
+                if variables[number].varies and variables[number].causality not in ("input", "parameter"):
+                    needs[number] = named if key in sources else inputs
+        return needs

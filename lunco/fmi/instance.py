@@ -1,255 +1,260 @@
-"""One FMU instance in this process, through FMPy. FMI 2 and FMI 3 look alike from outside."""
+"""One FMU instance: its start, its routines on the tape, and its saved state."""
 
 from __future__ import annotations
 
 import ctypes
-import logging
+import math
 import os
-import shutil
-import tempfile
-from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from fmpy import calloc, fmi2, fmi3, free
-from fmpy.fmi1 import FMICallException
-from fmpy.logging import addLoggerProxy
+import numpy as np
+from numpy.typing import NDArray
 
 from lunco.errors import RunError
-from lunco.fmi.description import Description, Feedthrough
+from lunco.fmi.channel import Channel
+from lunco.fmi.description import Description
+from lunco.fmi.hosting import Feedthrough, Hosting
+from lunco.fmi.mailbox import Clock, Link, Verb, fmpy_folder, host_library
+from lunco.fmi.variables import TYPES
+from lunco.graph import Frame, Routine
+from lunco.graph.texts import Texts
+from lunco.native import PLATFORM, Struct, address_of, indices, library_suffix
 
-_PROBE = 1e-9  # of a communication step: what a rollback advances by to make outputs follow inputs
-_EVENT_ITERATIONS = 1000
-_OK, _WARNING, _DISCARD, _ERROR, _FATAL = range(5)
+_FMI2_PLATFORMS = {"x86_64-linux": "linux64", "x86_64-windows": "win64", "x86_64-darwin": "darwin64"}
+_EXACT = 2.0**53  # whole numbers up to this survive as doubles
+
+
+@dataclass(frozen=True)
+class _Start:
+    """The values at time 0, from which an equal instance can be made."""
+
+    values: NDArray[np.float64]
+    texts: dict[float, bytes]
+    step: float
+
+
+@dataclass(frozen=True)
+class Saved:
+    start: _Start
+    state: bytes
+    clock: bytes
+    entries: NDArray[np.void]
 
 
 class Instance:
-    """Variables are named by their index in the description."""
+    """Variables are named by their index in the description. Nothing is loaded until `start`."""
 
-    def __init__(self, name: str, folder: Path, description: Description, *, alone: bool = False) -> None:
-        """`alone` says that it has the process to itself."""
-        self._name, self._description = name, description
-        self._messages: deque[str] = deque(maxlen=5)
-        self._initializing = False
-        self._worst = _OK  # the worst status so far
-        self._ending = ""  # why the FMU has asked to stop
-        self._copy = Path(tempfile.mkdtemp(prefix="lunco-")) if description.once_per_process and not alone else None
-        if self._copy:
-            folder = shutil.copytree(folder, self._copy / "fmu")
-        slave = fmi2.FMU2Slave if description.version == 2 else fmi3.FMU3Slave
-        here = Path.cwd()
-        try:
-            self.fmu = slave(
-                guid=description.token,
-                modelIdentifier=description.identifier,
-                unzipDirectory=str(folder),
-                instanceName=name,
-                requireFunctions=False,
-            )
-        except Exception as error:  # FMPy raises plain Exception
-            os.chdir(here)  # and stays in the binary's folder
-            raise RunError(f"{name}: {error}") from None
+    def __init__(
+        self,
+        name: str,
+        description: Description,
+        hosting: Hosting,
+        folder: Callable[[], Path],
+        slots: NDArray[np.int64],
+        texts: Texts,
+    ) -> None:
+        self._name, self._description, self._hosting, self._folder = name, description, hosting, folder
+        self._variables, self._slots, self._texts = description.variables, slots, texts
+        self._link = Link()
+        self._channel: Channel | None = None
+        self._start: _Start | None = None
+        self._running = False
+        self._inputs = self._having("input")
+        self._held = self._inputs + [n for n, each in enumerate(self._variables) if each.spec.tunable]
 
-    def said(self, otherwise: str) -> str:
-        """The prim and the FMU's last errors."""
-        return f"{self._name}: {'; '.join(self._messages) or otherwise}"
+    def _having(self, *causalities: str) -> list[int]:
+        return [number for number, each in enumerate(self._variables) if each.causality in causalities]
 
-    @contextmanager
-    def _calling(self) -> Iterator[None]:
-        try:
-            yield
-        except FMICallException as error:
-            self._worst = max(self._worst, error.status)
-            raise RunError(self.said(str(error).rstrip("."))) from None
+    def _heads(self, numbers: Collection[int]) -> list[int]:
+        """The whole variables that these belong to, each as its first element, by type."""
+        heads, chosen, head = set(), set(numbers), 0
+        for number, variable in enumerate(self._variables):
+            head = number if variable.count else head
+            if number in chosen:
+                heads.add(head)
+        return sorted(heads, key=lambda number: (TYPES.index(self._variables[number].type), number))
 
-    def _log(self, status: int, category: bytes | None, message: bytes | None) -> None:
-        text = (message or b"").decode(errors="replace")
-        if status == _WARNING:
-            logging.getLogger("lunco").warning("warning: %s: %s", self._name, text)
-        elif status:
-            self._messages.append(text)
-        elif category == b"logEvents" and self._description.feedthrough is Feedthrough.DIRECT:
-            self._ending = f"terminate, {text}"  # the one event that lunco's FMUs log
+    def _texts_among(self, heads: Sequence[int]) -> list[int]:
+        """The strings and binaries, in the order in which they are packed."""
+        known = self._variables
+        return [head + k for head in heads if known[head].spec.content != "number" for k in range(known[head].count)]
 
-    def _forget(self) -> None:
-        self._messages.clear()
-        self._worst, self._ending = _OK, ""
+    @property
+    def channel(self) -> Channel:
+        assert self._channel
+        return self._channel
 
-    def stopped(self) -> str:
-        return self._ending and f"{self._name} ended the run: {self._ending}"
-
-    def start(self, parameters: Sequence[int], values: Sequence[float]) -> None:
-        """A fresh instance in Initialization Mode."""
-        self._free()
-        self._forget()
-        try:
-            self._instantiate()
-        except Exception:  # FMPy raises plain Exception
-            raise RunError(self.said("the FMU could not be instantiated")) from None
-        with self._calling():
-            self._set(parameters, values)
-            if self._description.version == 2:
-                self.fmu.setupExperiment(startTime=0.0)
-            self.fmu.enterInitializationMode()
-        self._initializing = True
-
-    def _instantiate(self) -> None:
-        if self._description.version == 3:
-            self.fmu.instantiate(
-                eventModeUsed=self._description.feedthrough is Feedthrough.EVENT_MODE,
-                logMessage=lambda _environment, status, category, message: self._log(status, category, message),
-            )
-            return
-        callbacks = fmi2.fmi2CallbackFunctions()
-        self._logger = callbacks.logger = fmi2.fmi2CallbackLoggerTYPE(
-            lambda _environment, _name, status, category, message: self._log(status, category, message)
+    def _load(self) -> None:
+        description, hosting, folder = self._description, self._hosting, self._folder()
+        names = (PLATFORM, _FMI2_PLATFORMS.get(PLATFORM, "darwin64" if "darwin" in PLATFORM else PLATFORM))
+        binaries = [folder / "binaries" / name / (hosting.interface.identifier + library_suffix()) for name in names]
+        self._channel = channel = Channel(self._name, description, hosting, self._link)
+        box, entries = channel.box, channel.entries
+        box.version, box.feedthrough, box.substeps = description.version, hosting.feedthrough, hosting.substeps
+        box.variable_steps, box.retry = hosting.interface.variable_steps, hosting.retry
+        box.n_entries, box.n_states, box.n_indicators = len(entries), description.n_states, description.n_indicators
+        box.start_time, box.tolerance = hosting.start_time, hosting.tolerance
+        entries["reference"] = [each.reference for each in self._variables]
+        entries["type"] = [TYPES.index(each.type) for each in self._variables]
+        entries["count"] = [each.count for each in self._variables]
+        entries["early"][list(description.early)] = True
+        entries["low"], entries["high"] = np.reshape([self._watched(n) for n in range(len(entries))], (-1, 2)).T
+        box.n_hold = len(held := self._heads(self._held))
+        entries["to_hold"][: len(held)] = held
+        resources, sundials = folder / "resources", fmpy_folder() / "sundials" / PLATFORM
+        settings = (
+            next(filter(Path.is_file, binaries), binaries[0]),
+            self._name,
+            description.token,
+            resources.as_uri() if description.version == 2 else f"{resources}{os.sep}",
+            *(sundials / f"sundials_{part}{library_suffix()}" for part in ("core", "cvode")),
         )
-        callbacks.allocateMemory = fmi2.fmi2CallbackAllocateMemoryTYPE(calloc)
-        callbacks.freeMemory = fmi2.fmi2CallbackFreeMemoryTYPE(free)
-        addLoggerProxy(ctypes.byref(callbacks))  # formats the message's printf arguments
-        self.fmu.instantiate(callbacks=callbacks)
+        channel.put_texts(map(os.fsencode, settings))
+        channel.ask(Verb.LOAD)
+
+    def _watched(self, number: int) -> tuple[float, float]:
+        """The values that give no warning. A solver may overshoot a bound a little."""
+        variable = self._variables[number]
+        low, high = variable.spec.limits
+        if self._description.own or variable.causality not in ("input", "output") or variable.type == "Boolean":
+            return -math.inf, math.inf
+        if variable.spec.integer:
+            return max(low, 1 - _EXACT) - 0.5, min(high, _EXACT - 2) + 0.5
+        return low - 1e-6 * max(1, abs(low)), high + 1e-6 * max(1, abs(high))
+
+    def start(self, frame: Frame, step: float) -> None:
+        """A fresh instance in Initialization Mode, with parameters and inputs from the slots."""
+        values = frame.slots[self._slots]
+        given = (n for n, each in enumerate(self._variables) if each.spec.content != "number")
+        self._begin_with(_Start(values, {values[n]: self._texts[values[n]] for n in given}, step))
+
+    def _begin_with(self, start: _Start) -> None:
+        self._start, self._running = start, False
+        if self._channel and self._link.lost:
+            self.close()
+        if not self._channel:
+            try:
+                self._load()
+            except BaseException:
+                self.close()
+                raise
+        channel, entries, time = self.channel, self.channel.entries, self._hosting.start_time
+        channel.ask(Verb.INSTANTIATE)
+        channel.box.clock = Clock(time, math.inf, False, time, start.step)
+        entries["value"] = entries["held"] = entries["current"] = start.values
+        changed = self._changed(start)
+        if structural := changed.intersection(self._having("structuralParameter")):
+            self._give(Verb.CONFIGURE, structural, start)
+        self._give(Verb.INITIALIZE, changed.intersection(self._having("parameter", "start")), start)
+        # Every input is set, since a binary may not start it where its description says.
+        self._give(Verb.SETTLE, [n for n in self._inputs if n in changed or abs(start.values[n]) < _EXACT], start)
+
+    def _changed(self, start: _Start) -> set[int]:
+        defaults = [each.spec.default[0] for each in self._variables]
+        return {*np.flatnonzero(start.values != defaults).tolist(), *self._description.unbound}
+
+    def _give(self, verb: Verb, numbers: Collection[int], start: _Start) -> None:
+        channel, heads = self.channel, self._heads(numbers)
+        channel.box.n_set, channel.box.n_get = len(heads), 0
+        channel.entries["to_set"][: len(heads)] = heads
+        channel.entries["current"][heads] = math.nan
+        if texts := self._texts_among(heads):
+            channel.put_texts(start.texts[start.values[number]] for number in texts)
+        channel.ask(verb)
 
     def begin(self) -> None:
-        with self._calling():
-            self.fmu.exitInitializationMode()
-            if self._description.feedthrough is Feedthrough.EVENT_MODE:
-                self._finish_event()
-        self._initializing = False
+        """Leave Initialization Mode."""
+        self.channel.box.n_get = 0
+        self.channel.ask(Verb.BEGIN)
+        self._running = True
 
-    def settle(
-        self, inputs: Sequence[int], values: Sequence[float], outputs: Sequence[int], time: float, step: float
-    ) -> list[float]:
-        """The outputs for these inputs at the present time, by calls that the standard allows."""
-        how = self._description.feedthrough
-        with self._calling():
-            if self._initializing:
-                self._set(inputs, values)
-                early = [number for number in outputs if self._description.variables[number].early]
-                known = dict(zip(early, self._get(early), strict=True))
-                return [known.get(number, 0.0) for number in outputs]
-            if not inputs or self._ending or how is Feedthrough.DIRECT:
-                self._set(inputs if how is Feedthrough.DIRECT else (), values)
-                return self._get(outputs)
-            if how is Feedthrough.EVENT_MODE:
-                self.fmu.enterEventMode()
-                self._set(inputs, values)
-                self._finish_event()
-                return self._get(outputs)
-            state = self._state("get")()
-            self._set(inputs, values)
-            self._do_step(time, _PROBE * max(step, 1e-3 * time))
-            found = self._get(outputs)
-            self._state("set")(state)
-            self._state("free")(state)
-            self._ending = ""
-            return found
+    def check_parameters(self) -> None:
+        """Some FMUs accept a value for a parameter and keep their own."""
+        assert self._start
+        given = self._changed(self._start).intersection(self._having("parameter"))
+        if self._description.own or not (heads := [n for n in self._heads(given) if not self._texts_among([n])]):
+            return
+        box, entries, wanted = self.channel.box, self.channel.entries, self._start.values
+        box.n_set, box.n_get = 0, len(heads)
+        entries["to_get"][: len(heads)] = heads
+        self.channel.ask(Verb.SETTLE)
+        for number in sorted(given):
+            if not math.isclose(found := entries["value"][number], wanted[number], rel_tol=1e-6):
+                name = self._variables[number].name
+                raise RunError(f"{self._name}: the FMU was given {wanted[number]:g} for {name}, but kept {found:g}")
 
-    def step(self, inputs: Sequence[int], values: Sequence[float], time: float, step: float) -> bool:
-        """Says whether the FMU asks to stop."""
-        with self._calling():
-            events = self._description.feedthrough is Feedthrough.EVENT_MODE
-            if inputs and events and not self._ending:
-                self.fmu.enterEventMode()  # discrete inputs change only there
-                self._set(inputs, values)
-                self._finish_event()
-            elif not events:
-                self._set(inputs, values)
-            if not self._ending and self._do_step(time, step) and events:
-                self.fmu.enterEventMode()
-                self._finish_event()
-        return bool(self._ending)
+    def _selection(self, heads: Sequence[int], numbers: Sequence[int]) -> tuple[int | NDArray[np.int64], ...]:
+        return len(heads), indices(heads), len(numbers), indices(numbers), self._slots[indices(numbers)]
 
-    def _do_step(self, time: float, step: float) -> bool:
-        """Whether an event must be handled."""
-        if self._description.version == 3:
-            event, terminate, _, reached = self.fmu.doStep(time, step, False)
-        else:
-            event = terminate = False
-            try:
-                self.fmu.doStep(time, step, False)
-            except FMICallException as error:
-                if not (terminate := error.status == _DISCARD and self.fmu.getBooleanStatus(fmi2.fmi2Terminated)):
-                    raise
-                reached = self.fmu.getRealStatus(fmi2.fmi2LastSuccessfulTime)
-        if terminate:
-            self._ending = self._ending or f"the FMU asked to stop at t = {reached:.9g} s"
-        return bool(event and not terminate)
+    def settle(self, inputs: Sequence[int], outputs: Sequence[int], writes: Sequence[int]) -> Routine:
+        taken, given = self._heads(inputs), self._heads(outputs)
+        numeric = [number for number in outputs if self._variables[number].spec.content == "number"]
+        context = Struct(
+            ctypes.addressof(self._link),
+            *self._selection(taken, inputs),
+            *self._selection(given, numeric),
+            len(inputs) == len(self._inputs),
+        )
+        return self._routine("settle", context, self._texts_among(taken), self._texts_among(given), writes)
 
-    def _finish_event(self) -> None:
-        for _ in range(_EVENT_ITERATIONS):
-            again, terminate, *_ = self.fmu.updateDiscreteStates()
-            if terminate:
-                self._ending = "the FMU asked to stop"
-                return
-            if not again:
-                self.fmu.enterStepMode()
-                return
-        raise RunError(self.said("an event does not settle"))
+    def advance(self, *, deferred: bool) -> Routine:
+        """A `deferred` step is taken by the next settling."""
+        texts = self._texts_among(self._heads(self._held))
+        selection = self._selection((), self._held)
+        exact = self._description.own  # others may insist on equal steps
+        context = Struct(ctypes.addressof(self._link), *selection, self._hosting.period, exact, deferred and not texts)
+        return self._routine("advance", context, texts, (), ())
 
-    def _by_type(self, variables: Sequence[int]) -> Iterator[tuple[str, list[int], list[int]]]:
-        """For each type, the positions in `variables` that have it, and their value references."""
-        known = self._description.variables
-        positions = defaultdict(list)
-        for position, variable in enumerate(variables):
-            positions[known[variable].type].append(position)
-        for kind, found in positions.items():
-            yield kind, found, [known[variables[position]].reference for position in found]
+    def _routine(
+        self, function: str, context: Struct, sent: Sequence[int], fetched: Sequence[int], writes: Sequence[int]
+    ) -> Routine:
+        """Both runners call the same C. Python is needed only to pack and unpack texts."""
 
-    def _set(self, variables: Sequence[int], values: Sequence[float]) -> None:
-        for kind, positions, references in self._by_type(variables):
-            given: list[Any] = [values[position] for position in positions]
-            if kind == "Boolean":
-                given = [value >= 0.5 for value in given]
-            elif "Int" in kind:
-                for position, value in zip(positions, given, strict=True):
-                    if not (self._fits(kind, value) or self._initializing):
-                        name = self._description.variables[variables[position]].name
-                        raise RunError(f"{self._name}: the integer input {name} is out of range")
-                given = [round(value) if self._fits(kind, value) else 0 for value in given]
-            getattr(self.fmu, "set" + kind)(references, given)
+        def run(frame: Frame) -> int:
+            if sent:
+                self.channel.put_texts(
+                    self._texts[handle] for handle in frame.slots[self._slots[indices(sent)]].tolist()
+                )
+            status: int = getattr(host_library(), function)(context.address, ctypes.addressof(frame))
+            if fetched and not status:
+                frame.slots[self._slots[indices(fetched)]] = list(map(self._texts.add, self.channel.take_texts()))
+            return status
 
-    @staticmethod
-    def _fits(kind: str, value: float) -> bool:
-        bits = int("".join(filter(str.isdigit, kind)) or 32)
-        return -0.5 < value < 2**bits - 0.5 if kind.startswith("U") else abs(value) < 2 ** (bits - 1) - 0.5
+        def native() -> tuple[int, Struct]:
+            return address_of(getattr(host_library(), function)), context
 
-    def _get(self, variables: Sequence[int]) -> list[float]:
-        values = [0.0] * len(variables)
-        for kind, positions, references in self._by_type(variables):
-            for position, value in zip(positions, getattr(self.fmu, "get" + kind)(references), strict=True):
-                values[position] = float(value)
-        return values
+        return Routine(run, writes, None if sent or fetched else native, self.explain)
 
-    def _state(self, verb: str) -> Any:
-        return getattr(self.fmu, verb + ("FMUstate" if self._description.version == 2 else "FMUState"))
+    def explain(self, status: int) -> str:
+        return self.channel.explain(status)
 
-    def save(self) -> bytes:
-        with self._calling():
-            state = self._state("get")()
-            data = bytes(self._state("serialize")(state))
-            self._state("free")(state)
-        return data
+    def stopped(self) -> str:
+        if not (self._channel and self.channel.box.ended):
+            return ""
+        if self._hosting.feedthrough is Feedthrough.DIRECT:  # terminate is the one event that lunco's FMUs log
+            said = [text for _, category, text in self.channel.messages() if category == b"logEvents"]
+            return f"{self._name} ended the run: terminate, {''.join(said[-1:])}"
+        return f"{self._name} ended the run: the FMU asked to stop at t = {self.channel.box.clock.time:.9g} s"
 
-    def restore(self, data: bytes) -> None:
-        with self._calling():
-            state = self._state("deSerialize" if self._description.version == 2 else "deserialize")(data)
-            self._state("set")(state)
-            self._state("free")(state)
-        self._initializing = False
-        self._forget()
+    def save(self) -> Saved:
+        assert self._start
+        self.channel.ask(Verb.SAVE)
+        return Saved(self._start, self.channel.take(), bytes(self.channel.box.clock), self.channel.entries.copy())
 
-    def _free(self) -> None:
-        if self.fmu.component and self._worst < _FATAL:
-            getattr(self.fmu, f"fmi{self._description.version}FreeInstance")(self.fmu.component)
-            self.fmu.component = None
+    def restore(self, saved: Saved) -> None:
+        """A state need not include its mode, so an instance that is in another, or is lost, is first made anew."""
+        box = self._channel and self._channel.box
+        if not box or box.status or box.ended or self._link.lost or not self._running or self._start is not saved.start:
+            self._begin_with(saved.start)
+            self.begin()
+        channel = self.channel
+        channel.put(saved.state)
+        channel.ask(Verb.RESTORE)
+        channel.box.clock, channel.entries[:] = Clock.from_buffer_copy(saved.clock), saved.entries
 
     def close(self) -> None:
-        if self.fmu.component and not self._initializing and self._worst < _ERROR:
-            with suppress(FMICallException):  # an FMU that has failed may refuse
-                self.fmu.terminate()
-        self._free()
-        self.fmu.freeLibrary()
-        if self._copy:
-            shutil.rmtree(self._copy, ignore_errors=True)
+        if channel := self._channel:
+            self._channel = None
+            channel.close()

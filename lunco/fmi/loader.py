@@ -14,7 +14,7 @@ from lunco.fmi.archive import unpack
 from lunco.fmi.binary import require_binary
 from lunco.fmi.description import Description, read_description
 from lunco.fmi.placement import place
-from lunco.graph import Port
+from lunco.graph import Port, Role
 from lunco.modelica import Network, Source, search_path, translate
 from lunco.stage import AuthoredPort, Stage
 
@@ -22,14 +22,18 @@ from lunco.stage import AuthoredPort, Stage
 Fmu = tuple[Description, Callable[[], Path]]
 
 SOURCE = "info:sourceAsset"
-_PERIOD = "lunco:program:communicationPeriod"
 
 
 class Loader:
     def __init__(
-        self, stage: Stage, authored: Mapping[str, AuthoredPort], settings: Mapping[str, Sequence[float]]
+        self,
+        stage: Stage,
+        authored: Mapping[str, AuthoredPort],
+        settings: Mapping[str, Sequence[float]],
+        *,
+        trusted: bool,
     ) -> None:
-        self.stage, self.authored = stage, authored
+        self.stage, self.authored, self.trusted = stage, authored, trusted
         self._given: dict[str, dict[str, Sequence[float]]] = {}
         constants = {a: port.value for a, port in authored.items() if port.value and port.name.startswith("inputs:")}
         for address, value in (constants | dict(settings)).items():
@@ -51,20 +55,29 @@ class Loader:
             raise stage.refusal(prim.GetAttribute(key), "is not a name", "Author it as a token.")
         return Source(file, class_name or None)
 
-    def period(self, prim: Usd.Prim) -> int:
-        dt = self.stage.dt
-        ticks = self.stage.number(prim, _PERIOD, dt, least=0) / dt
-        if not 0.5 < ticks < 1e9 or abs(ticks - round(ticks)) > 1e-4 * ticks:
-            remedy = f"Author a multiple of the tick, {dt:.6g} s, or choose another tick with --dt."
-            raise self.stage.refusal(prim.GetAttribute(_PERIOD), f"is {ticks:.4g} ticks", remedy)
-        return round(ticks)
-
     def unpack(self, prim: Usd.Prim) -> Fmu:
-        description, folder = self._unpack(self.stage.file_at(prim, SOURCE))
+        file = self.stage.file_at(prim, SOURCE)
+        assert file
+        description, folder = self._unpack(file)
         values = dict(self._values(description, {str(prim.GetPath()): ""}))
         if computed := [each.name for n in values if (each := description.variables[n]).spec.computed]:
             raise self.stage.refusal(prim, f"the FMU computes {', '.join(computed)}", "Set what it is computed from.")
-        return description, folder
+        return self._sized(prim, file, description), folder
+
+    def _sized(self, prim: Usd.Prim, file: Path, description: Description) -> Description:
+        """With the prim's structural parameters, which decide the size of arrays and so what the ports are."""
+        known, own = description.variables, {str(prim.GetPath()): ""}
+        if not (structural := {n for n, each in enumerate(known) if each.causality == "structuralParameter"}):
+            return description
+        given = {known[n].name: value for n, value in self._values(description, own) if n in structural}
+        sized = read_description(unpack(file), given)
+        unset = sized.unbound - dict(self._values(sized, own)).keys()
+        if names := [sized.variables[n].name for n in sorted(unset) if sized.variables[n].spec.role is not Role.OUTPUT]:
+            arrays = ", ".join(dict.fromkeys(name.rpartition("[")[0] for name in names))
+            self.stage.warn(
+                prim, f"the start values of {arrays} are for another size, so they are 0", "Give them here."
+            )
+        return sized
 
     def build(self, request: Source | Network, components: Mapping[str, str]) -> Fmu:
         """A value for a parameter that the translation has used up, or computes, is compiled in.

@@ -10,10 +10,12 @@ from dataclasses import replace
 from pxr import Usd
 
 from lunco.errors import Diagnostic
-from lunco.fmi.description import Description, Variable
+from lunco.fmi.description import Description
+from lunco.fmi.hosting import read_hosting
 from lunco.fmi.loader import Loader
 from lunco.fmi.placement import place
 from lunco.fmi.program import Program
+from lunco.fmi.variables import Variable
 from lunco.graph.conversion import measure_of, reconcile
 from lunco.modelica import Connection, Link, Network
 from lunco.stage import AuthoredPort, Stage, applied_schemas, connections_of
@@ -77,8 +79,6 @@ def read_network(loader: Loader, root: Usd.Prim, members: Sequence[Usd.Prim]) ->
         str(member.GetPath()): member.GetName() + (f"'{number}'" if member.GetName() in repeated else "")
         for number, member in enumerate(members, 1)
     }
-    if len(periods := {loader.period(member) for member in members}) > 1:
-        raise stage.refusal(root, "its members have different communication periods", "Give them all the same.")
     sources = tuple(zip(components.values(), map(loader.source, members), strict=True))
     network = Network("Network", sources, tuple(_connections(stage, members, components)), stage.place(path))
     description, folder = loader.build(network, components)
@@ -88,7 +88,11 @@ def read_network(loader: Loader, root: Usd.Prim, members: Sequence[Usd.Prim]) ->
         description, folder = loader.build(replace(network, links=links), components)
     linked = frozenset(link.sink for link in links)
     placements = {prim: place(description, component, linked) for prim, component in components.items()}
-    return Program(path, description, folder, placements, periods.pop(), built=True, absorbed=absorbed)
+    hostings = {read_hosting(stage, each, description, trusted=loader.trusted or description.own) for each in members}
+    if len(hostings) > 1:
+        message = "its members have different communication periods, or other lunco:program: settings"
+        raise stage.refusal(root, message, "Give them all the same.")
+    return Program(path, description, folder, placements, hostings.pop(), absorbed=absorbed)
 
 
 def _require_connectors(

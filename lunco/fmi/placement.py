@@ -8,6 +8,7 @@ import re
 from dataclasses import dataclass, replace
 
 from lunco.fmi.description import Description
+from lunco.fmi.variables import Variable
 from lunco.graph import PortLayout, PortSpec, Role
 
 
@@ -36,26 +37,30 @@ def place(description: Description, component: str, linked: frozenset[str] = fro
     }
     taken = set(names.values())
 
-    def named(spec: PortSpec, name: str, variable: str) -> PortSpec:
+    spellings: dict[str, str] = {}  # a start value's port is spelled as its variable is
+
+    def named(spec: PortSpec, name: str, variable: Variable) -> PortSpec:
         spelling = port_name(name)
         while spelling != name and spelling in taken:  # both x[1] and x_1 may exist
             spelling += "_"
-        taken.add(spelling)
-        sides = ("outputs",) if spec.role is Role.OUTPUT and variable not in linked else ("inputs", "outputs")
-        return replace(
-            spec, name=spelling, aliases=tuple(f"{side}:{each}" for side in sides for each in (spelling, name))
-        )
+        taken.add(spelling := spellings.setdefault(name, spelling))
+        sides = ["outputs"] if spec.role is Role.OUTPUT and variable.name not in linked else ["inputs", "outputs"]
+        sides = ["inputs"] if variable.causality == "start" else sides
+        others = [each for alias in spec.aliases for each in (port_name(alias), alias) if each not in taken]
+        aliases = tuple(f"{side}:{each}" for side in sides for each in (spelling, name, *others))
+        return replace(spec, name=spelling, aliases=aliases)
 
     variables = [description.variables[number] for number in names]
-    specs = [named(each.spec, name, each.name) for each, name in zip(variables, names.values(), strict=True)]
+    specs = [named(each.spec, name, each) for each, name in zip(variables, names.values(), strict=True)]
     groups = []  # the elements of an array are also one port
     arrays = [re.sub(r"\[[\d,]+\]$", "", name) for name in names.values()]
-    for array, run in itertools.groupby(enumerate(names.values()), lambda entry: arrays[entry[0]]):
+    kinds = [(array, each.causality == "start") for array, each in zip(arrays, variables, strict=True)]
+    for (array, _), run in itertools.groupby(enumerate(names.values()), lambda entry: kinds[entry[0]]):
         (first, name), *others = run
         parts = specs[first : first + 1 + len(others)]
         if name != array and len({part.role for part in parts}) == 1:
-            whole = replace(
-                parts[0], default=tuple(part.default[0] for part in parts), computed=any(p.computed for p in parts)
-            )
-            groups.append((named(whole, array, variables[first].name), first))
+            default, computed = tuple(part.default[0] for part in parts), any(part.computed for part in parts)
+            aliases = tuple(alias.rpartition("[")[0] for alias in variables[first].spec.aliases)
+            whole = replace(parts[0], default=default, computed=computed, aliases=aliases)
+            groups.append((named(whole, array, variables[first]), first))
     return Placement(PortLayout(specs, groups), tuple(names))

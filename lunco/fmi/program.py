@@ -7,25 +7,25 @@ from pathlib import Path
 from typing import cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lunco.errors import RunError
-from lunco.fmi.description import Description, Feedthrough
-from lunco.fmi.instance import Instance
+from lunco.fmi.description import Description
+from lunco.fmi.hosting import Feedthrough, Hosting
+from lunco.fmi.instance import Instance, Saved
 from lunco.fmi.placement import Placement
-from lunco.fmi.worker import Worker
-from lunco.graph import INCLUDE, Frame, Participant, PortRegistry, Routine
-from lunco.native import Struct, address_of, indices, load_library
+from lunco.graph import Frame, Participant, PortRegistry, Routine
 
-_TYPES = ("Float64", "Int32", "Boolean")  # in the order of exchange.c
-_OUT_OF_RANGE = 2  # with the value reference added
+_HOW = {
+    Feedthrough.DIRECT: "co-simulation",
+    Feedthrough.EVENT_MODE: "co-simulation with Event Mode",
+    Feedthrough.MODEL_EXCHANGE: "model exchange under CVODE",
+    Feedthrough.ROLLBACK: "co-simulation with rollback",
+    Feedthrough.DELAYED: "co-simulation",
+}
 
 
 class Program(Participant):
-    """An FMU with its ports on one prim or, for a network, on several.
-
-    One that lunco `built` is called from the C kernel. An `isolated` one has a worker.
-    """
+    """An FMU with its ports on one prim or, for a network, on several."""
 
     def __init__(
         self,
@@ -33,37 +33,41 @@ class Program(Participant):
         description: Description,
         folder: Callable[[], Path],
         placements: Mapping[str, Placement],
-        period: int,
+        hosting: Hosting,
         *,
-        built: bool,
-        isolated: bool = False,
+        file: Path | None = None,
         absorbed: Collection[str] = (),
     ) -> None:
-        self.name, self.description, self.period = name, description, period
-        self._folder, self._built, self._isolated = folder, built, isolated
-        self.placements = placements
+        self.name, self.description, self.hosting, self.period = name, description, hosting, hosting.period
+        self.folder, self.placements = folder, placements
+        #: The `.fmu` that the prim names, unless it names Modelica.
+        self.file = file
         #: Authored wires that are equations of its model.
         self.absorbed = absorbed
-        self._instance: Instance | None = None
+        variables, needs = description.variables, description.needs
+        self._inputs = [number for number, each in enumerate(variables) if each.causality == "input"]
+        computed = ("calculatedParameter", "local", "output")
+        self._fixed = [n for n, each in enumerate(variables) if each.causality in computed and n not in needs]
         self._initialized_for: list[float] | None = None
-        self._handles = np.zeros(2 + 2 * len(_TYPES), np.int64)  # the Fmu struct of exchange.c
-        self._inputs = self._having("input")
-
-    def _having(self, causality: str) -> list[int]:
-        return [i for i, variable in enumerate(self.description.variables) if variable.causality == causality]
 
     @property
-    def instance(self) -> Instance:
-        if self._instance is None:
-            kind = cast(type[Instance], Worker) if self._isolated else Instance
-            self._instance = kind(self.name, self._folder(), self.description)
-        return self._instance
+    def how(self) -> str:
+        """The interface that was chosen, and where it runs."""
+        where = "a worker" if self.hosting.isolated else "this process"
+        return f"FMI {self.description.version} {_HOW[self.hosting.feedthrough]}, in {where}"
 
     def declare(self, ports: PortRegistry) -> None:
-        self._slot_of = np.zeros(len(self.description.variables), np.int64)
+        description = self.description
+        self._slot_of = np.zeros(len(description.variables), np.int64)
         for prim, placement in self.placements.items():
             first = ports.declare(prim, placement.layout)
             self._slot_of[list(placement.variables)] = range(first, first + len(placement.variables))
+        for text in description.texts:
+            ports.texts.add(text, lasting=True)
+        # Events may act only on a full set of inputs. A slot that needs them all makes the schedule bring one.
+        has_events = self.hosting.feedthrough in (Feedthrough.EVENT_MODE, Feedthrough.MODEL_EXCHANGE)
+        self._event_slot = ports.allocate([0.0]) if has_events and any(description.needs.values()) else None
+        self._instance = Instance(self.name, description, self.hosting, self.folder, self._slot_of, ports.texts)
 
     def shadowed(self, ports: PortRegistry) -> list[str]:
         """The model's inputs and outputs whose addresses another participant has taken."""
@@ -75,91 +79,61 @@ class Program(Participant):
             and ports[address := f"{prim}.{name}"].slot != self._slot_of[number]
         ]
 
-    def feedthrough(self) -> Mapping[int, Collection[int]]:
-        delayed, slots = self.description.feedthrough is Feedthrough.DELAYED, self._slot_of.tolist()
-        needs = self.description.needs.items()
-        return {slots[output]: [] if delayed else [slots[number] for number in inputs] for output, inputs in needs}
+    def _declared_needs(self) -> dict[int, Collection[int]]:
+        slots, needs = self._slot_of.tolist(), self.description.needs
+        return {slots[output]: [slots[number] for number in inputs] for output, inputs in needs.items()}
 
-    def _slots(self, variables: Sequence[int]) -> NDArray[np.int64]:
-        return self._slot_of[indices(variables)]
+    def feedthrough(self) -> Mapping[int, Collection[int]]:
+        needs = self._declared_needs()
+        if self._event_slot is not None:
+            needs[self._event_slot] = self._slot_of[self._inputs].tolist()
+        return dict.fromkeys(needs, ()) if self.hosting.feedthrough is Feedthrough.DELAYED else needs
+
+    def late(self) -> Mapping[int, Collection[int]]:
+        needs = self._declared_needs() if self.hosting.feedthrough is Feedthrough.DELAYED else {}
+        return {output: inputs for output, inputs in needs.items() if inputs}
 
     def start(self, frame: Frame) -> None:
-        given = [*self._having("parameter"), *self._inputs]
-        self.instance.start(given, frame.slots[self._slots(given)].tolist())
+        self._instance.start(frame, self.period * frame.dt / self.hosting.substeps)
         self._initialized_for = None
-        if self._built:
-            fmu = self.instance.fmu
-            functions = [f"fmi3{verb}{kind}" for verb in ("Set", "Get") for kind in _TYPES] + ["fmi3DoStep"]
-            self._handles[:] = [fmu.component, *(address_of(getattr(fmu.dll, name)) for name in functions)]
 
     def initialize(self, frame: Frame) -> None:
-        if (inputs := frame.slots[self._slots(self._inputs)].tolist()) != self._initialized_for:
+        if (inputs := frame.slots[self._slot_of[self._inputs]].tolist()) != self._initialized_for:
             self._initialized_for = inputs
-            self._exchange(self._inputs, [*self.description.needs, *self._having("calculatedParameter")])(frame)
+            self._exchange(frame, self._inputs, [*self.description.needs, *self._fixed])
 
     def begin(self, frame: Frame) -> None:
-        self.instance.begin()
-        self._exchange((), self._having("calculatedParameter"))(frame)
+        self._instance.begin()
+        self._instance.check_parameters()
+        self._exchange(frame, (), self._fixed)
 
-    def stopped(self) -> str:
-        return self.instance.stopped()
-
-    def _exchange(self, inputs: Sequence[int], outputs: Sequence[int]) -> Callable[[Frame], None]:
-        taken, given = self._slots(inputs), self._slots(outputs)
-
-        def run(frame: Frame) -> None:
-            values = frame.slots[taken].tolist()
-            frame.slots[given] = self.instance.settle(inputs, values, outputs, frame.time, self.period * frame.dt)
-
-        return run
+    def _exchange(self, frame: Frame, inputs: Sequence[int], outputs: Sequence[int]) -> None:
+        if status := self._instance.settle(inputs, outputs, ()).run(frame):
+            raise RunError(self._instance.explain(status))
 
     def settle(self, inputs: Sequence[int], outputs: Sequence[int]) -> Routine:
-        variable_at = {slot: number for number, slot in enumerate(self._slot_of.tolist())}
-        taken, given = ([variable_at[slot] for slot in slots] for slots in (inputs, outputs))
-        return Routine(self._exchange(taken, given), outputs, self._native("settle", taken, given), self._explain)
+        variables = self.description.variables
+        number_at = {slot: number for number, slot in enumerate(self._slot_of.tolist())}
+        taken, given = ([number_at[slot] for slot in slots if slot != self._event_slot] for slots in (inputs, outputs))
+        # Other tools' locals may well be infinite. One that is wired on stops the run at its wire.
+        checked = [number for number in given if self.description.own or variables[number].causality == "output"]
+        return self._instance.settle(taken, given, self._slot_of[checked].tolist())
 
     def advance(self) -> Routine:
-        taken = self._slots(self._inputs)
+        # A foreign FMU's step is deferred in this process too, so that trusting it changes nothing.
+        built_here = self.description.own and not (self.file or self.hosting.isolated)
+        return self._instance.advance(deferred=bool(self.description.needs) and not built_here)
 
-        def run(frame: Frame) -> None:
-            # Our own FMUs get the step that ends exactly on the tick. Others may insist on equal steps.
-            step = (frame.tick + self.period) * frame.dt - frame.time if self._built else self.period * frame.dt
-            frame.stopping |= self.instance.step(self._inputs, frame.slots[taken].tolist(), frame.time, step)
+    def stopped(self) -> str:
+        return self._instance.stopped()
 
-        return Routine(run, (), self._native("advance", self._inputs, ()), self._explain)
-
-    def _native(
-        self, function: str, inputs: Sequence[int], outputs: Sequence[int]
-    ) -> Callable[[], tuple[int, Struct]] | None:
-        def bind() -> tuple[int, Struct]:
-            known = self.description.variables
-            groups: list[int | NDArray[np.generic]] = []
-            for variables in (inputs, outputs):
-                for kind in _TYPES:
-                    group = [number for number in variables if known[number].type == kind]
-                    references = np.array([known[number].reference for number in group], np.uint32)
-                    groups += len(group), references, self._slots(group)
-            library = load_library(Path(__file__).with_name("exchange.c"), (INCLUDE,))
-            buffer = np.zeros(max(len(inputs), len(outputs)))
-            return address_of(getattr(library, function)), Struct(self._handles, self.period, buffer, *groups)
-
-        return bind if self._built else None
-
-    def _explain(self, status: int) -> str:
-        if status < _OUT_OF_RANGE:
-            return self.instance.said("the FMU failed")
-        name = next(each.name for each in self.description.variables if each.reference == status - _OUT_OF_RANGE)
-        return f"{self.name}: the integer input {name} is out of range"
-
-    def save(self) -> bytes:
-        if not self.description.can_save:
+    def save(self) -> Saved:
+        if not self.hosting.can_snapshot:
             raise RunError(f"{self.name}: this FMU cannot save its state, so no snapshot can be taken")
-        return self.instance.save()
+        return self._instance.save()
 
     def restore(self, state: object) -> None:
-        self.instance.restore(cast(bytes, state))
+        self._instance.restore(cast(Saved, state))
 
     def close(self) -> None:
-        if self._instance is not None:
-            self._instance.close()
-            self._instance = None
+        self._instance.close()

@@ -9,7 +9,7 @@ from pathlib import Path
 from pxr import Usd
 
 from lunco.errors import Diagnostic, Diagnostics, InputError, ModelError
-from lunco.fmi.description import Description, Feedthrough
+from lunco.fmi.hosting import read_hosting
 from lunco.fmi.loader import SOURCE, Loader
 from lunco.fmi.network import find_networks, read_network, unjoined
 from lunco.fmi.placement import place
@@ -38,7 +38,7 @@ def read_programs(
     stage: Stage, authored: Mapping[str, AuthoredPort], settings: Mapping[str, Sequence[float]], *, trusted: bool
 ) -> list[Participant]:
     """`settings` are the caller's values by address, which may call for another translation of a model."""
-    loader, prims = Loader(stage, authored, settings), []
+    loader, prims = Loader(stage, authored, settings, trusted=trusted), []
     for prim in stage.prims:
         if "LunCoProgramAPI" in applied_schemas(prim):
             prims.append(prim)
@@ -54,7 +54,7 @@ def read_programs(
             programs.append(_attempt(stage, root, joined, partial(read_network, loader, root, joined)))
     for prim in prims:
         if prim not in members and prim not in idle:
-            programs.append(_attempt(stage, prim, [prim], partial(_read_program, loader, prim, trusted)))
+            programs.append(_attempt(stage, prim, [prim], partial(_read_program, loader, prim)))
     return programs
 
 
@@ -69,7 +69,7 @@ def _attempt(stage: Stage, owner: Usd.Prim, prims: Sequence[Usd.Prim], read: Cal
         return UnbuiltProgram(path, paths, list(placed), well_formed=isinstance(error, ModelError))
 
 
-def _read_program(loader: Loader, prim: Usd.Prim, trusted: bool) -> Participant:
+def _read_program(loader: Loader, prim: Usd.Prim) -> Participant:
     stage, path = loader.stage, str(prim.GetPath())
     how = stage.choice(prim, "info:implementationSource", "sourceAsset", ("sourceAsset", "sourceCode", "id"))
     asset = stage.asset(prim, SOURCE)
@@ -78,31 +78,7 @@ def _read_program(loader: Loader, prim: Usd.Prim, trusted: bool) -> Participant:
         what = _NOT_RUN.get(suffix, f"programs given by info:{how}")
         stage.warn(prim, f"is not run: lunco does not run {what}", "Use a Modelica model or an FMU.")
         return UnbuiltProgram(path, [path])
-    if suffix == ".fmu":
-        description, folder = loader.unpack(prim)
-        _report_limits(stage, prim, description)
-    else:
-        description, folder = loader.build(loader.source(prim), {path: ""})
-    built, placements = suffix != ".fmu", {path: place(description, "")}
-    return Program(
-        path, description, folder, placements, loader.period(prim), built=built, isolated=not (built or trusted)
-    )
-
-
-def _report_limits(stage: Stage, prim: Usd.Prim, description: Description) -> None:
-    variables = description.variables
-    late = [
-        variables[n].name for n, inputs in description.needs.items() if inputs and variables[n].causality == "output"
-    ]
-    if late and description.feedthrough is Feedthrough.DELAYED:
-        stage.warn(
-            prim,
-            f"costs one tick of delay on {', '.join(late)}: the FMU has neither Event Mode nor rollback",
-            "Export it with FMI 3 Event Mode or with state saving, or use a shorter tick.",
-        )
-    if description.skipped:
-        stage.warn(
-            prim,
-            f"has variables that are not ports and keep their start values: {', '.join(description.skipped)}",
-            "Arrays, strings, binaries, clocks and structural parameters of an FMU are not supported.",
-        )
+    file = stage.file_at(prim, SOURCE) if suffix == ".fmu" else None
+    description, folder = loader.unpack(prim) if file else loader.build(loader.source(prim), {path: ""})
+    hosting = read_hosting(stage, prim, description, trusted=loader.trusted or (description.own and not file))
+    return Program(path, description, folder, {path: place(description, "")}, hosting, file=file)

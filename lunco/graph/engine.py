@@ -36,6 +36,7 @@ class Snapshot:
     slots: NDArray[np.float64]
     flags: NDArray[np.uint8]
     states: tuple[object, ...]
+    texts: dict[float, bytes]
 
 
 class Engine:
@@ -132,6 +133,7 @@ class Engine:
                 for table, observer in self._traces:
                     if frame.tick > first:
                         observer(np.arange(first, frame.tick), table.rows[: frame.tick - first])
+            self._ports.texts.tidy(frame.slots)
         if frame.stopping:
             self.ending = "; ".join(filter(None, (participant.stopped() for participant in self._participants)))
             self._fault = f"{self.ending}, {self._when(frame.tick)}"
@@ -146,6 +148,7 @@ class Engine:
             table.first[0], self._played_until = tick, tick + len(table.rows) - 1
 
     def _start(self) -> None:
+        self.frame.stopping = False
         np.copyto(self.frame.slots, self._initial, where=self.frame.flags & HELD == 0)
         self._initializer.run()
 
@@ -207,7 +210,9 @@ class Engine:
         self._require_running()
         slots = self.settled().copy()
         states = tuple(participant.save() for participant in self._participants)
-        return Snapshot(self._identity, self.frame.tick, slots, self.frame.flags.copy(), states)
+        return Snapshot(
+            self._identity, self.frame.tick, slots, self.frame.flags.copy(), states, self._ports.texts.held_in(slots)
+        )
 
     def restore(self, saved: Snapshot) -> None:
         if not isinstance(saved, Snapshot) or saved.owner is not self._identity:
@@ -216,6 +221,7 @@ class Engine:
         self._require_running()
         for participant, state in zip(self._participants, saved.states, strict=True):
             participant.restore(state)
+        self._ports.texts.keep(saved.texts)
         self.frame.slots[:], self.frame.flags[:], self.frame.tick = saved.slots, saved.flags, saved.tick
         self.frame.initializing = self.frame.stopping = self._stale = False
 

@@ -7,13 +7,15 @@ import enum
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lunco.errors import refusal
+from lunco.graph.texts import Texts
 from lunco.graph.units import Unit
-from lunco.text import suggest
+from lunco.text import counted, suggest
 
 
 class Role(enum.Enum):
@@ -62,6 +64,10 @@ class PortSpec:
     base_unit: Unit | None = None
     #: It is a difference, such as a temperature rise, so a unit's offset does not apply.
     relative: bool = False
+    #: A parameter that may be written during a run.
+    tunable: bool = False
+    #: The slots of a string or a binary hold handles into `PortRegistry.texts`.
+    content: Literal["number", "string", "binary"] = "number"
 
     @property
     def property_name(self) -> str:
@@ -124,6 +130,8 @@ class Port:
     def fit(self, values: Sequence[float]) -> tuple[float, ...]:
         """`values` as this port takes them, or an `InputError` that says why it does not."""
         spec, values = self.spec, tuple(values)
+        if spec.content != "number":
+            raise refusal(f"takes a {spec.content}, not a number", "Correct the value's type.")
         if spec.colour and len(values) == self.width - 1:
             values = (*values, 1.0)
         if len(values) != self.width:
@@ -138,6 +146,14 @@ class Port:
                 raise refusal(f"cannot be {value:g}", f"Give a value from {low:g} to {high:g}.")
         return values
 
+    def fit_texts(self, texts: Sequence[bytes]) -> tuple[bytes, ...]:
+        """Like `fit`, for a string or a binary."""
+        if len(texts) != self.width:
+            raise refusal(f"takes {counted(self.width, self.spec.content)}, not {len(texts)}", "Correct the value.")
+        if self.spec.content == "string" and any(b"\0" in text for text in texts):
+            raise refusal("cannot hold a zero byte", "Remove it, or use a binary.")
+        return tuple(texts)
+
 
 def _numbers(count: int) -> str:
     return "one number" if count == 1 else f"{count} numbers"
@@ -147,6 +163,7 @@ class PortRegistry:
     """Every port of a simulation by address. If two on a prim share a name, the first declared has it."""
 
     def __init__(self) -> None:
+        self.texts = Texts()
         self._initial: list[float] = []
         self._blocks: dict[str, list[tuple[PortLayout, int]]] = {}
         self._starts: list[tuple[int, str]] = []

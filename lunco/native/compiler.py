@@ -68,9 +68,10 @@ def compile_library(
 
 @functools.cache
 def load_library(source: Path, includes: tuple[Path, ...] = ()) -> ctypes.CDLL:
-    """The library built from one of lunco's own C files and the headers in `includes`."""
+    """The library built from one of lunco's own C files, or a folder of them, and the headers in `includes`."""
+    sources = sorted(source.glob("*.c")) or [source]
     headers = [header.read_bytes() for folder in includes for header in sorted(folder.rglob("*.h"))]
     name = source.stem + library_suffix()
-    key = digest(source.read_bytes(), *headers, PLATFORM, *_FLAGS)
-    folder = cached("native", key, lambda scratch: compile_library([source], scratch / name, includes))
+    key = digest(*(each.read_bytes() for each in sources), *headers, PLATFORM, *_FLAGS)
+    folder = cached("native", key, lambda scratch: compile_library(sources, scratch / name, includes))
     return ctypes.CDLL(str(folder / name))

@@ -17,12 +17,11 @@ from pxr import Usd
 from lunco.errors import Diagnostic, Place, refusal
 from lunco.graph import Engine, Participant, Port, PortRegistry, Role, SimConnection, Snapshot
 from lunco.render import view_from
-from lunco.simulation.twin import PathLike, Runner, Twin, Value, assemble, checked_write
+from lunco.simulation.twin import PathLike, Runner, Twin, assemble
+from lunco.simulation.values import Reading, Value, checked_write, reading
 from lunco.text import suggest
 
 _MOST_TICKS = 10**15
-
-Reading = float | tuple[float, ...]
 
 
 def open(
@@ -148,17 +147,16 @@ class Simulation:
         self._left_over = self.tick, ticks - round(ticks)
 
     def read(self, address: str) -> Reading:
-        """A port's value now: a float, or a tuple for a vector."""
+        """A port's value now: a float, or a tuple for a vector. An FMU's string is a str, and its binary bytes."""
         if (slot := self._handles.get(address)) is not None:
             return self._engine.settled().item(slot)
         port = self.ports[address]
-        if port.width == 1:
+        if port.width == 1 and port.spec.content == "number":
             self._handles[address] = port.slot
         return self._value(port)
 
     def _value(self, port: Port) -> Reading:
-        values = self._engine.settled()[port.slot : port.slot + port.width].tolist()
-        return float(values[0]) if port.width == 1 else tuple(values)
+        return reading(self.ports, port, self._engine.settled())
 
     def read_ports(self, prim: str | None = None) -> dict[str, Reading]:
         """The value of every port, authored or not, by address: of one prim, of those a glob matches, or of all."""
@@ -170,7 +168,7 @@ class Simulation:
         return {port.address: self._value(port) for path in prims for port in self.ports.of(path)}
 
     def write(self, address: str, value: Value) -> None:
-        """Hold an input at a value, over any wire or stimulus, until `release`. Parameters only at time 0."""
+        """Hold an input at a value, over any wire or stimulus, until `release`. Fixed parameters only at time 0."""
         port, numbers = checked_write(self.ports, address, value)
         self._require_changeable(port)
         self._engine.hold(port, numbers)
@@ -183,7 +181,7 @@ class Simulation:
             self._engine.release(port)
 
     def _require_changeable(self, port: Port) -> None:
-        if port.role is Role.PARAMETER and (self.tick or port.spec.computed):
+        if port.role is Role.PARAMETER and ((self.tick and not port.spec.tunable) or port.spec.computed):
             why = "is compiled into its model" if port.spec.computed else "is a parameter, and the run has started"
             raise refusal(why, "Give it when the stage is opened: values={...} or --set.", Place(subject=port.address))
 
@@ -194,7 +192,8 @@ class Simulation:
         """Show `observer` every tick from now to the end of the `with` block, in batches.
 
         It gets n times and an (n, numbers) array, with a column for each number of each port. The array is
-        reused, so copy what you keep.
+        reused, so copy what you keep. For a string or a binary it has a handle, which `sim.ports.texts[handle]`
+        turns into bytes during the call.
         """
         slots = [slot for address in addresses for slot in self.ports[address].slots]
         with self._engine.observe(slots, lambda ticks, rows: observer(ticks.astype(np.float64) * self.dt, rows)):

@@ -9,17 +9,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-import numpy as np
 from pxr import Usd
 
 from lunco import fmi, render, rigid, ssp
-from lunco.errors import InputError, Place, refusal
-from lunco.graph import Engine, Participant, Port, PortRegistry, Role, Schedule
+from lunco.errors import InputError, refusal
+from lunco.graph import Engine, Participant, Port, PortRegistry, Schedule
 from lunco.native import NoCompilerError
 from lunco.simulation.lint import lint_wires
 from lunco.simulation.order import order
 from lunco.simulation.requirements import Requirement, read_requirements
 from lunco.simulation.unread import is_game_prim, report_unread
+from lunco.simulation.values import Value, checked_write, numeric_settings
 from lunco.simulation.wiring import Wiring, link
 from lunco.stage import AuthoredPort, Stage, compose, read_authored_ports
 
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
     from lunco.render.renderer import Renderer
 
 PathLike = str | os.PathLike[str]
-Value = float | Sequence[float]
 Runner = Literal["auto", "c", "python"]
 
 
@@ -74,28 +73,6 @@ class Twin:
         return engine
 
 
-def as_numbers(address: str, value: Value) -> tuple[float, ...]:
-    try:
-        array = np.asarray(value)
-    except ValueError:
-        array = np.asarray(None)
-    if array.dtype.kind not in "biuf":
-        raise refusal(f"{value!r} is not a number", "Give a number, or several for a vector.", Place(subject=address))
-    return tuple(array.astype(float).ravel().tolist())
-
-
-def checked_write(ports: PortRegistry, address: str, value: Value) -> tuple[Port, tuple[float, ...]]:
-    """The port and the numbers of a write, or an `InputError`."""
-    port, place = ports[address], Place(subject=address)
-    if port.role is Role.OUTPUT:
-        raise refusal("is an output, so it can only be read", "Write one of the prim's inputs.", place)
-    numbers = as_numbers(address, value)
-    try:
-        return port, port.fit(numbers)
-    except InputError as error:
-        raise refusal(error.diagnostics[0].message, error.diagnostics[0].remedy, place) from None
-
-
 def assemble(
     source: PathLike | Usd.Stage,
     *,
@@ -120,7 +97,7 @@ def assemble(
         dt=dt,
         expand=ssp.expand_systems,
     )
-    settings = {str(address): as_numbers(str(address), value) for address, value in (values or {}).items()}
+    settings = {str(address): value for address, value in (values or {}).items()}
     world = None
     if physics := rigid.read_scene(stage):
         from lunco.rigid.world import World
@@ -128,8 +105,9 @@ def assemble(
         world = World(physics, stage.dt)
     authored = read_authored_ports(stage)
     systems = {str(prim.GetPath()) for prim in stage.prims if ssp.is_system(stage, prim)}
-    parameters = ssp.pass_parameters(stage, authored, settings)
-    programs = fmi.read_programs(stage.without(systems), authored, settings, trusted=trust_fmus)
+    numbers = numeric_settings(settings)
+    parameters = ssp.pass_parameters(stage, authored, numbers)
+    programs = fmi.read_programs(stage.without(systems), authored, numbers, trusted=trust_fmus)
     # Where two want one name on one prim, the first has it.
     owners = (
         *([world] if world else []),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 from lunco.errors import InputError, refusal
 from lunco.graph import Port, PortLayout, PortRegistry, PortSpec, Role, SimConnection, Stimulus
@@ -12,6 +13,13 @@ from lunco.stage import AuthoredPort, Stage
 from lunco.text import suggest
 
 _MOST_SEARCHES = 20
+#: What a relay of each type carries, if not numbers.
+_CONTENTS: dict[str, Literal["string", "binary"]] = {
+    "string": "string",
+    "token": "string",
+    "asset": "string",
+    "uchar[]": "binary",
+}
 
 
 @dataclass
@@ -113,15 +121,22 @@ class _Linker:
             if not outward and item.width and self._ports.of(item.prim):
                 self._warn(item, "has no effect: nothing reads it", self._advice(item))
             return
-        if not item.width:
+        content = _CONTENTS.get(item.type_name)
+        if not (width := 1 if content else item.width):
             raise refusal(
                 f"a {item.type_name or 'missing attribute'} cannot carry a wire", "Author a float or a vector."
             )
-        if item.value is None and not item.sources:
+        if item.value is None and item.strings is None and not item.sources:
             if outward:
                 raise refusal("this output is read, but has neither a value nor a wire", "Author one of them.")
             self._warn(item, "is read, but has neither a value nor a wire, so it is 0", "Author one of them.")
-        spec = PortSpec(item.name.partition(":")[2], Role.RELAY, default=(0.0,) * item.width, outward=outward)
+        spec = PortSpec(
+            item.name.partition(":")[2],
+            Role.RELAY,
+            default=(0.0,) * width,
+            outward=outward,
+            content=content or "number",
+        )
         self._ports.declare(item.prim, PortLayout([spec]))
 
     def give_value(self, item: AuthoredPort) -> None:
@@ -134,6 +149,9 @@ class _Linker:
                 remedy,
             )
         if port is None or not item.type_name:
+            return
+        if port.spec.content != "number":
+            self._give_text(item, port)
             return
         if item.width == 0:
             raise refusal(f"is a {item.type_name}, but the port takes numbers", "Author it as a float or a vector.")
@@ -158,6 +176,16 @@ class _Linker:
             remedy = "Author it as a time sample, wire it, or give it with --set."
             self._warn(item, "has no effect: a constant on a body or joint only declares the port", remedy)
 
+    def _give_text(self, item: AuthoredPort, port: Port) -> None:
+        if (content := port.spec.content) != _CONTENTS.get(item.type_name.replace("string[]", "string")):
+            remedy = f"Author it as a {'string' if content == 'string' else 'uchar[]'}."
+            raise refusal(f"is a {item.type_name}, but the port takes a {content}", remedy)
+        if item.signal:
+            raise refusal("is a binary, and cannot have time samples", "Write it from Python.")
+        if port.role is not Role.OUTPUT and (item.strings, item.value) != (None, None):
+            texts = [each.encode() for each in item.strings or ()] or [bytes(map(int, item.value or ()))]
+            self._ports.set_initial(port.slot, [self._ports.texts.add(t, lasting=True) for t in port.fit_texts(texts)])
+
     def connect(self, item: AuthoredPort) -> None:
         sink = self._ports.find(item.address)
         sources = tuple(filter(None, [self._source(item, address) for address in item.sources]))
@@ -172,12 +200,18 @@ class _Linker:
         width = sources[0].width
         widths = (sink.width, 3) if sink.spec.colour else (sink.width,)
         for source in sources:
+            if source.spec.content != sink.spec.content:
+                message = f"takes a {sink.spec.content}, but {source.address} is a {source.spec.content}"
+                raise refusal(message, "Wire like to like.")
             if source.width not in widths or source.width != width:
                 raise refusal(
                     f"has width {sink.width}, but {source.address} has width {source.width}",
                     "Wire like to like. One component of a vector is a port too, such as position_x.",
                 )
-        if item.width not in (*widths, None):
+        numeric = sink.spec.content == "number"
+        if not numeric and (item.scaled or len(sources) > 1):
+            raise refusal(f"a {sink.spec.content} cannot be scaled or summed", "Give it one source, and no factor.")
+        if numeric and item.width not in (*widths, None):
             raise refusal(f"is a {item.type_name}, but the port has width {sink.width}", "Correct its type.")
         if {len(item.factor or (1,)), len(item.offset or (0,))} - {1, width}:
             raise refusal("has a factor or offset of another width", "Author one number, or one for each component.")
@@ -187,7 +221,7 @@ class _Linker:
             raise refusal(f"is also driven through {others[0] if others else 'time samples'}", remedy)
         if width < sink.width:
             self._ports.set_initial(sink.slot + width, [1.0])
-        seed = self._seed(item, sink)
+        seed = self._seed(item, sink) if numeric else None
         memory = self._ports.allocate((seed or self._ports.initial(sink))[:width]) if item.delayed else None
         factor, offset = item.factor or (1.0,), item.offset or (0.0,)
         self.wiring.add(SimConnection(sink, sources, factor, offset, memory=memory, seeded=seed is not None))

@@ -35,7 +35,7 @@ class Components:
     def _component(self, program: Program) -> Element:
         stage, prim = self._stage, self._stage.usd.GetPrimAtPath(min(program.placements))
         source = stage.file_at(prim, SOURCE)
-        fmu = source if source and source.suffix.lower() == ".fmu" else program._folder()
+        fmu = source if source and source.suffix.lower() == ".fmu" else program.folder()
         variables = self._model(fmu if fmu.is_dir() else unpack(fmu)).variables()
         element = Element(program.name.rpartition("/")[2], fmu=fmu, variables=variables)
         for path, placement in program.placements.items():

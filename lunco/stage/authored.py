@@ -36,6 +36,8 @@ class AuthoredPort:
     #: It has no connection, yet shows that it had one: a blocked connection, or a factor left behind.
     cut: bool
     delayed: bool = False
+    #: The value of a string, token or asset attribute, or of an array of them.
+    strings: tuple[str, ...] | None = None
 
     @property
     def scaled(self) -> bool:
@@ -106,7 +108,22 @@ def _read_port(stage: Stage, attribute: Usd.Attribute, scaled: set[str]) -> Auth
         offset=offset,
         cut=not sources and (owns_scaling or attribute.HasAuthoredConnections()),
         delayed=owns_scaling and _is_delayed(stage, prim, _DELAY + short),
+        strings=None if blank else _strings(stage, attribute),
     )
+
+
+def _strings(stage: Stage, attribute: Usd.Attribute) -> tuple[str, ...] | None:
+    """An asset gives the full path of its file, which is how a model is told where its table is."""
+    prim, name, type_name = attribute.GetPrim(), attribute.GetName(), attribute.GetTypeName()
+    if type_name == Sdf.ValueTypeNames.Asset:
+        authored = stage.asset(prim, name)
+        return (str(stage.assets.find(*authored) or authored[1] / authored[0]),) if authored else None
+    value = stage.value(prim, name)
+    if value is None or type_name.scalarType not in (Sdf.ValueTypeNames.String, Sdf.ValueTypeNames.Token):
+        return None
+    if attribute.ValueMightBeTimeVarying():
+        raise stage.refusal(attribute, "is a string, and cannot have time samples", "Write it from Python.")
+    return tuple(value) if type_name.isArray else (value,)
 
 
 def _is_delayed(stage: Stage, prim: Usd.Prim, name: str) -> bool:

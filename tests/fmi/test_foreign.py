@@ -93,7 +93,7 @@ def test_a_crash_stays_in_the_worker(simulate, foreign):
     sim = simulate(foreign(2))
     sim.step(3)
     sim.write("/F.inputs:u", 666)
-    with pytest.raises(lunco.RunError, match=r"/F: the FMU crashed .*SIGABRT.*at tick 3"):
+    with pytest.raises(lunco.RunError, match=r"/F: the FMU crashed .*SIGABRT in its step from t = 0.05 s, at tick 4"):
         sim.step()
 
 
@@ -116,7 +116,7 @@ def test_check_loads_no_binary(stage, cli, foreign):
         for name, data in entries.items():
             archive.writestr(name, data)
     assert cli("check", path, "--strict").status == 0
-    assert "/F: Failed to load" in cli("ports", path).err
+    assert "/F: its binary, or a library that it needs, cannot be loaded" in cli("ports", path).err
 
 
 def test_an_fmu_that_lunco_built_runs_in_fmpy_alone_and_as_a_file(stage, tmp_path):

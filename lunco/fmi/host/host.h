@@ -1,0 +1,102 @@
+/* One FMU instance, of FMI 2 or 3, in the process that has loaded it. A function that returns int gives 0 or a status. */
+#ifndef LUNCO_HOST_H
+#define LUNCO_HOST_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "fmi2FunctionTypes.h"
+#include "fmi3FunctionTypes.h"
+#include "mailbox.h"
+
+#define FUNCTIONS(F) \
+    F(fmi2Instantiate) F(fmi2FreeInstance) F(fmi2SetupExperiment) F(fmi2EnterInitializationMode) \
+    F(fmi2ExitInitializationMode) F(fmi2Terminate) F(fmi2GetFMUstate) F(fmi2SetFMUstate) F(fmi2FreeFMUstate) \
+    F(fmi2SerializedFMUstateSize) F(fmi2SerializeFMUstate) F(fmi2DeSerializeFMUstate) F(fmi2EnterEventMode) \
+    F(fmi2NewDiscreteStates) F(fmi2EnterContinuousTimeMode) F(fmi2CompletedIntegratorStep) F(fmi2SetTime) \
+    F(fmi2SetContinuousStates) F(fmi2GetDerivatives) F(fmi2GetEventIndicators) F(fmi2GetContinuousStates) \
+    F(fmi2GetNominalsOfContinuousStates) F(fmi2DoStep) F(fmi2GetRealStatus) F(fmi2GetBooleanStatus) \
+    F(fmi3InstantiateModelExchange) F(fmi3InstantiateCoSimulation) F(fmi3FreeInstance) F(fmi3EnterConfigurationMode) \
+    F(fmi3ExitConfigurationMode) F(fmi3EnterInitializationMode) F(fmi3ExitInitializationMode) F(fmi3Terminate) \
+    F(fmi3GetFMUState) F(fmi3SetFMUState) F(fmi3FreeFMUState) F(fmi3SerializedFMUStateSize) F(fmi3SerializeFMUState) \
+    F(fmi3DeserializeFMUState) F(fmi3EnterEventMode) F(fmi3UpdateDiscreteStates) F(fmi3EnterContinuousTimeMode) \
+    F(fmi3CompletedIntegratorStep) F(fmi3SetTime) F(fmi3SetContinuousStates) F(fmi3GetContinuousStateDerivatives) \
+    F(fmi3GetEventIndicators) F(fmi3GetContinuousStates) F(fmi3GetNominalsOfContinuousStates) F(fmi3EnterStepMode) \
+    F(fmi3DoStep)
+
+/* FMI 2 and FMI 3 number their statuses alike. */
+enum Status { OK, WARNING, DISCARD, ERROR_STATUS, FATAL, MISSING = -1 };
+enum Mode { ABSENT, INSTANTIATED, INITIALIZING, IN_EVENT, RUNNING };
+
+/* Bytes on their way in or out: settings, texts or a saved state. A text is its length, its bytes and a zero. */
+typedef struct {
+    char *bytes;
+    size_t size, room, read;
+} Parcel;
+
+typedef struct {
+    Mailbox *box;
+    void *library, *instance;
+#define MEMBER(name) name##TYPE *name;
+    FUNCTIONS(MEMBER)
+    void *set[TYPES], *get[TYPES];
+    fmi2CallbackFunctions callbacks;
+    enum Mode mode;
+    int worst;       /* the worst status of this instance */
+    void *state;     /* for rollback */
+    Parcel settings; /* as LOAD brought them */
+    Parcel parcel;
+    struct Integrator *integrator;
+    /* Room for the arguments of one set or get of every variable. */
+    uint32_t *references;
+    size_t *sizes;
+    void *values;
+} Host;
+
+enum Setting { LIBRARY, NAME, TOKEN, RESOURCES, SUNDIALS_CORE, SUNDIALS_CVODE };
+
+/* Call an FMI function on the instance; CALL has the two versions' names for one that takes the same arguments. */
+#define ARGUMENTS(...) (host->instance __VA_OPT__(, ) __VA_ARGS__)
+#define FMI(name, ...) checked(host, #name, host->name ? (int)host->name ARGUMENTS(__VA_ARGS__) : MISSING)
+#define CALL(two, three, ...) (host->box->version == 2 ? FMI(fmi2##two, __VA_ARGS__) : FMI(fmi3##three, __VA_ARGS__))
+#define TRY(work) \
+    do { \
+        const int status_ = (work); \
+        if (status_) return status_; \
+    } while (0)
+
+/* support.c */
+int checked(Host *host, const char *function, int status);
+void log_message(Mailbox *box, int status, const char *category, const char *text);
+int say(Host *host, int status, const char *format, ...);
+int resize(Host *host, size_t size);
+int pack(Host *host, const void *bytes, size_t size);
+const char *unpack(Parcel *parcel, size_t *size);
+const char *setting(const Host *host, enum Setting which);
+void *open_library(Host *host, const char *path);
+void *find_symbol(void *library, const char *name);
+void close_library(void *library);
+
+/* variables.c */
+void find_accessors(Host *host);
+bool inputs_differ(const Host *host, bool held);
+int set_inputs(Host *host, bool held);
+int get_outputs(Host *host);
+
+/* step.c */
+int enter_event(Host *host);
+int iterate_event(Host *host);
+int resume(Host *host);
+int handle_event(Host *host);
+int take_step(Host *host);
+int probe(Host *host);
+int free_state(Host *host, void **state);
+
+/* integrate.c */
+int integrate(Host *host, double end, double slack);
+void free_integrator(Host *host);
+
+/* host.c */
+void execute(Host *host);
+
+#endif

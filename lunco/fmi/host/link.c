@@ -1,0 +1,170 @@
+/* Takes a request to its host, in this process or in a worker, and holds the tape's two routines. */
+#define _POSIX_C_SOURCE 200809L
+#include <stdlib.h>
+
+#include "frame.h"
+#include "host.h"
+
+enum { GONE = 10, HUNG, INTERRUPTED };
+
+/* The functions of Python's by which a long wait hears Ctrl-C. */
+typedef struct {
+    int (*take_lock)(void);
+    void (*release_lock)(int);
+    int (*check_signals)(void);
+    void (*clear_error)(void), (*set_interrupt)(void);
+} Interpreter;
+
+typedef struct {
+    Mailbox *box;
+    Host *host; /* NULL if it is in a worker */
+    int64_t socket;
+    double timeout;
+    const Interpreter *interpreter;
+    void (*on_messages)(void);
+    int64_t n_heard;
+    int64_t lost; /* how the worker was lost */
+} Link;
+
+#ifdef _WIN32
+static int64_t ask_worker(Link *link) { return GONE; }
+#else
+#include <poll.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { SPINS = 1000, NAP_MS = 100 };
+static const double YIELDING = 2e-4; /* seconds */
+
+static double now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+static bool interrupted(const Interpreter *python) {
+    const int lock = python->take_lock(), raised = python->check_signals();
+    if (raised) python->clear_error(), python->set_interrupt();
+    python->release_lock(lock);
+    return raised;
+}
+
+/* Waits for `count` to reach `wanted`: it spins, then yields the core, then sleeps until a byte comes. A worker has no link. */
+static int64_t await(_Atomic int64_t *count, int64_t wanted, _Atomic int64_t *asleep, int socket, const Link *link) {
+    for (int i = 0; i < SPINS; i++)
+        if (*count == wanted) return 0;
+    const double start = now();
+    while (*count != wanted && now() - start < YIELDING) sched_yield();
+    int64_t outcome = 0;
+    while (*count != wanted && !outcome) {
+        char bytes[64];
+        *asleep = true;
+        if (*count == wanted) break;
+        if (poll(&(struct pollfd){socket, POLLIN, 0}, 1, link ? NAP_MS : -1) > 0) outcome = read(socket, bytes, sizeof bytes) > 0 ? 0 : GONE;
+        else if (link) outcome = interrupted(link->interpreter) ? INTERRUPTED : now() - start > link->timeout ? HUNG : 0;
+    }
+    *asleep = false;
+    return *count == wanted && outcome != INTERRUPTED ? 0 : outcome;
+}
+
+static void wake(_Atomic int64_t *asleep, int socket) {
+    if (*asleep && write(socket, "", 1) < 0) return; /* the other side is gone, which waiting finds out */
+}
+
+static int64_t ask_worker(Link *link) {
+    Mailbox *box = link->box;
+    if (link->lost) return link->lost;
+    const int64_t number = ++box->asked;
+    wake(&box->host_asleep, (int)link->socket);
+    return link->lost = await(&box->answered, number, &box->runner_asleep, (int)link->socket, link);
+}
+
+/* Standard input ends when the parent does, however it ends and whatever the FMU is doing. */
+static void *follow_parent(void *lifeline) {
+    char byte;
+    while (read((int)(intptr_t)lifeline, &byte, 1)) continue;
+    kill(0, SIGKILL);
+    return NULL;
+}
+
+/* A worker's whole life. It leads a process group, so that what the FMU starts ends with it. */
+LUNCO_EXPORT int serve(int memory, int64_t size, int socket) {
+    pthread_t watcher;
+    Host host = {.box = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0)};
+    if (host.box == MAP_FAILED || pthread_create(&watcher, NULL, follow_parent, (void *)(intptr_t)STDIN_FILENO)) return 1;
+    close(memory);
+    for (bool open = true; open && !await(&host.box->asked, host.box->answered + 1, &host.box->host_asleep, socket, NULL);) {
+        open = host.box->verb != CLOSE;
+        execute(&host);
+        host.box->answered++;
+        wake(&host.box->runner_asleep, socket);
+    }
+    return 0;
+}
+#endif
+
+LUNCO_EXPORT int64_t host_size(void) { return sizeof(Host); }
+
+LUNCO_EXPORT int64_t ask(Link *link) {
+    int64_t lost = 0;
+    if (link->host) link->host->box = link->box, execute(link->host);
+    else lost = ask_worker(link);
+    if (link->on_messages && link->box->n_messages != link->n_heard && lost != INTERRUPTED) link->on_messages();
+    return lost ? lost : link->box->status;
+}
+
+/* Some variables, each as its first entry, and the slots of their entries that the tape moves. */
+typedef struct {
+    int64_t n_variables;
+    const int64_t *variables;
+    int64_t n_slots;
+    const int64_t *entries, *slots;
+} Selection;
+
+typedef struct {
+    Link *link;
+    Selection inputs, outputs;
+    int64_t complete; /* the inputs are all that the FMU has */
+} Settling;
+
+LUNCO_EXPORT int64_t settle(const Settling *self, Frame *frame) {
+    Mailbox *box = self->link->box;
+    Entry *entries = box->entries;
+    const Selection *inputs = &self->inputs, *outputs = &self->outputs;
+    box->verb = SETTLE, box->conclusive = self->complete && !frame->trial;
+    box->n_set = inputs->n_variables, box->n_get = outputs->n_variables;
+    for (int64_t i = 0; i < inputs->n_variables; i++) entries[i].to_set = (int32_t)inputs->variables[i];
+    for (int64_t i = 0; i < outputs->n_variables; i++) entries[i].to_get = (int32_t)outputs->variables[i];
+    for (int64_t i = 0; i < inputs->n_slots; i++) entries[inputs->entries[i]].value = frame->slots[inputs->slots[i]];
+    const int64_t status = ask(self->link);
+    if (status) return status;
+    for (int64_t i = 0; i < outputs->n_slots; i++) frame->slots[outputs->slots[i]] = entries[outputs->entries[i]].value;
+    frame->stopping |= box->ended && !frame->trial;
+    return 0;
+}
+
+typedef struct {
+    Link *link;
+    Selection inputs;
+    int64_t period;
+    int64_t exact;    /* the step ends exactly on the tick; otherwise all steps are of one length */
+    int64_t deferred; /* the step goes with the next request, so that a tick is one exchange */
+} Advancing;
+
+LUNCO_EXPORT int64_t advance(const Advancing *self, Frame *frame) {
+    Mailbox *box = self->link->box;
+    const Selection *inputs = &self->inputs;
+    const double time = frame->tick * frame->dt, end = (frame->tick + self->period) * frame->dt;
+    for (int64_t i = 0; i < inputs->n_slots; i++) box->entries[inputs->entries[i]].held = frame->slots[inputs->slots[i]];
+    box->clock.from = box->start_time + time, box->clock.step_due = true;
+    if (self->exact) box->clock.step = (end - time) / box->substeps;
+    if (self->deferred) return 0;
+    box->verb = STEP;
+    const int64_t status = ask(self->link);
+    frame->stopping |= box->ended;
+    return status;
+}

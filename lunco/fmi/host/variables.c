@@ -1,0 +1,155 @@
+/* Sets and gets variables of every type, with one call for each type. Only what has changed is set. */
+#include <float.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "host.h"
+
+static const char *const NAMES[2][TYPES] = {
+    {[FLOAT64] = "Real", [INT32] = "Integer", [BOOLEAN] = "Boolean", [STRING] = "String"},
+    {"Float64", "Float32", "Int8", "UInt8", "Int16", "UInt16", "Int32", "UInt32", "Int64", "UInt64", "Boolean", "String",
+     "Binary"},
+};
+
+/* Each integer type with its least value and the first that is too large. */
+#define INTEGERS(F) \
+    F(INT8, int8_t, -0x1p7, 0x1p7) F(UINT8, uint8_t, 0, 0x1p8) F(INT16, int16_t, -0x1p15, 0x1p15) \
+    F(UINT16, uint16_t, 0, 0x1p16) F(INT32, int32_t, -0x1p31, 0x1p31) F(UINT32, uint32_t, 0, 0x1p32) \
+    F(INT64, int64_t, -0x1p63, 0x1p63) F(UINT64, uint64_t, 0, 0x1p64)
+
+static void accessor_name(const Host *host, char name[24], const char *verb, int type) {
+    const char *known = NAMES[host->box->version - 2][type];
+    snprintf(name, 24, "fmi%d%s%s", (int)host->box->version, verb, known ? known : "");
+}
+
+void find_accessors(Host *host) {
+    char name[24];
+    for (int type = 0; type < TYPES; type++) {
+        accessor_name(host, name, "Set", type), host->set[type] = find_symbol(host->library, name);
+        accessor_name(host, name, "Get", type), host->get[type] = find_symbol(host->library, name);
+    }
+}
+
+static int access_variables(Host *host, bool set, int type, size_t n_references, size_t n_values) {
+    typedef int (*Two)(void *, const uint32_t *, size_t, void *);
+    typedef int (*Three)(void *, const uint32_t *, size_t, void *, size_t);
+    typedef int (*Binary)(void *, const uint32_t *, size_t, size_t *, void *, size_t);
+    void *function = (set ? host->set : host->get)[type], *instance = host->instance;
+    const uint32_t *references = host->references;
+    const int status = !function                 ? MISSING
+                       : host->box->version == 2 ? ((Two)function)(instance, references, n_references, host->values)
+                       : type == BINARY ? ((Binary)function)(instance, references, n_references, host->sizes, host->values, n_values)
+                                        : ((Three)function)(instance, references, n_references, host->values, n_values);
+    if (!status) return 0;
+    char name[24];
+    accessor_name(host, name, set ? "Set" : "Get", type);
+    return checked(host, name, status);
+}
+
+static void watch(Host *host, Entry *entry, double value) {
+    if ((value >= entry->low && value <= entry->high) || isnan(value)) return;
+    if (host->mode < IN_EVENT || (host->box->verb == SETTLE && host->mode == IN_EVENT && !host->box->conclusive)) return;
+    entry->low = -INFINITY, entry->high = INFINITY;
+    say(host, WARNING, "#v%td# is %.17g at t = %.9g s, outside #range#", entry - host->box->entries, value, host->box->clock.time);
+}
+
+/* Whether the value fits the type. */
+static bool store(Host *host, int type, size_t at, double value) {
+    const double whole = type > FLOAT32 ? nearbyint(value) : 0;
+    switch (type) {
+    case FLOAT64: return ((double *)host->values)[at] = value, true;
+    case FLOAT32: return ((float *)host->values)[at] = (float)value, fabs(value) <= FLT_MAX;
+    case BOOLEAN:
+        if (host->box->version == 2) return ((fmi2Boolean *)host->values)[at] = value >= 0.5, true;
+        return ((fmi3Boolean *)host->values)[at] = value >= 0.5, true;
+#define STORE(type, name, least, beyond) \
+    case type: return ((name *)host->values)[at] = whole >= least && whole < beyond ? (name)whole : 0, whole >= least && whole < beyond;
+        INTEGERS(STORE)
+    default: return ((const char **)host->values)[at] = unpack(&host->parcel, &host->sizes[at]), true;
+    }
+}
+
+static double load(const Host *host, int type, size_t at) {
+    switch (type) {
+    case FLOAT64: return ((double *)host->values)[at];
+    case FLOAT32: return ((float *)host->values)[at];
+#define LOAD_INTEGER(type, name, least, beyond) \
+    case type: return (double)((name *)host->values)[at];
+        INTEGERS(LOAD_INTEGER)
+    default: return host->box->version == 2 ? ((fmi2Boolean *)host->values)[at] != 0 : ((uint8_t *)host->values)[at] != 0;
+    }
+}
+
+static bool differs(const Entry *head, bool held) {
+    for (const Entry *entry = head; entry < head + head->count; entry++)
+        if (memcmp(held ? &entry->held : &entry->value, &entry->current, sizeof(double))) return true;
+    return false;
+}
+
+/* `held` chooses the inputs of the step that is due, in place of those of the request. */
+static Entry *input(const Host *host, bool held, int64_t position) {
+    Entry *entries = host->box->entries;
+    return &entries[held ? entries[position].to_hold : entries[position].to_set];
+}
+
+bool inputs_differ(const Host *host, bool held) {
+    for (int64_t i = 0; i < (held ? host->box->n_hold : host->box->n_set); i++)
+        if (differs(input(host, held, i), held)) return true;
+    return false;
+}
+
+int set_inputs(Host *host, bool held) {
+    const int64_t count = held ? host->box->n_hold : host->box->n_set;
+    host->parcel.read = 0;
+    for (int64_t i = 0; i < count;) {
+        const int type = input(host, held, i)->type;
+        size_t n_references = 0, n_values = 0;
+        for (Entry *head; i < count && (head = input(host, held, i))->type == type; i++) {
+            const bool changed = differs(head, held);
+            if (!changed && type < STRING) continue; /* an unchanged text is still in the parcel */
+            for (int32_t k = 0; k < head->count; k++) {
+                const double value = held ? head[k].held : head[k].value;
+                if (!store(host, type, n_values + k, value) && host->mode > INITIALIZING)
+                    return say(host, DISCARD, "the %s input #v%td# is out of range", type == FLOAT32 ? "float" : "integer",
+                               head + k - host->box->entries);
+                watch(host, head + k, head[k].current = value);
+            }
+            if (changed) host->references[n_references++] = head->reference, n_values += head->count;
+        }
+        const int status = n_references ? access_variables(host, true, type, n_references, n_values) : 0;
+        if (status) {
+            for (int64_t k = 0; k < count; k++) input(host, held, k)->current = NAN;
+            return status;
+        }
+    }
+    return 0;
+}
+
+static Entry *output(const Host *host, int64_t position) { return &host->box->entries[host->box->entries[position].to_get]; }
+
+static bool readable(const Host *host, const Entry *head) { return head->early || host->mode != INITIALIZING; }
+
+/* A number that may not be read yet keeps its value, and such a text is empty. */
+int get_outputs(Host *host) {
+    const int64_t count = host->box->n_get;
+    host->parcel.size = 0;
+    for (int64_t first = 0, last; first < count; first = last) {
+        const int type = output(host, first)->type;
+        size_t n_references = 0, n_values = 0, at = 0;
+        Entry *head;
+        for (last = first; last < count && (head = output(host, last))->type == type; last++)
+            if (readable(host, head)) host->references[n_references++] = head->reference, n_values += head->count;
+        if (type >= STRING) memset(host->values, 0, n_values * sizeof(char *));
+        if (n_references) TRY(access_variables(host, false, type, n_references, n_values));
+        for (int64_t i = first; i < last; i++) {
+            const bool read = readable(host, head = output(host, i));
+            for (Entry *entry = head; entry < head + head->count; entry++, at += read) {
+                const char *text = read && type >= STRING ? ((const char **)host->values)[at] : NULL;
+                if (type >= STRING) TRY(pack(host, text, !text ? 0 : type == STRING ? strlen(text) : host->sizes[at]));
+                else if (read) watch(host, entry, entry->value = load(host, type, at));
+            }
+        }
+    }
+    return 0;
+}
