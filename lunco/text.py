@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import difflib
+import json
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -55,6 +56,12 @@ def suggest(name: str, valid: Iterable[str], otherwise: str = "") -> str:
     names = sorted(set(valid))
     nearest = difflib.get_close_matches(name, names, n=3, cutoff=0.0)
     return f"Nearest valid names: {', '.join(nearest)}." if nearest else otherwise
+
+
+def show_text(text: str | bytes) -> str:
+    """A port's string in quotes, or its binary in hexadecimal, on one short line."""
+    shown = json.dumps(text[:200]) if isinstance(text, str) else "0x" + text[:32].hex()
+    return shown + "…" * (len(text) > (200 if isinstance(text, str) else 32))
 
 
 def counted(count: int, noun: str) -> str:

@@ -14,7 +14,7 @@ from lunco.errors import NOWHERE, Diagnostic, InputError, Place, refusal
 from lunco.graph import Port
 from lunco.record import record_csv, select
 from lunco.simulation import Simulation, Twin, assemble
-from lunco.text import counted
+from lunco.text import counted, show_text
 
 
 def _assemble(arguments: Namespace) -> Twin:
@@ -81,7 +81,7 @@ def ports(arguments: Namespace) -> int:
     ]
     if arguments.json:
         table = {address: {"value": value, "unit": unit, "sources": sources} for address, value, unit, sources in rows}
-        print(json.dumps({"time": sim.time, "ports": table}, indent=2))
+        print(json.dumps({"time": sim.time, "ports": table}, indent=2, default=bytes.hex))
         return GOOD
     if not rows:
         print(
@@ -90,7 +90,10 @@ def ports(arguments: Namespace) -> int:
         )
     width = max(map(len, values), default=0)
     for address, value, unit, sources in rows:
-        text = ", ".join(f"{number:.6g}" for number in (value if isinstance(value, tuple) else [value]))
+        text = ", ".join(
+            f"{each:.6g}" if isinstance(each, float) else show_text(each)
+            for each in (value if isinstance(value, tuple) else [value])
+        )
         print(f"{address:{width}}  {text:>12} {unit:6}{' <- ' + ' + '.join(sources) if sources else ''}".rstrip())
     return GOOD
 

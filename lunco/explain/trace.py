@@ -49,7 +49,7 @@ class Opinion:
 class Term:
     """What one source gives to a wire: `value × factor + offset`, which converts its unit."""
 
-    value: tuple[float, ...]
+    value: tuple[float | str, ...]
     factor: tuple[float, ...]
     offset: tuple[float, ...]
 
@@ -71,7 +71,8 @@ class Step:
 
     address: str
     tick: int
-    value: tuple[float, ...]
+    #: A string is in quotes, and a binary in hexadecimal.
+    value: tuple[float | str, ...]
     unit: str
     origin: Origin
     #: The origin in words.

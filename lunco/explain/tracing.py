@@ -17,7 +17,9 @@ from lunco.fmi import Program
 from lunco.graph import Port, Role, SimConnection
 from lunco.simulation import Simulation, Twin
 from lunco.simulation.twin import Runner
+from lunco.simulation.values import reading
 from lunco.stage import AuthoredPort
+from lunco.text import show_text
 
 _DEEPEST = 100
 
@@ -37,6 +39,8 @@ def trace_after(twin: Twin, address: str, seconds: float, runner: Runner = "auto
             for tick in sorted(kept):
                 sim.step(tick - sim.tick)
                 kept[tick] = engine.settled().copy()
+                for text in twin.ports.texts.held_in(kept[tick]).values():
+                    twin.ports.texts.add(text, lasting=True)
                 if sim.stopped:
                     break
         if sim.tick == last:
@@ -64,14 +68,16 @@ class _Tracer:
         self._authored: dict[int, AuthoredPort] = {}
         for address, item in sorted(twin.authored.items()):  # of two values for one slot, the later counts
             port = twin.ports.find(address)
-            if port and item.value and (port.role is Role.RELAY or item.name.startswith("inputs:")):
+            if port and (item.value or item.strings) and (port.role is Role.RELAY or item.name.startswith("inputs:")):
                 self._authored |= dict.fromkeys(port.slots, item)
         self._explained: set[tuple[range, int]] = set()
         self._open: dict[range, int] = {}  # the steps from the root to here, with their ticks
         self.prims: set[str] = set()
 
     def step(self, port: Port, tick: int) -> Step:
-        value = tuple(self._history(tick)[port.slots].tolist())
+        found = reading(self._twin.ports, port, self._history(tick))
+        each: tuple[float | str | bytes, ...] = found if isinstance(found, tuple) else (found,)
+        value = tuple(part if isinstance(part, float) else show_text(part) for part in each)
         looped = any(slot in self._relations.loops for slot in port.slots)
         step = Step(port.address, tick, value, port.spec.unit, Origin.REPEAT, "see above", looped=looped)
         if (later := self._open.get(port.slots)) is not None:
@@ -175,7 +181,7 @@ class _Tracer:
         notes: list[str] = []
         if isinstance(owner, Program):
             found = opinions.of_value(self._stage, "model named", f"{port.prim}.info:sourceAsset")
-            notes += filter(None, [getattr(owner, "how", "")])
+            notes.append(owner.how)
         if period > 1:
             since = f", so this is held from tick {settled}" if settled < step.tick else ""
             notes.append(f"it steps every {period} ticks{since}")

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 
-def show(value: Sequence[float], unit: str = "", digits: int = 8) -> str:
+def show(value: Sequence[float | str], unit: str = "", digits: int = 8) -> str:
     """`2.5 m`, or `(1, 0, 0) m` for a vector."""
-    numbers = ", ".join(f"{number + 0.0:.{digits}g}" for number in value)  # adding 0 turns -0 into 0
+    numbers = ", ".join(each if isinstance(each, str) else f"{each + 0.0:.{digits}g}" for each in value)  # -0 is 0
     text = numbers if len(value) == 1 else f"({numbers})"
     return text if unit in ("", "1") else f"{text} {unit}"
 

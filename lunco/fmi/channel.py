@@ -47,9 +47,8 @@ class Channel:
         link.interpreter, link.on_messages = _INTERPRETER.ctypes.data, address_of(self._on_messages)
         link.n_heard = link.lost = 0
         self.box = Mailbox.from_address(link.box)
-        self.entries = np.frombuffer(
-            (ctypes.c_char * (size - sizeof(Mailbox))).from_address(link.box + sizeof(Mailbox)), ENTRY
-        )
+        memory = (ctypes.c_ubyte * size).from_address(link.box)
+        self.entries = np.ctypeslib.as_array(memory)[sizeof(Mailbox) :].view(ENTRY)
         self.box.logging = _LOG.isEnabledFor(logging.DEBUG)
         self._loss, self._n_logged = "", 0
 

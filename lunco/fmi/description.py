@@ -160,7 +160,7 @@ class _Reader:
             key for key, own in self._numbers.items() if len(self._declared[key].starts()) not in (0, 1, len(own))
         ]
         early = [key for part in ("Outputs", "InitialUnknowns") for key, _ in self._listed(part, "Output")]
-        experiment = next(root.iterfind("DefaultExperiment"), {})
+        experiment: Any = next(root.iterfind("DefaultExperiment"), {})
         return Description(
             model_name=root.get("modelName", ""),
             version=self._version,

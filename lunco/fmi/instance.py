@@ -104,7 +104,7 @@ class Instance:
         box.n_hold = len(held := self._heads(self._held))
         entries["to_hold"][: len(held)] = held
         resources, sundials = folder / "resources", fmpy_folder() / "sundials" / PLATFORM
-        settings = (
+        settings: tuple[Path | str, ...] = (
             next(filter(Path.is_file, binaries), binaries[0]),
             self._name,
             description.token,

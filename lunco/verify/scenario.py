@@ -13,7 +13,7 @@ from pathlib import Path
 from lunco.errors import Diagnostics, InputError, Place, RunError, refusal
 from lunco.graph import Port, Role
 from lunco.simulation import Simulation, Twin
-from lunco.simulation.twin import Value
+from lunco.simulation.values import Value
 from lunco.verify.verdicts import Status, Verdict
 
 
