@@ -67,7 +67,7 @@ class Engine:
         self.ending = ""
         self._runner = KernelTape if native else PythonTape
         self._plan_advance(schedule)
-        memories = [self._allocate(self._initial[[tear.slot for tear in loop.tears]]) for loop in schedule.loops]
+        memories = [self._allocate(LoopSolver.initial_memory(loop, self._initial)) for loop in schedule.loops]
         self.frame = Frame(self._initial.copy(), dt)
         self.frame.flags[[*self._played.slots, *schedule.strands]] = FED
         loops = [

@@ -76,9 +76,10 @@ class LoopSolver:
         frame: Frame,
         runner: Callable[[Sequence[Routine], Frame], PythonTape],
     ) -> None:
-        """`memory` is a slot for each tear."""
+        """`memory` is slots of its own, which start as `initial_memory` says."""
         self._loop, self._strands, self._ports, self._frame = loop, strands, ports, frame
-        self._memory = dict(zip((tear.slot for tear in loop.tears), memory, strict=True))
+        self._rough, *kept = memory
+        self._memory = dict(zip((self._rough, *(tear.slot for tear in loop.tears)), kept, strict=True))
         self._slots = indices(loop.slots)
         self._owners: dict[int, Participant] = {}
         body = [self._routine(step) for step in loop.body]
@@ -89,6 +90,11 @@ class LoopSolver:
         self._obstacle = ""
         #: Why it was not solved when it last ran. While initializing, a later pass may yet solve it.
         self.failure = ""
+
+    @staticmethod
+    def initial_memory(loop: Loop, initial: Vector) -> list[float]:
+        """`Point.rough` now and at the last tick, and the last tick's value of each tear."""
+        return [0.0, 0.0, *(initial[tear.slot] for tear in loop.tears)]
 
     def _routine(self, step: Step) -> Routine:
         routine = routine_of(step)
@@ -134,13 +140,15 @@ class LoopSolver:
             slots[unknowns.slots] = guess
             return unknowns.read() if self._try() else None
 
+        slots[self._rough] = slots[self._memory[self._rough]]
         if not unknowns.slots.size:
             self._run(trial=False)
             return
         start = slots[[self._memory[slot] for slot in unknowns.slots]]
         largest = float(np.abs(slots[self._feeding]).max(initial=0))
         for _ in range(_EVENT_ROUNDS):
-            found = solve(evaluate, start, unknowns.discrete, largest)
+            found = solve(evaluate, start, unknowns.discrete, largest, rough=bool(slots[self._rough]))
+            slots[self._rough] = found.rough
             slots[unknowns.slots] = start = found.guess
             self._run(trial=False)  # events may now act, and move the solution
             if (final := unknowns.read()) and (np.abs(final.residual) <= np.abs(found.residual)).all():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +27,8 @@ class Point:
     image: Vector
     #: For each, the larger of the guess and of the terms that were summed, which sets the size of rounding.
     size: Vector
+    #: Of a solution: the loop is known to be too rough near zero for a relative tolerance.
+    rough: bool = False
 
     @property
     def residual(self) -> Vector:
@@ -45,19 +47,22 @@ class Unsolved(Exception):
         self.point = point
 
 
-def solve(evaluate: Evaluate, start: Vector, discrete: NDArray[np.bool_], largest: float) -> Point:
+def solve(
+    evaluate: Evaluate, start: Vector, discrete: NDArray[np.bool_], largest: float, *, rough: bool = False
+) -> Point:
     """The solution that `start` leads to. `largest` is the largest magnitude that the loop works with.
 
-    Discrete values stay as they are while the others are solved for, and then change one at a time.
+    Discrete values stay as they are while the others are solved for, and then change one at a time. `rough` is that
+    of the last solution, and saves searching everywhere again.
     """
-    newton, visits = _Newton(evaluate, np.flatnonzero(~discrete), largest), Counter[bytes]()
+    newton, visits = _Newton(evaluate, np.flatnonzero(~discrete), largest, rough), Counter[bytes]()
     with np.errstate(all="ignore"):
         for _ in range(_SWITCHES):
             point, failure = newton.search(_foothold(evaluate, start, discrete))
             if not (wrong := np.flatnonzero(discrete & (point.image != point.guess))).size:
                 if failure:
                     raise Unsolved(failure, point)
-                return point
+                return replace(point, rough=newton.rough)
             start = point.guess.copy()
             start[wrong[0]] = point.image[wrong[0]]
             visits[mode := start[discrete].tobytes()] += 1
@@ -84,8 +89,8 @@ def _filled(scale: Vector, otherwise: Vector | float) -> Vector:
 class _Newton:
     """Works on the `free` unknowns. Every test is relative, except the last resort in `search`."""
 
-    def __init__(self, evaluate: Evaluate, free: NDArray[np.intp], largest: float) -> None:
-        self._evaluate, self._free = evaluate, free
+    def __init__(self, evaluate: Evaluate, free: NDArray[np.intp], largest: float, rough: bool) -> None:
+        self._evaluate, self._free, self.rough = evaluate, free, rough
         self._floor = max(1e-12, _TIGHT * largest)
 
     def search(self, first: Point) -> tuple[Point, str]:
@@ -95,7 +100,9 @@ class _Newton:
             if (other := self._moved(first, shift)) and not (found := self._descend(other))[1]:
                 return found
         # A value near zero that a model works out as a difference of large ones has noise far beyond its own size.
-        return point, "" if failure and self._is_noise(point, self._floor) else failure
+        if failure and self._is_noise(point, self._floor):
+            self.rough, failure = True, ""
+        return point, failure
 
     def _leaps(self, point: Point) -> Iterator[Vector]:
         residual = point.residual[self._free]
@@ -123,10 +130,10 @@ class _Newton:
             residual = point.residual[self._free]
             if self._within(point, residual, _TIGHT):
                 return point, ""
-            singular = True
+            singular, noise = True, self.rough and self._is_noise(point, self._floor)
             for inverse, scale in self._inverses(point, kept):
                 singular, step = False, -inverse @ residual
-                close = self._within(point, residual, _CLOSE) and self._within(point, step, _CLOSE)
+                close = noise or (self._within(point, residual, _CLOSE) and self._within(point, step, _CLOSE))
                 if found := self._along(point, step, inverse, scale, 1 if close else _HALVINGS):
                     point, kept = found[0], [(inverse, scale)] if found[1] < 1e-3 else []
                     break

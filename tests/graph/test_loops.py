@@ -108,8 +108,17 @@ def test_unknowns_of_very_different_sizes():
 def test_a_models_own_rounding_is_not_a_failure():
     for target in np.linspace(0.1, 3, 30):
         (single,) = fixed_point(lambda x, t=target: np.float32(3) * np.float32(x) - np.float32(2 * t), 0)
-        (tiny,) = fixed_point(lambda x, t=target: -3 * (x + 293.15 + t * 1e-11) + 3 * 293.15, 1e-11)
-        assert single == pytest.approx(target, rel=1e-6) and tiny == pytest.approx(-0.75e-11 * target, abs=1e-12)
+        assert single == pytest.approx(target, rel=1e-6)
+
+
+def test_a_difference_of_large_numbers_may_die_away(ring):
+    block = Block("/A", lambda u, t: 3 * (293.15 - (293.15 + u - math.exp(-20 * t))))
+    times, u = trace(sim := ring(block), ["/A.inputs:u"], 1)
+    sim.run(0.25)
+    block.trials.clear()
+    times, u = np.hstack([(times, u), trace(sim, ["/A.inputs:u"], 1)])
+    assert u == pytest.approx(0.75 * np.exp(-20 * times), rel=1e-6, abs=1e-12)
+    assert len(block.trials) < 60 * 20  # it does not search everywhere at each tick
 
 
 @pytest.mark.parametrize(
