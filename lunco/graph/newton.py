@@ -86,6 +86,25 @@ def _filled(scale: Vector, otherwise: Vector | float) -> Vector:
     return np.where(scale > 0, scale, otherwise)
 
 
+@dataclass(frozen=True)
+class _Slopes:
+    """A loop made linear, at one point."""
+
+    #: Of the Jacobian of the residual.
+    inverse: Vector
+    #: How much each unknown moves the others' images, in magnitude.
+    coupling: Vector
+    #: The size of each unknown that the probes assumed.
+    scale: Vector
+    #: The probes were so short that a jump between them would pass for rounding.
+    fine: bool
+
+    def spread(self, guess: Vector, size: Vector) -> Vector:
+        """The magnitudes whose rounding reaches each unknown. One that others cancel to zero still has theirs."""
+        reach = np.abs(self.inverse) @ (size + self.coupling @ np.abs(guess))
+        return np.zeros_like(guess) if self.fine else np.maximum(reach, np.abs(guess) / 10)
+
+
 class _Newton:
     """Works on the `free` unknowns. Every test is relative, except the last resort in `search`."""
 
@@ -124,18 +143,21 @@ class _Newton:
         return bool((np.abs(values) <= tolerance * point.size[self._free]).all())
 
     def _descend(self, point: Point) -> tuple[Point, str]:
-        kept: list[tuple[Vector, Vector]] = []  # slopes that have just served very well
-        failure = "it does not converge"
+        last: _Slopes | None = None
+        ratio, failure, free = 1.0, "it does not converge", self._free
         for _ in range(_ITERATIONS):
-            residual = point.residual[self._free]
+            residual = point.residual[free]
             if self._within(point, residual, _TIGHT):
                 return point, ""
             singular, noise = True, self.rough and self._is_noise(point, self._floor)
-            for inverse, scale in self._inverses(point, kept):
-                singular, step = False, -inverse @ residual
-                close = noise or (self._within(point, residual, _CLOSE) and self._within(point, step, _CLOSE))
-                if found := self._along(point, step, inverse, scale, 1 if close else _HALVINGS):
-                    point, kept = found[0], [(inverse, scale)] if found[1] < 1e-3 else []
+            for slopes in self._candidates(point, last, reuse=ratio < 1e-3):
+                singular, step = False, -slopes.inverse @ residual
+                rounding = (np.abs(step) <= _TIGHT * slopes.spread(point.guess[free], point.size[free])).all()
+                if rounding and slopes is last:
+                    return point, ""
+                close = noise or rounding or self._within(point, np.maximum(abs(residual), abs(step)), _CLOSE)
+                if found := self._along(point, step, slopes, 1 if close else _HALVINGS):
+                    (point, ratio), last = found, slopes
                     break
                 if close:
                     return point, ""
@@ -144,44 +166,44 @@ class _Newton:
                 break
         return point, "" if self._is_noise(point, 0.0) else failure
 
-    def _inverses(self, point: Point, kept: list[tuple[Vector, Vector]]) -> Iterator[tuple[Vector, Vector]]:
-        """Inverse Jacobians to try in turn, each with its scale. A probe may drown in rounding, or span a bend."""
-        yield from kept
-        wide = self._wide(point)
-        own, broad = _filled(np.abs(point.guess[self._free]), wide), np.full_like(wide, wide.max())
+    def _candidates(self, point: Point, last: _Slopes | None, *, reuse: bool) -> Iterator[_Slopes]:
+        """Slopes to try in turn, because a probe may drown in rounding, or span a bend."""
+        if last and reuse:
+            yield last
+        guess, size, wide = np.abs(point.guess[self._free]), point.size[self._free], self._wide(point)
+        own, broad = _filled(guess, wide), np.full_like(wide, wide.max())
         for scale, fraction in ((own, 1e-7), (wide, 1e-7), (wide, 1e-3), (wide, 1e-13), (broad, 1e-7), (broad, 0.1)):
-            if (inverse := self._inverse(point, scale, fraction)) is not None:
-                yield inverse, scale
+            least = 1e-3 * last.spread(guess, size) if last else 0.0
+            if slopes := self._slopes(point, np.maximum(scale, least), fraction):
+                yield (last := slopes)
 
-    def _inverse(self, point: Point, scale: Vector, fraction: float) -> Vector | None:
+    def _slopes(self, point: Point, scale: Vector, fraction: float) -> _Slopes | None:
         """By finite differences. None if the loop has a gain of 1, as far as they can tell."""
         free, identity = self._free, np.eye(len(self._free))
-        slopes = np.empty_like(identity)
+        gains = np.empty_like(identity)
         for column, shift in enumerate(identity * scale * fraction):
             if not (probe := self._moved(point, shift) or self._moved(point, -shift)):
                 return None
-            slopes[:, column] = (probe.image - point.image)[free] / (probe.guess - point.guess)[free[column]]
-        jacobian = slopes * scale / scale[:, np.newaxis] - identity
-        blur = max(1e-10, 50 * _EPSILON / fraction)
+            gains[:, column] = (probe.image - point.image)[free] / (probe.guess - point.guess)[free[column]]
+        jacobian = gains * scale / scale[:, np.newaxis] - identity
         try:
-            if np.abs(np.linalg.eigvals(jacobian)).min() > blur:
-                return np.asarray(np.linalg.inv(jacobian) * scale[:, np.newaxis] / scale)
-        except np.linalg.LinAlgError:  # slopes that are not finite
+            if np.abs(np.linalg.eigvals(jacobian)).min() > max(1e-10, 50 * _EPSILON / fraction):
+                inverse = np.linalg.inv(jacobian) * scale[:, np.newaxis] / scale
+                return _Slopes(inverse, np.abs(gains) * (1 - identity), scale, fine=fraction < 1e-7)
+        except np.linalg.LinAlgError:  # gains that are not finite
             pass
         return None
 
-    def _along(
-        self, point: Point, step: Vector, inverse: Vector, scale: Vector, tries: int
-    ) -> tuple[Point, float] | None:
+    def _along(self, point: Point, step: Vector, slopes: _Slopes, tries: int) -> tuple[Point, float] | None:
         """Halves the step until what is left of it shrinks, which no choice of units affects. Says by what ratio."""
         guess = point.guess[self._free]
-        weights = np.maximum(scale, np.abs(guess + step))
+        weights = np.maximum(slopes.scale, np.abs(guess + step))
         length = np.linalg.norm(step / weights)
         for share in (0.5**halvings for halvings in range(tries)):
             if (guess + share * step == guess).all():
                 break
             if other := self._moved(point, share * step):
-                ratio = float(np.linalg.norm(inverse @ other.residual[self._free] / weights) / length)
+                ratio = float(np.linalg.norm(slopes.inverse @ other.residual[self._free] / weights) / length)
                 if ratio <= 1 - share / 10:
                     return other, ratio
         return None
@@ -189,6 +211,6 @@ class _Newton:
     def _is_noise(self, point: Point, floor: float) -> bool:
         """Whether a residual that will not shrink is small, and coarse slopes put a solution as near."""
         residual, scale = point.residual[self._free], np.maximum(self._wide(point), floor / _LOOSE)
-        if (np.abs(residual) > _LOOSE * scale).any() or (inverse := self._inverse(point, scale, 1e-3)) is None:
+        if (np.abs(residual) > _LOOSE * scale).any() or not (slopes := self._slopes(point, scale, 1e-3)):
             return False
-        return bool((np.abs(inverse @ residual) <= _LOOSE * scale).all())
+        return bool((np.abs(slopes.inverse @ residual) <= _LOOSE * scale).all())

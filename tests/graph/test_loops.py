@@ -105,6 +105,16 @@ def test_unknowns_of_very_different_sizes():
     assert found == pytest.approx([2e9, 2e-9], rel=1e-12, abs=0)
 
 
+@pytest.mark.parametrize("seed", range(40))
+def test_linear_systems_in_any_units_with_unknowns_that_cancel_to_zero(seed):
+    chance = np.random.default_rng(seed)
+    gain, units = chance.normal(size=(5, 5)) * 10 ** chance.uniform(-1, 3), 10 ** chance.uniform(-9, 9, 5)
+    root = chance.normal(size=5) * [1, 0, 1, 0, 1]
+    load = root - gain @ root
+    found = fixed_point(lambda *x: units * (gain @ (x / units) + load), *units * chance.normal(size=5) * (seed % 2))
+    assert found / units == pytest.approx(root, abs=1e-12 * np.linalg.cond(np.eye(5) - gain))
+
+
 def test_a_models_own_rounding_is_not_a_failure():
     for target in np.linspace(0.1, 3, 30):
         (single,) = fixed_point(lambda x, t=target: np.float32(3) * np.float32(x) - np.float32(2 * t), 0)
@@ -127,6 +137,12 @@ def test_a_difference_of_large_numbers_may_die_away(ring):
 def test_what_has_no_solution_is_given_none(function):
     with pytest.raises(Unsolved):
         fixed_point(function, 0)
+
+
+@pytest.mark.parametrize("gap", [1e-2, 1e-4])
+def test_a_near_miss_at_a_jump_is_no_solution(gap):
+    with pytest.raises(Unsolved):
+        fixed_point(lambda x: 1 + gap if x < 1 else 0, 0)
 
 
 def test_a_singular_loop_stops_the_run(stage, cli, runner):
