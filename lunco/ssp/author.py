@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -69,7 +70,7 @@ class Author:
         for key, value in element.settings.items():
             Sdf.AttributeSpec(prim, f"lunco:program:{key}", _SETTING_TYPES[type(value)]).default = value
         for each in element.used():
-            if each.type == "Clock" or (each.array and each.type in TEXTS):
+            if each.type == "Clock" or (each.array and each.type in (("Binary",) if each.variable else TEXTS)):
                 what = "a clock" if each.type == "Clock" else f"an array of type {each.type}"
                 if each.value or each.link:
                     raise refusal(f"{each.name} is {what}, which is not supported", "Remove it.", each.place)
@@ -101,6 +102,9 @@ class Author:
             own.connectionPathList.explicitItems, own = [constant.path], constant
         if value is None and not each.link and each.kind not in PARAMETERS:
             value = each.start if each.receives else None
+        if each.array and each.kind not in PARAMETERS:  # only a value gives a relay its width
+            count = math.prod(each.size)
+            value = value if value and (len(value) == count or not each.size) else (0,) * count
         if value is not None:
             self._give(own, each, value)
         for time, sample in each.samples:
@@ -153,4 +157,4 @@ class Author:
 
 def _finite(each: Connector) -> bool:
     """A stage holds finite numbers, so an infinite start value is left to the FMU."""
-    return all(isinstance(item, str | bytes) or abs(item) < float("inf") for item in each.value or ())
+    return all(isinstance(item, str | bytes) or math.isfinite(item) for item in each.value or ())

@@ -9,15 +9,13 @@ from pathlib import Path
 from lunco.errors import Diagnostic
 from lunco.fmi import Program
 from lunco.fmi.archive import unpack
-from lunco.fmi.loader import SOURCE
+from lunco.fmi.hosting import PREFIX, Feedthrough
 from lunco.graph import PortRegistry, Role
 from lunco.modelica import Source, translate
 from lunco.ssp.document import Location
 from lunco.ssp.fmu import Model
-from lunco.ssp.system import SETTINGS, TEXTS, Connector, Element
+from lunco.ssp.system import SETTINGS, Connector, Element
 from lunco.stage import Stage
-
-_PROGRAM = "lunco:program:"
 
 
 class Components:
@@ -27,15 +25,12 @@ class Components:
         self.variable_at: dict[int, Connector] = {}
         #: The slots that take a value.
         self.taking: dict[int, None] = {}
-        #: Strings and binaries by address.
-        self.texts: dict[str, Connector] = {}
         #: By the program's path.
         self.elements = {program.name: self._component(program) for program in programs}
 
     def _component(self, program: Program) -> Element:
         stage, prim = self._stage, self._stage.usd.GetPrimAtPath(min(program.placements))
-        source = stage.file_at(prim, SOURCE)
-        fmu = source if source and source.suffix.lower() == ".fmu" else program.folder()
+        fmu = program.file or program.folder()
         variables = self._model(fmu if fmu.is_dir() else unpack(fmu)).variables()
         element = Element(program.name.rpartition("/")[2], fmu=fmu, variables=variables)
         for path, placement in program.placements.items():
@@ -46,20 +41,21 @@ class Components:
                 for slot, number in zip(port.slots, placement.variables[offset:], strict=False):
                     own = program.description.variables[number].name
                     self.variable_at[slot] = variable = variables.get(own) or variables[own.rpartition("[")[0]]
-                    if port.role is not Role.OUTPUT and variable.settable and not spec.computed:
+                    if variable.array:  # a structural parameter may have resized it, and its last element tells
+                        variable.size = tuple(map(int, own[len(variable.name) + 1 : -1].split(",")))
+                    if port.role is not Role.OUTPUT and variable.settable:
                         self.taking[slot] = None
         for each in variables.values():
             if each.kind == "output":  # an input is listed once it is wired: some tools zero a listed one that is not
                 element.connectors[each.name] = each
-            if each.type in TEXTS:
-                self.texts[f"{program.name}.{'inputs' if each.receives else 'outputs'}:{each.port}"] = each
-        for key, kind in (SETTINGS | {"interface": str}).items():
-            if (value := stage.value(prim, _PROGRAM + key)) is not None and prim.GetAttribute(
-                _PROGRAM + key
-            ).IsAuthored():
-                element.settings[key] = stage.number(prim, _PROGRAM + key, 0) if kind is float else kind(value)
-        if kept := sorted(element.settings.keys() - {"interface"}):
+        for key, kind in SETTINGS.items():
+            if (attribute := prim.GetAttribute(PREFIX + key)) and attribute.HasAuthoredValue():
+                name = attribute.GetName()
+                element.settings[key] = kind(stage.value(prim, name) if kind is str else stage.number(prim, name, 0))
+        if kept := sorted(element.settings):
             stage.warn(prim, f"only lunco keeps its {', '.join(kept)}", "Set the same in any other tool.")
+        exchange = program.hosting.feedthrough is Feedthrough.MODEL_EXCHANGE
+        element.settings["interface"] = "modelExchange" if exchange else "coSimulation"
         if list(program.placements) != [program.name]:
             message = "is exported as one FMU, whose variables start with the names of its members"
             stage.diagnostics.extend([Diagnostic("note", stage.place(program.name), message)])

@@ -18,11 +18,12 @@ from lunco.graph.connection import Strand
 from lunco.graph.conversion import measure_of
 from lunco.ssp.components import Components
 from lunco.ssp.read import tick_rate
-from lunco.ssp.system import TEXTS, Connector, Element, Link, Structure, unique
+from lunco.ssp.system import TEXTS, Connector, Element, Link, Structure, Value, unique
 from lunco.ssp.tree import Tree
-from lunco.stage import AuthoredPort, Stage, connections_of
+from lunco.stage import AuthoredPort, Stage
 
 _MOST_SAMPLES = 1_000_000
+_TYPES = {"number": "Real", "string": "String", "binary": "Binary"}
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class _Gatherer:
         self._strands = {s.sink: (s, wire) for wire in graph.wires for s in wire.strands() if s.sink not in held}
         self._given, self._signals = set(held), dict[int, tuple[AuthoredPort, int]]()
         for address, item in graph.authored.items():
-            if item.value is not None and (port := graph.ports.find(address)):
+            if (item.value, item.strings) != (None, None) and (port := graph.ports.find(address)):
                 self._given.update(port.slots)
                 if item.signal and not item.sources:
                     self._signals |= {slot: (item, n) for n, slot in enumerate(port.slots) if slot not in held}
@@ -95,7 +96,7 @@ class _Gatherer:
         sinks = {}
         for slot, port in self._relays.items():
             name = port.spec.name + (f"[{slot - port.slot + 1}]" if port.width > 1 else "")
-            relay = Connector(name, "output" if port.spec.outward else "input", "Real")
+            relay = Connector(name, "output" if port.spec.outward else "input", _TYPES[port.spec.content])
             sinks[slot] = self._sources[slot] = tree.connector(tree.system(port.prim), relay)
         arrays: dict[Connector, list[int]] = defaultdict(list)
         for slot in components.taking:
@@ -103,18 +104,19 @@ class _Gatherer:
             if variable.array:
                 arrays[variable].append(slot)
             elif slot in read:  # an input is no source in SSP, so its value passes a point that is
-                sinks[slot], self._sources[slot] = tree.passage(tree.written_in(variable), f"{variable.port}_value")
+                sinks[slot], self._sources[slot] = tree.passage(
+                    variable, variable.type if variable.type in TEXTS else "Real"
+                )
                 if variable.kind == "input":
                     tree.join(variable, Link(self._sources[slot]))
                 elif slot in self._given:
-                    variable.value = (self._values[slot],)
+                    variable.value = self._value(variable, slot)
             else:
                 sinks[slot] = variable
         for slot, sink in sinks.items():
             self._drive(slot, sink, own=bool(top) and sink in tree.root.connectors.values() and sink.receives)
         for variable, slots in arrays.items():
             self._drive_array(variable, slots)
-        self._drive_texts()
         self._publish(sinks.keys() | components.taking)
         for message, addresses in self._changes.items():
             names = ", ".join(dict.fromkeys(addresses))
@@ -152,7 +154,7 @@ class _Gatherer:
             if wire.delayed:
                 self._changes["only lunco keeps the delay on"].append(wire.sink.address)
             if wire.seeded or wire.delayed:
-                sink.value = (self._values[slot],)
+                sink.value = self._value(sink, slot)
         elif slot in self._signals:
             played = sink if own else self._input(slot, "inputs of the system, with samples that only lunco plays")
             played.value, played.samples = (self._values[slot],), self._samples(*self._signals[slot])
@@ -161,7 +163,7 @@ class _Gatherer:
             else:
                 self._tree.join(sink, Link(played))
         elif slot in self._given or not sink.variable:
-            sink.value = (self._values[slot],)
+            sink.value = self._value(sink, slot)
 
     def _term(self, strand: Strand, index: int) -> tuple[Connector, float]:
         slot = strand.sources[index]
@@ -183,7 +185,8 @@ class _Gatherer:
         index = f"[{slot - port.slot + 1}]" if port.width > 1 else ""
         unit = measure_of(port.spec)
         name = f"{port.prim.rpartition('/')[2]}_{port.spec.name}{index}"
-        connector = Connector(name, "input", "Real", unit, description=port.address, value=(self._values[slot],))
+        connector = Connector(name, "input", _TYPES[port.spec.content], unit, description=port.address)
+        connector.value = self._value(connector, slot)
         return self._tree.connector(self._tree.root, connector)
 
     def _samples(self, item: AuthoredPort, index: int) -> tuple[tuple[float, float], ...]:
@@ -207,34 +210,23 @@ class _Gatherer:
         if not self._signals.keys().isdisjoint(slots):
             raise self._unsupported(slots[0], "is an array with samples")
         if any(slot in self._given for slot in slots):
-            sink.value = tuple(self._values[slot] for slot in slots)
+            sink.value = self._value(sink, *slots)
         if wired:
             strand, wire = wired[0]
             source = self._sources.get(strand.sources[0])
+            source = source if source and source.array else None
             whole = [(slot,) for slot, each in self._sources.items() if each is source]
             alike = len({(each.factor, each.offset, each.scales) for each, _ in wired}) == 1
             if not (source and alike and len(wired) == len(slots) and [each.sources for each, _ in wired] == whole):
                 raise self._unsupported(slots[0], "is an array that is not driven whole, straight from one other")
             self._tree.join(sink, Link(source, strand.scales[0] * strand.factor, strand.offset, delayed=wire.delayed))
 
-    def _drive_texts(self) -> None:
-        """Strings and binaries have no slots."""
-        stage, texts = self._stage, self._components.texts
-        for address, sink in texts.items():
-            attribute, seen = stage.usd.GetAttributeAtPath(address), set[str]()
-            if not attribute or ".inputs:" not in address:
-                continue
-            while (sources := connections_of(stage, attribute)) and sources[0] not in seen:
-                if (source := texts.get(sources[0])) and not source.receives:
-                    self._tree.join(sink, Link(source))
-                    break
-                seen.add(sources[0])
-                attribute = stage.usd.GetAttributeAtPath(sources[0]) or attribute
-            else:
-                if attribute.ValueMightBeTimeVarying():
-                    raise stage.refusal(attribute, "is text with samples, which is not exported", "Author one value.")
-                if (value := attribute.Get(stage.start)) is not None:
-                    sink.value = (str(value) if sink.type == TEXTS[0] else bytes(list(value)),)
+    def _value(self, connector: Connector, *slots: int) -> Value:
+        numbers = tuple(self._values[slot] for slot in slots)
+        if connector.type not in TEXTS:
+            return numbers
+        texts = tuple(self._ports.texts[handle] for handle in numbers)
+        return tuple(text.decode(errors="surrogateescape") for text in texts) if connector.type == "String" else texts
 
     def _publish(self, inside: Collection[int]) -> None:
         """What the rest of the stage reads becomes an output of the system."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,7 +20,7 @@ from lunco.text import suggest
 SUFFIXES = (".ssp", ".ssd")
 _FMU, _SSD, _SSP = (f"application/x-{each}" for each in ("fmu-sharedlibrary", "ssp-definition", "ssp-package"))
 _KINDS = ("input", "output", *PARAMETERS, "calculatedParameter", "constant", "local", "inout", "unspecified")
-_MOST_ELEMENTS, _DEEPEST = 10_000, 50
+_MOST_ELEMENTS, _DEEPEST, _MOST_ITEMS = 10_000, 50, 1_000_000
 
 Dictionaries = Mapping[str, Element]
 
@@ -166,7 +167,8 @@ class _Reader:
             for key in own.attrib:
                 if key not in SETTINGS:
                     raise document.refusal(own, f"has no setting `{key}`", suggest(key, SETTINGS))
-                element.settings[key] = document.flag(own, key) if SETTINGS[key] is bool else document.number(own, key)
+                readers: dict[type, Callable[[Node, str], float | str]] = {bool: document.flag, str: document.text}
+                element.settings[key] = readers.get(SETTINGS[key], document.number)(own, key)
         for hint in annotated(node, OSP, "StepSizeHint"):
             self.hints[element] = document.number(hint, "value", above=1e-12)
         return location
@@ -185,7 +187,7 @@ def _match(document: Document, node: Node, element: Element, find: Callable[[str
             document.diagnostics.warning(listed.place, message, "Make the two agree.")
         found.unit, found.items = listed.unit or found.unit, found.items or listed.items
         found.description, found.place = listed.description or found.description, listed.place
-        element.connectors[name] = found
+        found.size, element.connectors[name] = listed.size or found.size, found
 
 
 def _connectors(document: Document, nodes: list[Node], kind: str | None = None) -> dict[str, Connector]:
@@ -195,7 +197,11 @@ def _connectors(document: Document, nodes: list[Node], kind: str | None = None) 
             raise document.refusal(node, "is listed twice", "Keep one.")
         found[name] = connector = Connector(name, document.choice(node, "kind", kind, _KINDS))
         connector.description, connector.place = node.get("description", ""), document.place(node)
-        connector.array = bool(below(node, "Dimension"))
+        connector.array = bool(dimensions := below(node, "Dimension"))
+        if all("size" in each.attrib for each in dimensions):
+            connector.size = tuple(int(document.number(each, "size", above=-1)) for each in dimensions)
+        if math.prod(connector.size) > _MOST_ITEMS:
+            raise document.refusal(node, f"has over {_MOST_ITEMS} elements", "Split it.")
         if (typed := first(node, *TYPES, "Clock")) is not None:
             connector.type, connector.unit = tag(typed), document.unit(typed.get("unit"))
             connector.items = document.items(typed.get("name"))

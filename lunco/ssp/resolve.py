@@ -55,6 +55,7 @@ def _chain(sink: Connector) -> list[Connector]:
 def _inherit(connector: Connector, neighbours: list[tuple[Connector, Link]]) -> None:
     if not connector.type and (typed := next((other for other, _ in neighbours if other.type), None)):
         connector.type, connector.array = typed.type, typed.array
+    connector.size = connector.size or next((other.size for other, _ in neighbours if other.size), ())
     units = {other.unit if link.converts else None for other, link in neighbours}
     if not connector.unit and len(units) == 1:
         connector.unit = units.pop()

@@ -17,7 +17,11 @@ INTEGERS = ("Integer", *(f"{sign}Int{bits}" for sign in ("", "U") for bits in (8
 TEXTS = ("String", "Binary")
 PARAMETERS = ("parameter", "structuralParameter")
 #: The `lunco:program:` attributes that an annotation carries.
-SETTINGS = {"communicationPeriod": float, "startTime": float, "tolerance": float, "timeout": float, "rollback": bool}
+SETTINGS: dict[str, type] = {
+    **dict.fromkeys(("communicationPeriod", "startTime", "tolerance", "timeout"), float),
+    "rollback": str,
+    "isolated": bool,
+}
 #: SSP's `implementation` for each `lunco:program:interface`.
 IMPLEMENTATIONS = {"coSimulation": "CoSimulation", "modelExchange": "ModelExchange"}
 

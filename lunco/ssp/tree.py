@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import replace
+from typing import Any
 
-from lunco.ssp.system import REALS, Connector, Element, Link, unique
+from lunco.ssp.system import REALS, Connector, Element, Link, prim_name, unique
 
 
 class Tree:
@@ -51,17 +52,20 @@ class Tree:
         """The link's factor and offset are the whole conversion."""
         system = self.written_in(sink)
         if (link.factor, link.offset) != (1, 0) and link.source.type == sink.type and sink.type not in REALS:
-            inward, outward = self.passage(system, f"{sink.name}_real")  # SSP scales only reals
+            inward, outward = self.passage(sink, "Real")  # SSP scales only reals
             self.join(inward, Link(link.source))
             link = replace(link, source=outward)
         source = self.reach(link.source, system)
         sink.link = replace(link, source=source, converts=sink.type not in REALS or _alike(source, sink))
         self._list(sink)
 
-    def passage(self, system: Element, name: str) -> tuple[Connector, Connector]:
-        """The two ends of a new system that only passes a number on."""
-        element = self.add(system, Element(name))
-        ends = [self.connector(element, Connector(*each, "Real")) for each in (("u", "input"), ("y", "output"))]
+    def passage(self, beside: Connector, kind: str) -> tuple[Connector, Connector]:
+        """The two ends of a new system that only passes a value of this type on, on the way to `beside`."""
+        owner = self._owner[beside]
+        system = self._parent[owner] if beside.variable else self.written_in(beside)
+        element = self.add(system, Element(prim_name(f"{owner.name}_{beside.name}")))
+        shape: dict[str, Any] = {"array": beside.array, "size": beside.size}
+        ends = [self.connector(element, Connector(*each, kind, **shape)) for each in (("u", "input"), ("y", "output"))]
         self.join(ends[1], Link(ends[0]))
         return ends[0], ends[1]
 

@@ -25,6 +25,7 @@ from lunco.ssp.system import (
     OSP,
     OWN,
     REALS,
+    TEXTS,
     Connector,
     Element,
     Structure,
@@ -92,7 +93,7 @@ def _add(parent: Node, path: str, **attributes: object) -> Node:
 def _spell(value: object) -> str:
     if isinstance(value, bool | bytes):
         return value.hex() if isinstance(value, bytes) else str(value).lower()
-    if found := re.search("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]", str(value)):
+    if found := re.search("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]", str(value)):
         raise refusal(f"XML cannot hold the character {found[0]!r} of {value!r}", "Remove it.")
     return str(value)
 
@@ -192,7 +193,10 @@ class _Writer:
             items = [names[items[0]]]
         elif kind == "Enumeration":
             kind = "Integer"
-        _add(node, f"ssv:{kind}", value=" ".join(map(_spell, items)))
+        listed = each.array and kind in TEXTS
+        typed = _add(node, f"ssv:{kind}", value=None if listed else " ".join(map(_spell, items)))
+        for item in items if listed else ():
+            _add(typed, "ssv:Value", value=item)
         for size in (each.size if math.prod(each.size) == len(items) else (len(items),)) if each.array else ():
             _add(node, "ssc:Dimension", size=size)
 

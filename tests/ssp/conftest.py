@@ -5,7 +5,7 @@ import pytest
 
 import lunco
 from lunco.modelica import Source, translate
-from lunco.native import PLATFORM
+from lunco.native import PLATFORM, library_suffix
 from tests.ssp.systems import MODELS, TYPED
 
 
@@ -17,6 +17,7 @@ def built(tmp_path_factory):
         translate(Source(folder / f"{name}.mo")).package(folder / f"{name}.fmu", [PLATFORM])
     with zipfile.ZipFile(folder / "Typed.fmu", "w") as archive:
         archive.writestr("modelDescription.xml", TYPED)
+        archive.writestr(f"binaries/{PLATFORM}/T{library_suffix()}", "")
     return folder
 
 

@@ -16,7 +16,7 @@ MODELS = {
               end Rig;""",
 }
 
-#: An FMU with no binary, which can be imported but not run.
+#: An FMU with an empty binary, which can be imported and exported but not run.
 TYPED = """<fmiModelDescription fmiVersion="3.0" modelName="T" instantiationToken="1">
   <ModelExchange modelIdentifier="T"/><CoSimulation modelIdentifier="T"/>
   <TypeDefinitions><EnumerationType name="Mode">
@@ -31,6 +31,11 @@ TYPED = """<fmiModelDescription fmiVersion="3.0" modelName="T" instantiationToke
     <Float64 name="row" valueReference="6" causality="parameter" variability="fixed" start="0 0">
       <Dimension start="2"/></Float64>
     <Float64 name="x" valueReference="7" causality="output" initial="exact" start="0"><Alias name="place"/></Float64>
+    <String name="heard" valueReference="8" causality="input"><Start value=""/></String>
+    <String name="said" valueReference="9" causality="output"/>
+    <UInt64 name="n" valueReference="10" causality="structuralParameter" variability="fixed" start="2"/>
+    <Float64 name="a" valueReference="11" causality="input" start="0"><Dimension valueReference="10"/></Float64>
+    <Float64 name="b" valueReference="12" causality="output"><Dimension valueReference="10"/></Float64>
   </ModelVariables>
   <ModelStructure><Output valueReference="4"/><Output valueReference="7"/></ModelStructure>
 </fmiModelDescription>"""

@@ -6,6 +6,7 @@ import fmpy
 import numpy as np
 import pytest
 from lxml import etree
+from pxr import Usd
 
 import lunco
 from tests.helpers import LANDER, prim, program, trace, wire
@@ -97,6 +98,25 @@ def test_stimulus_is_kept_and_reported(stage, round_trip, simulate, played):
     sim = simulate(program("P", "out.ssp"), metadata={"startTimeCode": 7, "timeCodesPerSecond": 100}, trust_fmus=True)
     sim.run(0.25)
     assert sim.read("/P/A.inputs:u") == pytest.approx(expected, abs=1e-9)
+
+
+def test_texts_arrays_and_start_values(stage, cli):
+    given = {"label": '"<a> & b"', "blob": "[0, 255]", "mode": "3", "n": "3", "x": "4", "row": "[1, 2]"}
+    kinds = "string", "uchar[]", "int", "int", "double", "double[]"
+    lines = [f"{kind} inputs:{name} = {text}" for kind, (name, text) in zip(kinds, given.items(), strict=True)]
+    wires = wire("heard", "/A.outputs:said", kind="string"), wire("a", "/A.outputs:b", kind="double[]")
+    b = program("B", "Typed.fmu", "int inputs:n = 3", *wires, "double lunco:factor:a = 2")
+    file = stage(program("A", "Typed.fmu", *lines) + prim("Scope", "S", b))
+    assert cli("ssp", "export", file, "-o", "a.ssp", "--set", "/S/B.inputs:label=other").status == 0
+    assert b'version="2.0"' in zipfile.ZipFile("a.ssp").read("SystemStructure.ssd")
+    assert cli("ssp", "import", "a.ssp", "-o", "a.usda").status == cli("check", "a.usda").status == 0
+    usd = Usd.Stage.Open("a.usda")
+    found = [usd.GetAttributeAtPath(f"/A.inputs:{name}").Get() for name in given]
+    assert found == ["<a> & b", [0, 255], 3, 3, 4, [1, 2]]
+    assert [usd.GetAttributeAtPath(f"/S/B.{name}").Get() for name in ("inputs:label", "lunco:factor:a")] == ["other", 2]
+    for sink, source in (("heard", "said"), ("a", "b")):
+        (relay,) = usd.GetAttributeAtPath(f"/S/B.inputs:{sink}").GetConnections()
+        assert usd.GetAttributeAtPath(relay).GetConnections() == [f"/A.outputs:{source}"]
 
 
 def test_a_network_is_one_component(stage, round_trip):
