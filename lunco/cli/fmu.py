@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import sys
 from argparse import Namespace
 
 from lunco.cli.main import GOOD, output_file
 from lunco.errors import Place, refusal
-from lunco.modelica import Source, search_path, translate
+from lunco.modelica import Source, search_path, translate_with
 from lunco.native import PLATFORM, TARGETS
 from lunco.text import SHIPPED, require_folders
 
@@ -21,7 +22,10 @@ def fmu_build(arguments: Namespace) -> int:
         platforms += _SYSTEMS.get(name, [name])
     platforms, libraries = list(dict.fromkeys(platforms)), require_folders(arguments.library)
     file, output = arguments.file.resolve(), output_file(arguments.output, ".fmu")
-    translation = translate(Source(file, arguments.model), search_path(libraries, [*libraries, *file.parents, SHIPPED]))
+    folders = search_path(libraries, [*libraries, *file.parents, SHIPPED])
+    translation = translate_with("auto", Source(file, arguments.model), folders)
+    for found in translation.diagnostics:
+        print(found, file=sys.stderr)
     translation.package(output, platforms)
     print(f"{output}: {translation.identifier} for {', '.join(platforms)}")
     return GOOD

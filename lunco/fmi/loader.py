@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,17 +11,18 @@ from pxr import Usd
 
 from lunco.errors import InputError
 from lunco.fmi.archive import unpack
-from lunco.fmi.binary import require_binary
+from lunco.fmi.binary import with_binary
 from lunco.fmi.description import Description, read_description
 from lunco.fmi.placement import place
 from lunco.graph import Port, Role
-from lunco.modelica import Network, Source, search_path, translate
+from lunco.modelica import COMPILERS, Network, Source, search_path, translate_with
 from lunco.stage import AuthoredPort, Stage
 
 #: A description, and a function that gives the unpacked FMU, compiling it if need be.
 Fmu = tuple[Description, Callable[[], Path]]
 
 SOURCE = "info:sourceAsset"
+_COMPILER = "lunco:program:compiler"
 
 
 class Loader:
@@ -41,7 +42,7 @@ class Loader:
             self._given.setdefault(prim, {})[name] = value
         self._libraries = search_path(stage.assets.libraries, stage.assets.roots)
         self._translate = functools.cache(self._translate_once)
-        self._unpack = functools.cache(_unpack_once)
+        self._unpack = functools.cache(self._unpack_once)
 
     def source(self, prim: Usd.Prim) -> Source:
         stage, key = self.stage, f"{SOURCE}:subIdentifier"
@@ -59,6 +60,8 @@ class Loader:
         file = self.stage.file_at(prim, SOURCE)
         assert file
         description, folder = self._unpack(file)
+        if self.stage.choice(prim, _COMPILER, "auto", COMPILERS) != "auto":
+            self.stage.warn(prim.GetAttribute(_COMPILER), "has no effect on an FMU", "Remove it, or name the .mo file.")
         values = dict(self._values(description, {str(prim.GetPath()): ""}))
         if computed := [each.name for n in values if (each := description.variables[n]).spec.computed]:
             raise self.stage.refusal(prim, f"the FMU computes {', '.join(computed)}", "Set what it is computed from.")
@@ -84,9 +87,10 @@ class Loader:
 
         `components` has the name in the model of each prim, which is empty for the model itself.
         """
+        compiler = self._compiler(components)
         compiled: dict[str, float] = {}
         while True:  # one value can bring in branches that make further parameters structural
-            description, folder = self._translate(request, tuple(sorted(compiled.items())))
+            description, folder = self._translate(compiler, request, tuple(sorted(compiled.items())))
             variables, values = description.variables, dict(self._values(description, components))
             found = {variables[n].name: value for n, value in values.items() if variables[n].spec.computed}
             if found.keys() <= compiled.keys():
@@ -104,6 +108,17 @@ class Loader:
                     self.stage.diagnostics.warning(self.stage.place(prim), message, "Give it one here or in the model.")
         return description, folder
 
+    def _compiler(self, prims: Iterable[str]) -> str:
+        """The members of a network are compiled together, so one of them may choose for all."""
+        chosen = "auto"
+        for prim in map(self.stage.usd.GetPrimAtPath, prims):
+            asked = self.stage.choice(prim, _COMPILER, "auto", COMPILERS)
+            if "auto" not in (asked, chosen) and asked != chosen:
+                message = f"is '{asked}', but another member of its network asks for '{chosen}'"
+                raise self.stage.refusal(prim.GetAttribute(_COMPILER), message, "Give them all the same.")
+            chosen = chosen if asked == "auto" else asked
+        return chosen
+
     def _values(self, description: Description, components: Mapping[str, str]) -> Iterator[tuple[int, float]]:
         """What the stage and the caller give to variables."""
         for prim, component in components.items():
@@ -113,13 +128,13 @@ class Loader:
                     with suppress(InputError):  # reported where values are given to ports
                         yield from zip(placement.variables[entry[1] :], Port(name, *entry).fit(value), strict=False)
 
-    def _translate_once(self, request: Source | Network, values: tuple[tuple[str, float], ...]) -> Fmu:
-        translation = translate(request, self._libraries, dict(values))
+    def _translate_once(self, compiler: str, request: Source | Network, values: tuple[tuple[str, float], ...]) -> Fmu:
+        translation = translate_with(compiler, request, self._libraries, dict(values))
+        self.stage.diagnostics.extend(translation.diagnostics)
         return read_description(translation.folder), functools.cache(translation.compile)
 
-
-def _unpack_once(file: Path) -> Fmu:
-    folder = unpack(file)
-    description = read_description(folder)
-    require_binary(folder, description)
-    return description, lambda: folder
+    def _unpack_once(self, file: Path) -> Fmu:
+        description = read_description(folder := unpack(file))
+        compiled, warnings = with_binary(file, folder, description.version, description.identifiers)
+        self.stage.diagnostics.extend(warnings)
+        return description, compiled

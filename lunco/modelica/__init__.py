@@ -7,10 +7,20 @@
     emit, describe    write C and modelDescription.xml
     runtime/          the C that every FMU shares: Newton's method, the integrators and the FMI functions
 
-`passes` runs them in turn, and `build` caches and compiles the result.
+`passes` runs them in turn, and `build` caches and compiles the result. `omc/` is the second compiler.
 """
 
-from lunco.modelica.build import Translation, search_path, translate
-from lunco.modelica.request import Connection, Link, Network, Source
+from lunco.modelica.build import Translation, search_path, translate, translate_with
+from lunco.modelica.request import COMPILERS, Connection, Link, Network, Source
 
-__all__ = ["Connection", "Link", "Network", "Source", "Translation", "search_path", "translate"]
+__all__ = [
+    "COMPILERS",
+    "Connection",
+    "Link",
+    "Network",
+    "Source",
+    "Translation",
+    "search_path",
+    "translate",
+    "translate_with",
+]

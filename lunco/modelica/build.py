@@ -7,14 +7,16 @@ import importlib.util
 import json
 import os
 import shutil
-import zipfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from string import Template
 
+from lunco.errors import Diagnostic, InputError, ModelError, Place, refusal
 from lunco.modelica.front.library import Library
-from lunco.modelica.request import Network, Source
+from lunco.modelica.omc import HOW_TO_GET, Export, Omc, export, find_omc
+from lunco.modelica.package import write_archive
+from lunco.modelica.request import Network, Source, UnsupportedError, sources_of
 from lunco.native import PLATFORM, cached, compile_library, digest, library_suffix
 
 _HERE = Path(__file__).parent
@@ -29,6 +31,8 @@ class Translation:
     identifier: str
     #: Holds `modelDescription.xml`.
     folder: Path
+    #: Notes and warnings.
+    diagnostics: tuple[Diagnostic, ...] = ()
 
     def compile(self, platform: str = PLATFORM) -> Path:
         """The folder of the unpacked FMU, with a binary for one platform."""
@@ -58,25 +62,68 @@ class Translation:
             **{f"sources/{path.name}": path.read_bytes() for path in sources},
             **{self._binary(each): (self.compile(each) / self._binary(each)).read_bytes() for each in platforms},
         }
-        with zipfile.ZipFile(file, "w") as archive:
-            for name, data in entries.items():
-                entry = zipfile.ZipInfo(name)
-                entry.external_attr = 0o644 << 16
-                archive.writestr(entry, data, zipfile.ZIP_DEFLATED)
+        write_archive(file, entries)
 
 
 def search_path(libraries: Sequence[Path], roots: Sequence[Path]) -> list[Path]:
-    """Where packages are looked for: the caller's libraries, MODELICAPATH, then `fmus` or `models` in each root."""
+    """Where packages are looked for: the caller's libraries, MODELICAPATH, `fmus` or `models` in each root,
+    and last those that OpenModelica has installed.
+    """
     listed = (Path(folder) for folder in os.environ.get("MODELICAPATH", "").split(os.pathsep) if folder)
-    return [*libraries, *listed, *(root / name for root in roots for name in ("fmus", "models"))]
+    home = os.environ.get("APPDATA") or os.environ.get("HOME")
+    installed = [Path(home, ".openmodelica", "libraries")] if home else []
+    return [*libraries, *listed, *(root / name for root in roots for name in ("fmus", "models")), *installed]
+
+
+def translate_with(
+    compiler: str, request: Source | Network, libraries: Sequence[Path] = (), values: Mapping[str, float] | None = None
+) -> Translation | Export:
+    """As `translate`, by one of `COMPILERS`."""
+    if compiler == "openmodelica":
+        return _export(request, libraries, values or {})
+    try:
+        return translate(request, libraries, values)
+    except UnsupportedError as error:
+        (reason,) = error.diagnostics
+    if compiler == "lunco" or not find_omc():
+        how = HOW_TO_GET if compiler == "auto" else 'Choose the compiler "auto" or "openmodelica".'
+        raise ModelError(replace(reason, remedy=f"{reason.remedy} Or let OpenModelica compile it. {how}"))
+    try:
+        made = _export(request, libraries, values or {})
+    except InputError as error:
+        raise ModelError(
+            replace(reason, remedy="OpenModelica was tried, and failed too."), *error.diagnostics
+        ) from None
+    why = f"is compiled by OpenModelica, since lunco's own compiler refuses it: {reason.place}: {reason.message}"
+    return replace(made, diagnostics=(Diagnostic("note", made.omc.place, why), *made.diagnostics))
+
+
+def _export(request: Source | Network, libraries: Sequence[Path], values: Mapping[str, float]) -> Export:
+    from lunco.modelica.passes import full_names
+
+    sources, library = _open(request, libraries)
+    place = request.place if isinstance(request, Network) else Place(str(request.file))
+    classes, files = full_names(sources, library), [source.file for source in sources]
+    if not (program := find_omc()):
+        raise ModelError(Diagnostic("error", place, "OpenModelica is asked for, but omc is not found", HOW_TO_GET))
+    first: dict[str, Path] = {}
+    for name, file in zip(classes, files, strict=True):
+        if library.text(first.setdefault(name, file)) != library.text(file):
+            message = f"OpenModelica cannot load two classes named {name}, from {first[name]} and {file}"
+            raise refusal(message, "Rename one.", place)
+    return export(Omc(program, library.reached(files), place), request, classes, values)
+
+
+def _open(request: Source | Network, libraries: Sequence[Path]) -> tuple[list[Source], Library]:
+    sources = sources_of(request)
+    return sources, Library([source.file for source in sources], libraries)
 
 
 def translate(
     request: Source | Network, libraries: Sequence[Path] = (), values: Mapping[str, float] | None = None
 ) -> Translation:
-    """`values` replace those of parameters, also structural ones."""
-    sources = [request] if isinstance(request, Source) else [source for _, source in request.components]
-    library = Library([source.file for source in sources], libraries)
+    """By lunco's own compiler. `values` replace those of parameters, also structural ones."""
+    sources, library = _open(request, libraries)
     given = dict(sorted((values or {}).items()))
 
     def write(folder: Path) -> None:

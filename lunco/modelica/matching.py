@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
-from lunco.errors import ModelError, Place
+from lunco.errors import Diagnostic, ModelError, Place
 from lunco.modelica.expression import INEQUALITIES, Op, Ref
 from lunco.modelica.model import Equation, cannot_run
+from lunco.modelica.request import UnsupportedError
 from lunco.text import counted
 
 _MOST_NAMED = 12
@@ -95,7 +96,9 @@ def mismatch(
             remedy = "Remove an initial equation, or a `fixed = true`."
         elif tied and loose:
             parts.append(f"these constrain {_some(tied)}, whose derivatives are used, so the index is above 1")
-            remedy = "Index reduction is not supported. Eliminate the dependent state, or make the coupling compliant."
+            remedy = "Eliminate the dependent state, or make the coupling compliant."
+            if len(equations) == len(unknowns):
+                return UnsupportedError(Diagnostic("error", place, "; ".join(parts), remedy))
     return cannot_run(place, "; ".join(parts), remedy)
 
 

@@ -8,6 +8,7 @@ from typing import Literal
 
 from lunco.errors import Diagnostic, ModelError, Place
 from lunco.modelica.expression import REAL, Expr, Ref, names_in
+from lunco.modelica.request import UnsupportedError
 
 #: A hidden variable is one that the translation adds.
 Kind = Literal["constant", "parameter", "input", "output", "local", "hidden"]
@@ -170,5 +171,4 @@ def cannot_run(place: Place, message: str, remedy: str) -> ModelError:
 
 
 def unsupported(place: Place, what: str) -> ModelError:
-    remedy = "Rewrite that part, or export an FMU from another tool and name the .fmu."
-    return cannot_run(place, f"not supported: {what}", remedy)
+    return UnsupportedError(Diagnostic("error", place, f"not supported: {what}", "Rewrite that part."))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -39,6 +39,12 @@ def compile_to_text(request: Source | Network, library: Library, values: Mapping
         attribute = b'instantiationToken="%s"'  # a model's own text cannot match, since its quotes are escaped
         description = description.replace(attribute % b"TOKEN", attribute % token.encode(), 1)
         return model.name, head + token + tail, description
+
+
+def full_names(sources: Sequence[Source], library: Library) -> list[str]:
+    """The name of the class that each source stands for."""
+    classes = Classes(library)
+    return [classes.load(source.file, source.class_name)[0] for source in sources]
 
 
 @contextmanager

@@ -5,7 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from lunco.errors import Place
+from lunco.errors import ModelError, Place
+
+#: With "auto", OpenModelica takes what lunco's own compiler does not support.
+COMPILERS = ("auto", "lunco", "openmodelica")
+
+
+class UnsupportedError(ModelError):
+    """The model may be valid, but it is beyond lunco's own compiler."""
 
 
 @dataclass(frozen=True)
@@ -45,3 +52,7 @@ class Network:
     connections: tuple[Connection, ...]
     place: Place = field(compare=False)
     links: tuple[Link, ...] = ()
+
+
+def sources_of(request: Source | Network) -> list[Source]:
+    return [request] if isinstance(request, Source) else [source for _, source in request.components]

@@ -1,7 +1,15 @@
 """Finds a C compiler, builds shared libraries and keeps them in a cache keyed by content."""
 
-from lunco.native.cache import cached, digest, file_digest, plain_folder
-from lunco.native.compiler import PLATFORM, TARGETS, NoCompilerError, compile_library, library_suffix, load_library
+from lunco.native.cache import cached, digest, file_digest
+from lunco.native.compiler import (
+    PLATFORM,
+    TARGETS,
+    NoCompilerError,
+    compile_foreign,
+    compile_library,
+    library_suffix,
+    load_library,
+)
 from lunco.native.seal import SEAL
 from lunco.native.structs import Struct, address_of, indices
 
@@ -13,11 +21,11 @@ __all__ = [
     "Struct",
     "address_of",
     "cached",
+    "compile_foreign",
     "compile_library",
     "digest",
     "file_digest",
     "indices",
     "library_suffix",
     "load_library",
-    "plain_folder",
 ]

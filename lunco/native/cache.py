@@ -30,7 +30,7 @@ def cache_folder() -> Path:
     return Path(os.environ.get("LUNCO_CACHE") or platformdirs.user_cache_dir("lunco")).resolve()
 
 
-def plain_folder() -> Path:
+def _plain_folder() -> Path:
     """The cache, unless a URI or a makefile would have to escape its path: then a private temporary folder."""
     folder = cache_folder()
     if not _PLAIN.fullmatch(str(folder)):
@@ -70,7 +70,7 @@ def cached(kind: str, key: str, build: Callable[[Path], object], *, foreign: boo
     `foreign` code runs from its entry and may write there. So that entry has a plain path and is held until this
     process ends. If it has changed while something holds it, a fresh one is made beside it.
     """
-    home = (plain_folder() if foreign else cache_folder()) / kind
+    home = (_plain_folder() if foreign else cache_folder()) / kind
     for copy in itertools.count():
         entry = home / (f"{key}-{copy}" if copy else key)
         if not seal.intact(entry):

@@ -11,7 +11,9 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from lunco.errors import NOWHERE, Diagnostic, InputError, refusal
@@ -30,6 +32,7 @@ TARGETS = {
 
 # Without fused multiply-add, C gives the same bits as Python's floats.
 _FLAGS = ("-std=c11", "-O2", "-shared", "-fPIC", "-ffp-contract=off", "-fvisibility=hidden")
+_FOREIGN = ("-std=gnu11", "-O2", "-fPIC", "-ffp-contract=off", "-fno-strict-aliasing", "-w")
 _REMEDY = "Install one with `pip install ziglang`, or name yours in the CC environment variable."
 
 
@@ -64,6 +67,26 @@ def compile_library(
     )
     if done.returncode or not output.is_file():
         raise refusal(f"{command[0]} failed on {sources[0].name}:\n{done.stderr.strip()[-2000:]}", _REMEDY)
+
+
+def compile_foreign(units: Sequence[tuple[Path, Sequence[str]]], output: Path) -> str:
+    """Build a shared library from others' C files, each with its options. Gives the compiler's errors, if it fails."""
+    compiler = _compiler(PLATFORM)
+
+    def run(arguments: Sequence[str | Path]) -> str:
+        done = subprocess.run([*compiler, *arguments], capture_output=True, text=True, errors="replace", check=False)
+        return (done.stderr.strip()[:2000] or f"{compiler[0]} failed") if done.returncode else ""
+
+    with tempfile.TemporaryDirectory(dir=output.parent) as scratch, ThreadPoolExecutor(os.cpu_count()) as pool:
+        objects = [Path(scratch, f"{number}.o") for number in range(len(units))]
+        steps = [
+            [*_FOREIGN, *options, "-c", file, "-o", to] for (file, options), to in zip(units, objects, strict=True)
+        ]
+        # A name that the C library also has must still mean the FMU's own function.
+        own_first = ["-Wl,-Bsymbolic", "-Wl,-z,defs"] if _SYSTEM == "linux" else []
+        return next(filter(None, pool.map(run, steps)), "") or run(
+            ["-shared", *own_first, *objects, "-o", output, "-lm"]
+        )
 
 
 @functools.cache

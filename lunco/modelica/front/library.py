@@ -12,6 +12,8 @@ from lunco.native import digest
 from lunco.text import read_text
 
 _WITHIN = re.compile(r"(?:\s|//[^\n]*|/\*.*?\*/)*+within\s+([\w.\s]*);", re.DOTALL)
+_WORD = re.compile(r""""(?:[^"\\]++|\\.)*+"|//[^\n]*|/\*.*?\*/|(\w+)""", re.DOTALL)
+_MOST_SCANNED = 200
 
 
 class Library:
@@ -42,6 +44,21 @@ class Library:
             places = (path for folder in folders for path in _candidates(folder, last, top=not package))
             self._found[name] = next(filter(os.path.isfile, places), None) if re.fullmatch(r"\w+", last) else None
         return self._found[name]
+
+    def reached(self, files: Sequence[Path]) -> list[Path]:
+        """The files and top-level packages to load for `files`, for a compiler that cannot look them up itself."""
+        stems = {re.split(r"[ .]", path.name)[0] for folder in self._folders for path in (folder, *folder.glob("*"))}
+        found, waiting = dict[str, Path](), list(files)
+        for file in waiting:
+            members = list(file.parent.rglob("*.mo")) if file.name == "package.mo" else [file]
+            for member in members if len(members) < _MOST_SCANNED else [file]:  # a large library says what it `uses`
+                for name in sorted(stems.intersection(_WORD.findall(self.text(member))) - found.keys()):
+                    if top := self.locate(name):
+                        found[name] = top
+                        waiting.append(top)
+        packages = [top.parent for top in found.values() if top.name == "package.mo"]
+        alone = [file for file in files if not any(map(file.is_relative_to, packages))]
+        return [*(top for top in found.values() if top not in alone), *dict.fromkeys(alone)]  # the last loaded wins
 
     def fingerprints(self, names: Sequence[str] | None = None) -> dict[str, str]:
         """What stands behind some names now; by default, behind all that have been asked for."""
