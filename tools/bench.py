@@ -17,6 +17,7 @@ import numpy as np
 from scipy.integrate import solve_ivp
 
 import lunco
+from lunco.cli import main
 from lunco.modelica import Source, translate
 
 REPEATS = 3
@@ -133,7 +134,30 @@ def chain() -> None:
         assert np.isclose(sim.read("/G99.outputs:y"), results[-1])
 
 
-CASES = {"compile": compile_time, "stiff": stiff, "chain": chain}
+def isolation() -> None:
+    """One FMU with a changing input and a direct output: in a worker, and in this process."""
+    Path("Gain.mo").write_text("model Gain input Real u = 1; output Real y = 2*u + time; end Gain;")
+    assert main(["fmu", "build", "Gain.mo", "-o", "Gain.fmu"]) == 0
+    Path("Clock.mo").write_text("model Clock output Real y = time; end Clock;")
+    path, ticks = stage({"C": "Clock.mo", "G": "Gain.fmu"}, "", "double inputs:u.connect = </C.outputs:y>"), 60_000
+
+    def ours(trusted: bool) -> float:
+        with lunco.open(path, trust_fmus=trusted) as sim:
+            start = sim.snapshot()
+            seconds = timed(lambda: (sim.restore(start), sim.step(ticks)))
+            assert np.isclose(sim.read("/G.outputs:y"), 3 * sim.time)
+        return seconds / ticks
+
+    inside = ours(True)
+    show("isolation, a tick in a worker", ours(False), "in this process", inside)
+    if hasattr(os, "sched_setaffinity"):
+        cores = os.sched_getaffinity(0)
+        os.sched_setaffinity(0, [min(cores)])
+        show("isolation, a tick in a worker that shares one core", ours(False), "in this process", inside)
+        os.sched_setaffinity(0, cores)
+
+
+CASES = {"compile": compile_time, "stiff": stiff, "chain": chain, "isolation": isolation}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - CASES.keys():

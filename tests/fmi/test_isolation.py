@@ -1,0 +1,153 @@
+"""FMUs that crash, exit, hang or fail, and what is left afterwards."""
+
+import gc
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+
+import lunco
+from lunco.fmi import Program
+from tests.fmi.foreign import foreign
+from tests.helpers import ROOT, program, wire
+
+RAMP = wire("u", "/C.outputs:y")
+CLOCK = program("C", "Clock.mo")
+IMPATIENT = "double lunco:program:timeout = 2"
+linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+
+
+def children(parent):
+    stats = (each.joinpath("stat") for each in Path("/proc").glob("[0-9]*"))
+    return [int(stat.parent.name) for stat in stats if fields(stat)[1:2] == [str(parent)]]
+
+
+def fields(stat):
+    try:
+        return stat.read_text().rpartition(")")[2].split()
+    except OSError:
+        return []
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 60
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return condition()
+
+
+@pytest.mark.parametrize(
+    ("fault", "said"),
+    [
+        (
+            "segfault",
+            "/F: the FMU crashed with signal SIGSEGV in its step from t = 0.5 s (its last messages: last words",
+        ),
+        ("exit", "/F: the FMU called exit(3) in its step from t = 0.5 s (its last messages: last words"),
+        ("hang", "/F: the FMU did not answer in 2 s (lunco:program:timeout) in its step from t = 0.5 s (its last mess"),
+        ("fail", "/F: it broke, with u = 0.5"),
+        ("fatal", "/F: all is lost"),
+    ],
+)
+def test_a_fault_ends_the_run_with_the_prim_and_tick_and_keeps_the_recording(stage, cli, fault, said):
+    path = stage(foreign("plain2", RAMP, IMPATIENT, fault=fault, when=0.5) + CLOCK)
+    done = cli("run", path, "--until", 1, "--record", "/F.outputs:clock", "-o", "out.csv")
+    assert done.status == 1 and said in done.err and "at tick 31" in done.err
+    rows = [list(map(float, line.split(","))) for line in Path("out.csv").read_text().splitlines()[1:]]
+    assert rows == [pytest.approx([tick / 60] * 2) for tick in range(31)]
+
+
+@pytest.mark.parametrize(
+    ("kind", "fault"), [("events3", "segfault"), ("exchange2", "fail"), ("rollback2", "terminate")]
+)
+def test_a_snapshot_outlives_the_instance(simulate, kind, fault):
+    sim = simulate(foreign(kind, "double inputs:u = 1", fault=fault, when=0.5))
+    sim.run(0.2)
+    saved = sim.snapshot()
+    with pytest.raises(lunco.RunError):
+        for _ in range(60):
+            sim.step()
+    sim.restore(saved)
+    sim.run(0.1)
+    assert sim.read("/F.outputs:x") == pytest.approx(0.3)
+
+
+def test_a_crash_while_freeing_loses_no_result(stage, cli, caplog):
+    done = cli("run", stage(foreign("events3", fault="crash_on_free")), "--until", 0.1)
+    assert done.status == 0 and len(done.out.splitlines()) == 8 and "SIGABRT, while it was being freed" in caplog.text
+
+
+def test_what_an_fmu_prints_stays_out_of_the_results(stage, cli):
+    done = cli("run", stage(foreign("events3", fault="chatty")), "--until", 0.1)
+    assert "chatter" in done.err and "chatter" not in done.out
+
+
+def test_a_tick_is_one_exchange(simulate):
+    sim = simulate(foreign("events3", RAMP) + CLOCK)
+    sim.step()
+    box = next(each for each in sim._twin.participants if isinstance(each, Program) and each.file)._instance.channel.box
+    before = box.asked
+    sim.step(100)
+    assert box.asked - before == 100
+
+
+@linux
+def test_who_gets_a_worker(simulate):
+    def workers(prims, **options):
+        before = children(os.getpid())
+        simulate(prims, **options).step()
+        return len(set(children(os.getpid())) - set(before))
+
+    once = ("modelId", 'canBeInstantiatedOnlyOncePerProcess="true" modelId')
+    assert workers(foreign("events3") + CLOCK) == 1
+    assert workers(foreign("events3") + CLOCK, trust_fmus=True) == 0
+    assert workers(foreign("events3", "bool lunco:program:isolated = false")) == 1
+    assert workers(program("C", "Clock.mo", "bool lunco:program:isolated = true")) == 1
+    assert workers(foreign("events3", edit=once) + foreign("events3", name="G", edit=once), trust_fmus=True) == 2
+
+
+@linux
+@pytest.mark.parametrize(("sent", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
+def test_a_hung_worker_and_its_children_end_with_their_parent(stage, sent, status):
+    command = [sys.executable, "-m", "lunco", "run", stage(foreign("events3", fault="child")), "--until", "1"]
+    Path("scratch").mkdir()
+    environment = os.environ | {"PYTHONPATH": str(ROOT), "TMPDIR": str(Path("scratch").resolve())}
+    with subprocess.Popen(
+        command,
+        env=environment,
+        stdout=subprocess.DEVNULL,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as parent:
+        assert eventually(Path("hanging").exists)
+        left = [*children(parent.pid), int(Path("child.pid").read_text())]
+        parent.send_signal(sent)
+        assert parent.wait(20) == status and len(left) == 2
+    assert eventually(lambda: all(fields(Path(f"/proc/{pid}/stat"))[:1] in ([], ["Z"]) for pid in left))
+    assert not list(Path("scratch").iterdir())
+
+
+@linux
+def test_2000_cycles_leak_no_memory_descriptor_folder_or_process(stage, monkeypatch, tmp_path):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    path = stage(
+        foreign("exchange2", "double inputs:u = 1") + foreign("rollback3", wire("u", "/F.outputs:x"), name="G")
+    )
+    cache = Path(os.environ["LUNCO_CACHE"])
+
+    def cycles(count):
+        for cycle in range(count):
+            with lunco.open(path, trust_fmus=cycle % 40 > 0) as sim:
+                sim.step(2)
+        gc.collect()
+        pages = int(Path("/proc/self/statm").read_text().split()[1])
+        maps = Path("/proc/self/maps").read_text()
+        held = (len(list(Path("/proc/self/fd").iterdir())), maps.count(str(cache)), maps.count("memfd:lunco"))
+        return pages * os.sysconf("SC_PAGE_SIZE"), (*held, sorted(tmp_path.iterdir()), children(os.getpid()))
+
+    (before, things), (after, later) = cycles(200), cycles(2000)
+    assert later == things and after - before < 4e6  # the smallest thing that could leak, an FMU's state, is 20 kB
