@@ -23,7 +23,7 @@ def _lander():
 
 def test_the_readmes_commands(cli):
     lines = [line for block in blocks("README.md", "sh") for line in block.splitlines() if line.startswith("lunco")]
-    assert [cli(*shlex.split(line)[1:]).status for line in lines] == [0] * 4
+    assert [cli(*shlex.split(line)[1:]).status for line in lines] == [0] * 5
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/architecture.md"])

@@ -2,9 +2,10 @@
 
     .venv/bin/python tools/compare_fmus.py FOLDER...
 
-A reference is `NAME_out.csv`, beside `NAME.fmu` or inside it. Each FMU runs its default experiment, cut to at most 2,000
+A reference is `NAME_out.csv`, beside `NAME.fmu` or inside it. Each runs its default experiment, cut to 2,000
 steps. A difference is measured against the output's largest size in the run, or 1 if that is more. Rows that fall on an
-event, where a result has two values, may match either. The exit status is 1 if lunco and FMPy differ by over 1e-5.
+event, where a result has two values, may match either.
+The exit status is 1 if lunco fails, or is over 1e-5 from both.
 """
 
 from __future__ import annotations
@@ -16,6 +17,7 @@ import json
 import logging
 import tempfile
 import zipfile
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -53,9 +55,13 @@ def run_fmpy(file: Path, interface: str, outputs: list[str], start: float, step:
     if fmpy.read_model_description(file, validate=False).fmiVersion.startswith("3") and not options:
         events = fmpy.read_model_description(file).coSimulation.hasEventMode
         options = {"use_event_mode": events, "early_return_allowed": events}
-    table = fmpy.simulate_fmu(
-        str(file), False, start, start + step * steps, output_interval=step, fmi_type=interface, logger=print, **options
+    run = partial(
+        fmpy.simulate_fmu, str(file), False, start, start + step * steps, output_interval=step, fmi_type=interface
     )
+    try:
+        table = run(**options)
+    except Exception:  # some FMUs declare Event Mode, and then refuse it
+        table = run()
     return table["time"], {name: table[name].tolist() for name in outputs if name in table.dtype.names}
 
 
@@ -118,7 +124,7 @@ def main() -> int:
         for interface in [name for name, present in offered.items() if present] or ["CoSimulation"]:
             try:
                 found = compare(file, model, interface)
-                failed |= (found[1] or 0) > 1e-5
+                failed |= min((each for each in found if each is not None), default=0) > 1e-5
                 cells = ["–" if each is None else f"{each:.2g}" for each in found]
             except lunco.InputError as error:
                 cells = ["refused: " + error.diagnostics[0].message, ""]

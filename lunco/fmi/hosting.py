@@ -12,7 +12,7 @@ from lunco.fmi.description import Description, Interface
 from lunco.stage import Stage
 
 PREFIX = "lunco:program:"
-_TOLERANCE = 1e-8  # the loosest that model exchange gets unasked, since its errors add up tick by tick
+_TOLERANCE = 1e-10  # the loosest that model exchange gets unasked, since CVODE's errors add up tick by tick
 _TIMEOUT = 30.0
 
 

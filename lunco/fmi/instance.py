@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import logging
 import math
 import os
 from collections.abc import Callable, Collection, Sequence
@@ -23,6 +24,7 @@ from lunco.graph.texts import Texts
 from lunco.native import PLATFORM, Struct, address_of, indices, library_suffix
 
 _FMI2_PLATFORMS = {"x86_64-linux": "linux64", "x86_64-windows": "win64", "x86_64-darwin": "darwin64"}
+_DISCARD, _ERROR = 2, 3
 _EXACT = 2.0**53  # whole numbers up to this survive as doubles
 
 
@@ -141,7 +143,7 @@ class Instance:
                 self.close()
                 raise
         channel, entries, time = self.channel, self.channel.entries, self._hosting.start_time
-        channel.ask(Verb.INSTANTIATE)
+        self._instantiate()
         channel.box.clock = Clock(time, math.inf, False, time, start.step)
         entries["value"] = entries["held"] = entries["current"] = start.values
         changed = self._changed(start)
@@ -150,6 +152,20 @@ class Instance:
         self._give(Verb.INITIALIZE, changed.intersection(self._having("parameter", "start")), start)
         # Every input is set, since a binary may not start it where its description says.
         self._give(Verb.SETTLE, [n for n in self._inputs if n in changed or abs(start.values[n]) < _EXACT], start)
+
+    def _instantiate(self) -> None:
+        """Some FMUs declare Event Mode, and then refuse it. Another way will do if it keeps the schedule true."""
+        box, interface = self.channel.box, self._hosting.interface
+        try:
+            self.channel.ask(Verb.INSTANTIATE)
+        except RunError as error:
+            rolls_back = interface.can_roll_back and interface.variable_steps
+            direct = any(self._description.needs.values())
+            if box.feedthrough != Feedthrough.EVENT_MODE or self._link.lost or (direct and not rolls_back):
+                raise
+            box.feedthrough = Feedthrough.ROLLBACK if direct else Feedthrough.DELAYED
+            self.channel.ask(Verb.INSTANTIATE)
+            logging.getLogger("lunco").warning("warning: %s. It is run without Event Mode", error)
 
     def _changed(self, start: _Start) -> set[int]:
         defaults = [each.spec.default[0] for each in self._variables]
@@ -230,6 +246,13 @@ class Instance:
     def explain(self, status: int) -> str:
         return self.channel.explain(status)
 
+    def can_go_on(self) -> bool:
+        """Whether a failure of the last request, if it failed, has left the FMU fit for another."""
+        if not self._channel or self._link.lost or ((box := self.channel.box).status and box.clock.step_due):
+            return False
+        undone = box.feedthrough in (Feedthrough.DIRECT, Feedthrough.ROLLBACK)
+        return bool(box.status <= (_ERROR if undone else _DISCARD))
+
     def stopped(self) -> str:
         if not (self._channel and self.channel.box.ended):
             return ""
@@ -244,9 +267,9 @@ class Instance:
         return Saved(self._start, self.channel.take(), bytes(self.channel.box.clock), self.channel.entries.copy())
 
     def restore(self, saved: Saved) -> None:
-        """A state need not include its mode, so an instance that is in another, or is lost, is first made anew."""
-        box = self._channel and self._channel.box
-        if not box or box.status or box.ended or self._link.lost or not self._running or self._start is not saved.start:
+        """Only a healthy instance of lunco's own is taken back in time. Any other is first made anew."""
+        healthy = self._running and self.can_go_on() and not (self.channel.box.status or self.channel.box.ended)
+        if not (healthy and self._hosting.feedthrough is Feedthrough.DIRECT and self._start is saved.start):
             self._begin_with(saved.start)
             self.begin()
         channel = self.channel

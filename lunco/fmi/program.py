@@ -119,6 +119,9 @@ class Program(Participant):
         checked = [number for number in given if self.description.own or variables[number].causality == "output"]
         return self._instance.settle(taken, given, self._slot_of[checked].tolist())
 
+    def recover(self) -> bool:
+        return self._instance.can_go_on()
+
     def advance(self) -> Routine:
         # A foreign FMU's step is deferred in this process too, so that trusting it changes nothing.
         built_here = self.description.own and not (self.file or self.hosting.isolated)

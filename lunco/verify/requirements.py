@@ -41,7 +41,8 @@ def judge_requirement(evidence: Evidence, requirement: Requirement, *, finished:
     holds = bool(margins[telling] >= 0)
 
     (wire,) = wires
-    unit = f" {wire.sources[0].spec.unit}".rstrip() if (wire.factor, wire.offset) == ((1,), (0,)) else ""
+    as_sent = (wire.factor, wire.offset) == ((1,), (0,)) and not wire.conversions
+    unit = f" {wire.sources[0].spec.unit}".rstrip() if as_sent else ""
     unit = "" if unit == " 1" else unit
     limits = (("at least", requirement.least), ("at most", requirement.most))
     bound = " and ".join(f"{words} {limit:g}" for words, limit in limits if math.isfinite(limit))

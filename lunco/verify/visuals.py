@@ -74,8 +74,13 @@ def _facts(evidence: Evidence, port: Port, together: Sequence[Port]) -> Iterator
     if (wire := twin.wiring.into.get(port.slot)) is None:
         yield Status.UNVERIFIED, "its wire passes through something that lunco does not run"
         return
-    sent = sum(history.series(source) for source in wire.sources) * np.array(wire.factor) + wire.offset
+    strands = list(wire.strands())
+    scales = np.transpose([strand.scales for strand in strands])
+    sent = sum(history.series(source) * scale for source, scale in zip(wire.sources, scales, strict=True))
+    sent = sent * np.array(wire.factor) + [strand.offset for strand in strands]
     arrived = history.series(port)[:, : np.shape(sent)[1]]
+    if wire.delayed:
+        sent = np.vstack([arrived[:1], np.asarray(sent)[:-1]])
     if (wrong := np.flatnonzero((sent != arrived).any(axis=1))).size:
         yield Status.FAIL, f"at {history.when(int(wrong[0]))} the sink does not hold what its wire sends"
         return

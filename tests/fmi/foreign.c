@@ -15,7 +15,7 @@
 
 enum { K, U, Y, X, DX, FAULT, WHEN, EDGES, LIMIT, CHIMES, PERIOD, STEPS, TIME, RESOURCE, TOLERANCE, REALS, N = 20, A, B };
 enum { TYPED_IN = 100, TYPED_OUT = 200, TYPES = 16 };
-enum { SEGFAULT = 1, EXIT, HANG, FAIL, TERMINATE, SHORT_STEPS, DEAF, CHATTY, FATAL_ERROR, CRASH_ON_FREE, CHILD };
+enum { SEGFAULT = 1, EXIT, HANG, FAIL, TERMINATE, SHORT_STEPS, DEAF, CHATTY, FATAL_ERROR, CRASH_ON_FREE, CHILD, PICKY };
 enum { OK, WARNING, DISCARD, ERROR, FATAL };
 enum { INSTANTIATED = 1, CONFIGURING = 2, INITIALIZING = 4, EVENT = 8, CONTINUOUS = 16, STEP = 32, FAILED_STEP = 64, OVER = 128, DEAD = 256 };
 
@@ -31,6 +31,7 @@ typedef struct {
 typedef struct {
     State s;
     bool exchange, event_mode, early_return, logging;
+    double promised; /* no state from before this time will be set */
     void *environment;
 #if FMI == 2
     void (*log)(void *, const char *, int, const char *, const char *, ...);
@@ -112,6 +113,7 @@ static int set_reals(Model *m, const unsigned *references, size_t n, const doubl
 }
 
 static int get_reals(Model *m, const unsigned *references, size_t n, double *values) {
+    if (faulty(m, PICKY) && V[U] > 1.5) return m->s.mode == STEP ? say(m, ERROR, "too large") : DISCARD;
     V[Y] = V[K] * V[U], V[DX] = V[U];
     for (size_t i = 0; i < n; i++) {
         may_get(m, references[i]);
@@ -122,7 +124,8 @@ static int get_reals(Model *m, const unsigned *references, size_t n, double *val
 }
 
 /* With early return, a step ends just after x reaches its limit. */
-static int step(Model *m, double time, double length, bool *event, bool *early) {
+static int step(Model *m, double time, double length, bool for_good, bool *event, bool *early) {
+    REQUIRE(for_good), m->promised = time; /* some FMUs undo a step that is not */
     IN(STEP), REQUIRE(!m->exchange && !m->s.terminated && length > 0 && fabs(time - V[TIME]) < 1e-12);
     if (faulty(m, SHORT_STEPS) && length > 0.005) {
         if (FMI == 2) V[X] = NAN, m->s.mode = FAILED_STEP;
@@ -182,7 +185,7 @@ void *fmi2Instantiate(const char *name, int kind, const char *token, const char 
     if (m) m->log = callbacks[0], m->environment = callbacks[4], m->logging = logging;
     return m;
 }
-int fmi2SetupExperiment(Model *m, int defined, double tolerance, double start) { return IN(INSTANTIATED), V[TOLERANCE] = defined * tolerance, V[TIME] = start, OK; }
+int fmi2SetupExperiment(Model *m, int defined, double tolerance, double start) { return IN(INSTANTIATED), V[K] = 2 /* as some do */, V[TOLERANCE] = defined * tolerance, V[TIME] = start, OK; }
 int fmi2EnterInitializationMode(Model *m) { return enter(m, INSTANTIATED, INITIALIZING); }
 int fmi2SetReal(Model *m, const unsigned *references, size_t n, const double *values) { return set_reals(m, references, n, values); }
 int fmi2GetReal(Model *m, const unsigned *references, size_t n, double *values) { return get_reals(m, references, n, values); }
@@ -191,9 +194,9 @@ int fmi2CompletedIntegratorStep(Model *m, int unused, int *event, int *terminate
 int fmi2NewDiscreteStates(Model *m, struct { int flags[4], announced; double next; } *info) {
     return IN(EVENT), update(m), info->announced = true, info->next = next_chime(m), OK;
 }
-int fmi2DoStep(Model *m, double time, double length) {
+int fmi2DoStep(Model *m, double time, double length, int for_good) {
     bool event, early;
-    const int status = step(m, time, length, &event, &early);
+    const int status = step(m, time, length, for_good, &event, &early);
     return m->s.terminated ? m->s.mode = FAILED_STEP, DISCARD : status;
 }
 int fmi2GetBooleanStatus(Model *m, int kind, int *value) { return IN(FAILED_STEP), *value = m->s.terminated, OK; }
@@ -211,6 +214,7 @@ void *fmi3InstantiateModelExchange(const char *name, const char *token, const ch
 }
 void *fmi3InstantiateCoSimulation(const char *name, const char *token, const char *path, bool visible, bool logging, bool event_mode,
                                   bool early_return, void *intermediate, size_t n, void *environment, void *log) {
+    if (event_mode && getenv("NO_EVENT_MODE")) return NULL;
     Model *m = fmi3InstantiateModelExchange(name, token, path, visible, logging, environment, log);
     if (m) m->exchange = false, m->event_mode = event_mode, m->early_return = early_return;
     return m;
@@ -234,8 +238,8 @@ int fmi3CompletedIntegratorStep(Model *m, bool unused, bool *event, bool *termin
 int fmi3UpdateDiscreteStates(Model *m, bool *again, bool *terminate, bool *nominals, bool *values, bool *announced, double *next) {
     return IN(EVENT), update(m), *announced = true, *next = next_chime(m), OK;
 }
-int fmi3DoStep(Model *m, double time, double length, bool unused, bool *event, bool *terminate, bool *early, double *reached) {
-    const int status = step(m, time, length, event, early);
+int fmi3DoStep(Model *m, double time, double length, bool for_good, bool *event, bool *terminate, bool *early, double *reached) {
+    const int status = step(m, time, length, for_good, event, early);
     return *terminate = m->s.terminated, *reached = V[TIME], status;
 }
 int fmi3SerializedFMUStateSize(Model *m, State *state, size_t *size) { return *size = sizeof *state, OK; }
@@ -243,6 +247,6 @@ int fmi3DeserializeFMUState(Model *m, const char *bytes, size_t size, State **st
 #endif
 
 int STATE(Get)(Model *m, State **state) { return REQUIRE(!*state), !memcpy(*state = malloc(sizeof m->s), &m->s, sizeof m->s); }
-int STATE(Set)(Model *m, State *state) { return REQUIRE(m->s.mode != DEAD), m->s = *state, OK; }
+int STATE(Set)(Model *m, State *state) { return REQUIRE(m->s.mode != DEAD && state->v[TIME] > m->promised - 1e-12), m->s = *state, OK; }
 int STATE(Free)(Model *m, State **state) { return free(*state), *state = NULL, OK; }
 int STATE(Serialize)(Model *m, State *state, char *bytes, size_t size) { return !memcpy(bytes, state, size); }

@@ -19,6 +19,7 @@ FAULTS = [
     "fatal",
     "crash_on_free",
     "child",
+    "picky",
 ]
 VARIABLE_STEPS = 'canHandleVariableCommunicationStepSize="true"'
 SAVES = {2: 'canGetAndSetFMUstate="true" canSerializeFMUstate="true"'}
@@ -63,7 +64,8 @@ REALS = [
 ]
 ARRAYS = """<UInt64 name="n" valueReference="20" causality="structuralParameter" variability="fixed" start="2" max="8"/>
 <Float64 name="a" valueReference="21" causality="input" start="1 2"><Dimension valueReference="20"/></Float64>
-<Float64 name="b" valueReference="22" causality="output"><Dimension valueReference="20"/><Alias name="b.too"/></Float64>"""
+<Float64 name="b" valueReference="22" causality="output"><Dimension valueReference="20"/><Alias name="b.too"/>
+</Float64>"""
 
 
 def describe(version, interfaces, *, typed=False, arrays=False, head="", body=""):
@@ -72,9 +74,8 @@ def describe(version, interfaces, *, typed=False, arrays=False, head="", body=""
     def add(kind, name, reference, role, attributes, needs, inside=""):
         common = f'name="{name}" valueReference="{reference}" {role}'
         if version == 3:
-            variables.append(
-                f"<{kind.replace('Real', 'Float64')} {common} {attributes}>{inside}</{kind.replace('Real', 'Float64')}>"
-            )
+            kind = kind.replace("Real", "Float64")
+            variables.append(f"<{kind} {common} {attributes}>{inside}</{kind}>")
         else:
             variables.append(f"<ScalarVariable {common}><{kind} {attributes}/></ScalarVariable>")
         key = reference if version == 3 else len(variables)

@@ -287,3 +287,37 @@ def test_cvode_follows_a_stiff_model_and_a_bouncing_ball(simulate):
     flight, speed = 0.75 - 0.2**0.5, 0.5 * 20**0.5
     assert sim.read("/M.outputs:h") == pytest.approx(speed * flight - 5 * flight**2, abs=1e-5)
     assert sim.read("/M.outputs:s") == pytest.approx(np.cos(0.75) + 1e-6 * np.sin(0.75), abs=1e-7)
+
+
+def test_an_fmu_that_declares_event_mode_and_refuses_it_is_rolled_back(simulate, monkeypatch, caplog):
+    monkeypatch.setenv("NO_EVENT_MODE", "1")
+    times, y = trace(simulate(foreign("events3", *RAMP) + CLOCK), ["/F.outputs:y"], 0.1)
+    assert y == pytest.approx(2 * (1 + times)) and "run without Event Mode" in caplog.text
+
+
+@pytest.mark.parametrize("kind", SAME_TICK)
+def test_a_loop_of_gain_4_is_solved_through_foreign_fmus_and_no_guess_sets_off_an_event(simulate, kind):
+    """u = 4 u - 1 - t / 10, so u stays under the 0.5 at which edges would count."""
+    back = wire("u", "/G.outputs:y", "/Push.inputs:by")
+    push = prim(
+        "Scope", "Push", wire("by", "/C.outputs:y"), "double lunco:factor:by = -0.1", "double lunco:offset:by = -1"
+    )
+    sim = simulate(foreign(kind, back) + foreign(kind, wire("u", "/F.outputs:y"), name="G") + push + CLOCK)
+    times, u, edges = trace(sim, ["/F.inputs:u", "/F.outputs:edges"], 0.5)
+    assert u == pytest.approx((1 + times / 10) / 3, rel=1e-12) and not edges.any()
+
+
+@pytest.mark.parametrize("kind", ["rollback2", "events3", "exchange2"])
+def test_a_loop_backs_off_from_a_guess_that_an_fmu_refuses(simulate, kind):
+    """With y = 2 u, the loop is u³ = 0.001 and then u³ = 1. Newton's first step from 0.1 goes to 33."""
+    text = "model M input Real y; output Real u = y/2 - y^3/8 + (if time > 0.05 then 1 else 0.001); end M;"
+    picky = foreign(kind, wire("u", "/M.outputs:u"), "double inputs:u = 0.1", fault="picky", when=0.01)
+    sim = simulate(picky + program("M", "M.mo", wire("y", "/F.outputs:y"), "double inputs:y = 0.2"), {"M.mo": text})
+    sim.run(0.1)
+    assert sim.read("/F.inputs:u") == pytest.approx(1)
+
+
+def test_a_loop_through_an_fmu_that_cannot_be_evaluated_again_needs_a_delay(simulate, refused):
+    lines = wire("u", "/F.outputs:y"), "double inputs:u = 1"
+    assert "bool lunco:delay:u = true" in refused(foreign("plain2", *lines))
+    assert simulate(foreign("plain2", *lines, "bool lunco:delay:u = true")).read("/F.outputs:y") == 2

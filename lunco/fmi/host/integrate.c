@@ -122,8 +122,8 @@ static int restart(Host *host, double stop) {
 static int complete_step(Host *host, bool *event) {
     fmi2Boolean event2 = false, terminate2 = false;
     fmi3Boolean event3 = false, terminate3 = false;
-    TRY(host->box->version == 2 ? FMI(fmi2CompletedIntegratorStep, fmi2False, &event2, &terminate2)
-                                : FMI(fmi3CompletedIntegratorStep, false, &event3, &terminate3));
+    TRY(host->box->version == 2 ? FMI(fmi2CompletedIntegratorStep, fmi2True, &event2, &terminate2)
+                                : FMI(fmi3CompletedIntegratorStep, true, &event3, &terminate3));
     host->box->ended = terminate2 || terminate3;
     *event |= event2 || event3;
     return 0;
@@ -139,7 +139,7 @@ static int run_until(Host *host, double stop, bool *event) {
         int flag = 0;
         if (stop - clock->time < 1e-13 * fabs(stop)) clock->time = stop; /* too near for CVODE to step to */
         else flag = it->CVode(it->memory, stop, it->states, &clock->time, CV_ONE_STEP);
-        if (flag < 0) return say(host, ERROR_STATUS, "CVODE failed: %s", it->complaint);
+        if (flag < 0) return say(host, ERROR_STATUS, "CVODE failed, perhaps as lunco:program:tolerance is too tight: %s", it->complaint);
         *event = flag == CV_ROOT_RETURN;
         TRY(move_to(host, clock->time, it->states));
         TRY(complete_step(host, event));

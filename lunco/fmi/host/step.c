@@ -68,11 +68,13 @@ typedef struct {
     double reached;
 } Outcome;
 
+/* It promises that no earlier state will be set, since some FMUs otherwise take a step for a trial and undo it. A snapshot is
+ * therefore restored in a new instance. */
 static int do_step(Host *host, double time, double step, Outcome *outcome) {
     *outcome = (Outcome){.reached = time};
     if (host->box->version == 3)
-        return FMI(fmi3DoStep, time, step, false, &outcome->event, &outcome->terminate, &outcome->early, &outcome->reached);
-    const int status = FMI(fmi2DoStep, time, step, fmi2False);
+        return FMI(fmi3DoStep, time, step, true, &outcome->event, &outcome->terminate, &outcome->early, &outcome->reached);
+    const int status = FMI(fmi2DoStep, time, step, fmi2True);
     if (status != DISCARD) return status;
     fmi2Boolean terminated = fmi2False; /* an FMU that cannot tell discards these questions too */
     if (host->fmi2GetBooleanStatus && host->fmi2GetBooleanStatus(host->instance, fmi2Terminated, &terminated) > fmi2Warning)
