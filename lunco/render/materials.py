@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import wgpu
 
+from lunco.errors import Diagnostics, InputError
 from lunco.gpu import compile_shader, get_device, shader_errors
 from lunco.native import indices
-from lunco.render.scene import Array, Blend
+from lunco.render.scene import Array, Blend, Gprim
+from lunco.render.sinks import Sinks
 from lunco.shader import Shader
 
 HDR_FORMAT, DEPTH_FORMAT, SAMPLES = "rgba16float", "depth32float", 4
 
 _TYPES: dict[str, Any] = {"f32": np.float32, "i32": np.int32, "u32": np.uint32}
-_VERTICES = {
+VERTICES = {
     "array_stride": 48,
     "attributes": [
         {"format": f"float32x{width}", "offset": offset, "shader_location": location}
@@ -74,13 +77,17 @@ class Materials:
                 return float(held.reshape(self._words.shape)[row, words[column]])
         return None
 
+    def bind(self, render_pass: Any, number: int, gprim: Gprim, mirrored: bool) -> None:
+        render_pass.set_pipeline(self.pipeline(gprim.blend, gprim.double_sided, mirrored))
+        render_pass.set_bind_group(1, self.bind_group, [self.offsets[number]])
+
     def pipeline(self, blend: Blend, double_sided: bool, mirrored: bool) -> Any:
         key = blend, double_sided, mirrored
         if key not in self.pipelines:
             with shader_errors(self._shader):
                 self.pipelines[key] = get_device().create_render_pipeline(
                     layout=self._layout,
-                    vertex={"module": self._module, "entry_point": "lunco_vertex", "buffers": [_VERTICES]},
+                    vertex={"module": self._module, "entry_point": "lunco_vertex", "buffers": [VERTICES]},
                     primitive={
                         "front_face": "cw" if mirrored else "ccw",
                         "cull_mode": "none" if double_sided else "back",
@@ -98,3 +105,20 @@ class Materials:
                     },
                 )
         return self.pipelines[key]
+
+
+def make_materials(sinks: Sinks, frame_layout: Any) -> dict[Shader, Materials]:
+    """Compiles every shader, and raises one `InputError` for all that fail."""
+    gprims, materials, problems = sinks.scene.gprims, {}, Diagnostics()
+    users: dict[Shader, dict[int, int]] = defaultdict(dict)
+    for number, gprim in enumerate(gprims):
+        users[gprim.look.shader][number] = sinks.gprim_slots[number]
+    for shader, first_slots in users.items():
+        try:
+            materials[shader] = Materials(shader, first_slots, frame_layout)
+            first = gprims[min(first_slots)]
+            materials[shader].pipeline(first.blend, first.double_sided, False)
+        except InputError as error:
+            problems.extend(error.diagnostics)
+    problems.raise_errors()
+    return materials

@@ -7,11 +7,9 @@ from pxr import Gf, Tf, Usd, UsdGeom, UsdLux
 
 from lunco.render.looks import Looks
 from lunco.render.meshes import DRAWN, read_geometry
-from lunco.render.scene import Blend, Camera, Gprim, Light, Node, Scene
-from lunco.stage import Stage, applied_schemas
-
-_LIGHTS = {"DistantLight": "distant", "SphereLight": "sphere", "DomeLight": "dome", "DomeLight_1": "dome"}
-_UNIT_RADIUS = 0.5  # m; the sphere light whose intensity is its lumens without `normalize`
+from lunco.render.optics import LIGHT_KINDS, read_camera, read_light
+from lunco.render.scene import Blend, Gprim, Node, Scene
+from lunco.stage import Stage
 
 
 def read_scene(stage: Stage) -> Scene:
@@ -32,12 +30,14 @@ def read_scene(stage: Stage) -> Scene:
                     node = len(nodes) - 1
                 if kind in DRAWN:
                     gprims.append(_gprim(stage, prim, node, looks, visible and rendered))
-                elif kind in _LIGHTS:
-                    lights.append(_light(stage, prim, node, visible))
+                elif kind in LIGHT_KINDS:
+                    lights.append(read_light(stage, prim, node, visible))
                 elif kind == "Camera":
-                    cameras.append(_camera(stage, prim, node))
+                    cameras.append(read_camera(stage, prim, node))
                 elif prim.IsA(UsdGeom.Boundable) or prim.HasAPI(UsdLux.LightAPI):
-                    stage.warn(prim, f"is not drawn: {kind} is not supported", f"Use {', '.join((*DRAWN, *_LIGHTS))}.")
+                    stage.warn(
+                        prim, f"is not drawn: {kind} is not supported", f"Use {', '.join((*DRAWN, *LIGHT_KINDS))}."
+                    )
                     visible &= kind != "PointInstancer"
                 elif kind == "GeomSubset" and prim.HasRelationship("material:binding"):
                     stage.warn(prim, "materials on subsets are not supported", "Split the mesh.")
@@ -83,36 +83,3 @@ def _gprim(stage: Stage, prim: Usd.Prim, node: int, looks: Looks, visible: bool)
         blend = "additive"
     double_sided = bool(stage.value(prim, "doubleSided"))
     return Gprim(str(prim.GetPath()), node, read_geometry(stage, prim), look, colour, blend, double_sided, visible)
-
-
-def _light(stage: Stage, prim: Usd.Prim, node: int, visible: bool) -> Light:
-    def number(name: str) -> float:
-        return stage.number(prim, name, stage.value(prim, name) or 0)
-
-    kind = _LIGHTS[prim.GetTypeName()]
-    intensity = number("inputs:intensity") * float(np.exp2(number("inputs:exposure")))
-    radius = number("inputs:radius") * stage.metres if kind == "sphere" else 0.0
-    if kind == "sphere" and not number("inputs:normalize"):
-        intensity *= (radius / _UNIT_RADIUS) ** 2
-    colour = np.array(stage.vector(prim, "inputs:color", 3) or (1.0, 1.0, 1.0))
-    if number("inputs:enableColorTemperature"):
-        colour *= UsdLux.BlackbodyTemperatureAsRgb(number("inputs:colorTemperature"))
-    if "ShapingAPI" in applied_schemas(prim) or stage.value(prim, "inputs:texture:file"):
-        stage.warn(prim, "shines evenly: shaping and textures on lights are not supported", "Remove them.")
-    reach = stage.number(prim, "lunco:light:range", 0, least=0) * stage.metres
-    return Light(str(prim.GetPath()), node, kind, intensity, tuple(colour), radius, reach, visible)  # type: ignore[arg-type]
-
-
-def _camera(stage: Stage, prim: Usd.Prim, node: int) -> Camera:
-    usd = UsdGeom.Camera(prim)
-    lens = usd.GetCamera(stage.start)
-    orthographic = lens.projection == Gf.Camera.Orthographic
-    near, far = lens.clippingRange.min * stage.metres, lens.clippingRange.max * stage.metres
-    if not (0 < near < far and lens.horizontalAperture > 0 and lens.focalLength > 0):
-        raise stage.refusal(
-            prim, "has a lens that sees nothing", "Give it a positive aperture, focal length and range."
-        )
-    width = lens.horizontalAperture * (Gf.Camera.APERTURE_UNIT * stage.metres if orthographic else 1 / lens.focalLength)
-    exposed = any(name.startswith("exposure") for name in prim.GetAuthoredPropertyNames())
-    exposure = usd.ComputeLinearExposureScale(stage.start) if exposed else None
-    return Camera(str(prim.GetPath()), node, width / 2, orthographic, near, far, exposure)

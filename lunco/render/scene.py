@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from lunco.render.optics import Camera, Light
 from lunco.shader import Shader
 
 Array = NDArray[np.float64]
@@ -66,33 +67,6 @@ class Gprim:
     blend: Blend
     double_sided: bool
     visible: bool
-
-
-@dataclass(frozen=True)
-class Light:
-    path: str
-    node: int
-    kind: Literal["distant", "sphere", "dome"]
-    #: lx, lm or cd/m², by its kind.
-    intensity: float
-    colour: tuple[float, ...]
-    radius: float
-    #: m; 0 is unlimited.
-    reach: float
-    visible: bool
-
-
-@dataclass(frozen=True)
-class Camera:
-    path: str
-    node: int
-    #: The tangent of half the horizontal angle or, if orthographic, half the width in m.
-    half_width: float
-    orthographic: bool
-    near: float
-    far: float
-    #: What luminance in cd/m² is multiplied by. None if it is not authored.
-    exposure: float | None
 
 
 @dataclass(frozen=True)

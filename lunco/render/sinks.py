@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import math
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
@@ -11,8 +10,9 @@ import numpy as np
 
 from lunco.graph import Participant, PortLayout, PortRegistry, PortSpec, Role
 from lunco.native import indices
+from lunco.render.light_ports import LightPorts
 from lunco.render.looks import port_spec
-from lunco.render.scene import Array, Light, Scene
+from lunco.render.scene import Array, Scene
 from lunco.shader import Shader
 
 TRANSFORM = PortLayout(
@@ -21,23 +21,6 @@ TRANSFORM = PortLayout(
         PortSpec("scale", Role.SINK, "1", "", (1.0,) * 3, "xyz", split=True),
     ]
 )
-
-
-def _light_layout(unit: str, *more: PortSpec) -> PortLayout:
-    colour = PortSpec("light_color", Role.SINK, "1", "linear", (1.0,) * 3, "rgb", split=True)
-    return PortLayout([PortSpec("light_intensity", Role.SINK, unit), colour, *more])
-
-
-#: Each starts with the intensity and the colour.
-LIGHTS = {
-    "sphere": _light_layout("lm", PortSpec("light_radius", Role.SINK, "m")),
-    "dome": _light_layout("cd/m2"),
-    "distant": _light_layout(
-        "lx",
-        # The sun is no local light: a model may read where it stands.
-        *(PortSpec(name, Role.INPUT, "rad", aliases=(f"outputs:{name}",)) for name in ("sun_azimuth", "sun_elevation")),
-    ),
-}
 
 
 @functools.lru_cache(maxsize=256)
@@ -54,10 +37,10 @@ class Sinks(Participant):
         """`bodies` has each body's pose slots and authored pose. Nothing may move a prim that is `placed`."""
         self.scene = scene
         self._bodies, self._placed = bodies, placed
-        #: The first slot of each node, gprim and light.
+        #: The first slot of each node and gprim.
         self.node_slots: list[int] = []
         self.gprim_slots: list[int] = []
-        self.light_slots: list[int] = []
+        self.lights = LightPorts(scene)
 
     def declare(self, ports: PortRegistry) -> None:
         for gprim in self.scene.gprims:
@@ -68,9 +51,7 @@ class Sinks(Participant):
             else:
                 first = ports.allocate([number for value in look.values.values() for number in value])
             self.gprim_slots.append(first)
-        for light in self.scene.lights:
-            values = [light.intensity, *light.colour, *self._further(light)]
-            self.light_slots.append(ports.declare(light.path, LIGHTS[light.kind], {"inputs:light_intensity": values}))
+        self.lights.declare(ports)
         above = {path[:end]: path for path in sorted(self._placed) for end in _prefix_ends(path)}
         for node in self.scene.nodes:
             values = [*map(float, node.translation), *map(float, node.scale)]
@@ -90,32 +71,7 @@ class Sinks(Participant):
 
     def moving_slots(self) -> list[int]:
         """The slots that a picture depends on and that are no sinks: the poses of bodies, and the suns."""
-        suns = (
-            first for light, first in zip(self.scene.lights, self.light_slots, strict=True) if light.kind == "distant"
-        )
-        return [
-            *(first + n for first, _ in self._bodies.values() for n in range(7)),
-            *(s + n for s in suns for n in (4, 5)),
-        ]
-
-    def _further(self, light: Light) -> tuple[float, ...]:
-        if light.kind != "distant":
-            return (light.radius,) if light.kind == "sphere" else ()
-        x, y, z = self._to_y_up @ self.scene.nodes[light.node].world[:3, 2]
-        return math.atan2(x, z), math.atan2(y, math.hypot(x, z))
-
-    @property
-    def _to_y_up(self) -> Array:
-        return np.array([[1.0, 0, 0], self.scene.up, np.cross([1.0, 0, 0], self.scene.up)])
-
-    def towards_sun(self, number: int, slots: Array, world: Array) -> Array:
-        """Along the prim's +z, unless its azimuth or elevation has been changed."""
-        light = self.scene.lights[number]
-        azimuth, elevation = slots[self.light_slots[number] + 4 :][:2]
-        if (azimuth, elevation) == self._further(light):
-            return np.asarray(world[light.node, :3, 2] / (np.linalg.norm(world[light.node, :3, 2]) or 1))
-        flat = math.cos(elevation)
-        return self._to_y_up.T @ [flat * math.sin(azimuth), math.sin(elevation), flat * math.cos(azimuth)]
+        return [*(first + n for first, _ in self._bodies.values() for n in range(7)), *self.lights.moving_slots()]
 
     @functools.cached_property
     def _tree(self) -> _Tree:

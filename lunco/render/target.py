@@ -42,7 +42,8 @@ class Target:
 
         self._samples, self._depth = texture(HDR_FORMAT, 0, SAMPLES), texture(DEPTH_FORMAT, 0, SAMPLES)
         self._hdr = texture(HDR_FORMAT, usage.TEXTURE_BINDING | usage.COPY_SRC)
-        self._picture = texture("rgba8unorm", usage.COPY_SRC)
+        #: sRGB values, in a texture that does not decode them.
+        self.picture = texture("rgba8unorm", usage.COPY_SRC | usage.TEXTURE_BINDING)
         self._bind_group = device.create_bind_group(
             layout=_tone_mapper().get_bind_group_layout(0),
             entries=[{"binding": 0, "resource": self._hdr.create_view()}],
@@ -57,15 +58,17 @@ class Target:
             depth_stencil_attachment={**depth, "depth_load_op": "clear", "depth_store_op": "discard"},
         )
 
-    def finish(self, encoder: Any) -> NDArray[np.uint8]:
-        attachment = {"view": self._picture.create_view(), "load_op": "clear", "store_op": "store"}
+    def finish(self, encoder: Any) -> None:
+        attachment = {"view": self.picture.create_view(), "load_op": "clear", "store_op": "store"}
         mapping = encoder.begin_render_pass(color_attachments=[attachment])
         mapping.set_pipeline(_tone_mapper())
         mapping.set_bind_group(0, self._bind_group)
         mapping.draw(3)
         mapping.end()
         get_device().queue.submit([encoder.finish()])
-        return self._read(self._picture, np.dtype(np.uint8))
+
+    def read(self) -> NDArray[np.uint8]:
+        return self._read(self.picture, np.dtype(np.uint8))
 
     def linear(self) -> NDArray[np.float16]:
         """The last picture before tone mapping."""

@@ -137,7 +137,7 @@ class _Plume:
         for tick in (int(idle[0]), int(idle[-1])):
             state = history.state(tick)
             for number in self._lights:
-                if lumens := state[twin.sinks.light_slots[number]]:
+                if lumens := state[twin.sinks.lights.slots[number]]:
                     return Status.FAIL, f"{studio.scene.lights[number].path} glows at idle: {lumens:.6g} lm"
             others = [n for n in range(len(studio.scene.gprims)) if n not in self._glowing]
             for view in list(studio.views([state], self._glowing))[:2]:
@@ -173,7 +173,7 @@ class _Plume:
         for tick in sorted({int(burn[index * (len(burn) - 1) // _MOMENTS]) for index in range(_MOMENTS + 1)}):
             live = history.state(tick)
             dark = live.copy()
-            dark[[self._evidence.twin.sinks.light_slots[number] for number in self._lights]] = 0
+            dark[[self._evidence.twin.sinks.lights.slots[number] for number in self._lights]] = 0
             view = list(studio.views([live], (), studio.scene.lights[self._lights[0]].node))[2]
             pair = [studio.shoot(state, tick, view, ground) for state in (dark, live)]
             trials.append((float(pair[1][..., :3].mean() - pair[0][..., :3].mean()), tick, pair))
