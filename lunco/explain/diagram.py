@@ -97,7 +97,7 @@ def make_diagram(twin: Twin, prim: str | None = None) -> Diagram:
     rows = {end: Row(end, end.partition(":")[2], "connector") for each in arrows for end in (each.source, each.sink)}
     ports: dict[str, Port] = {}
     labels: dict[str, str] = {}
-    wires = (*twin.wiring.connections, *twin.wiring.equations)
+    wires = (*twin.wiring.connections, *twin.wiring.equations, *relations.passed)
     named = {wire.sink.slots: wire.sink for wire in wires}  # a port may be authored under several names
     for wire in wires:
         sink = wire.sink

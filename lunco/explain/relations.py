@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import replace
+from pathlib import Path
 
 from lunco.fmi import Program
-from lunco.graph import Participant, Port, Role
+from lunco.graph import Participant, Port, Role, SimConnection
 from lunco.rigid.world import World
 from lunco.simulation import Twin
+from lunco.ssp import SystemParameters
 
 
 class Relations:
@@ -19,8 +21,15 @@ class Relations:
         self.late: dict[int, Collection[int]] = {}
         #: The program that has ports on each prim.
         self.programs: dict[str, Program] = {}
+        #: The wires between parameters, which were followed when the stage was opened.
+        self.passed: list[SimConnection] = []
+        #: The twin's authored ports, with those wires still on them.
+        self.authored = dict(twin.authored)
         self._owners: dict[str, Participant] = {}
         for participant in twin.participants:
+            if isinstance(participant, SystemParameters):
+                self.passed = participant.wires(twin.ports)
+                self.authored |= participant.followed
             self.direct |= participant.feedthrough()
             self.late |= participant.late()
             if isinstance(participant, Program):
@@ -29,7 +38,8 @@ class Relations:
                 prims = participant.prims() if isinstance(participant, World) else [participant.name]
                 self._owners = dict.fromkeys(prims, participant) | self._owners
         #: The wire, or the equation of a network, into each slot.
-        self.into = {s.sink: wire for wire in twin.wiring.equations for s in wire.strands()} | twin.wiring.into
+        unmoved = (*twin.wiring.equations, *self.passed)
+        self.into = {s.sink: wire for wire in unmoved for s in wire.strands()} | twin.wiring.into
         #: The number of the algebraic loop that each slot is in.
         self.loops = {slot: number for number, loop in enumerate(twin.schedule.loops) for slot in loop.slots}
 
@@ -52,7 +62,8 @@ class Relations:
         return Port(address, replace(port.spec, default=(0.0,)), slot)
 
     def source_of(self, program: Program, prim: str) -> str:
-        """The asset that a program's prim names, as it is authored."""
+        """The asset that a program's prim names, as it is authored. Of a full path, as in the cache, the name."""
         stage = self.twin.stage
         asset = stage.asset(stage.usd.GetPrimAtPath(prim), "info:sourceAsset")
-        return asset[0] if asset else program.description.model_name
+        source = asset[0] if asset else program.description.model_name
+        return Path(source).name if Path(source).is_absolute() else source

@@ -135,7 +135,7 @@ class _Tracer:
         return "nothing sets it" if port.role is Role.RELAY else f"nothing sets it: a default of {self._maker(port)}"
 
     def _wire(self, port: Port, wire: SimConnection, step: Step) -> Step:
-        item, start = self._twin.authored[wire.sink.address], port.slot - wire.sink.slot
+        item, start = self._relations.authored[wire.sink.address], port.slot - wire.sink.slot
         found = opinions.of_wire(self._stage, item.address)
         for what, given in (("factor", item.factor), ("offset", item.offset), ("delay", item.delayed)):
             if given:
@@ -158,6 +158,8 @@ class _Tracer:
             notes += (f"converts {each.sent} to {each.taken}" for each in conversions if each)
         if wire.delayed:
             notes.append("delayed by a tick")
+        if wire in self._relations.passed:
+            notes.append("followed once, when the stage was opened")
         origin, summary = Origin.WIRE, "relay" if port.role is Role.RELAY else "wire"
         if network:
             origin, summary = Origin.EQUATION, f"an equation of the network {network.name}"

@@ -224,7 +224,8 @@ class _Linker:
         seed = self._seed(item, sink) if numeric else None
         memory = self._ports.allocate((seed or self._ports.initial(sink))[:width]) if item.delayed else None
         factor, offset = item.factor or (1.0,), item.offset or (0.0,)
-        self.wiring.add(SimConnection(sink, sources, factor, offset, memory=memory, seeded=seed is not None))
+        seeded = seed is not None if numeric else (item.strings, item.value) != (None, None)
+        self.wiring.add(SimConnection(sink, sources, factor, offset, memory=memory, seeded=seeded))
 
     def _seed(self, item: AuthoredPort, sink: Port) -> tuple[float, ...] | None:
         """The value that is authored beside a wire. Only a delay needs it to be one that the port can take."""

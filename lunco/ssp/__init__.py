@@ -15,8 +15,17 @@ Only `write` and `convert` make files.
 from lunco.ssp.convert import import_system
 from lunco.ssp.expand import expand_systems, is_system
 from lunco.ssp.gather import Graph
-from lunco.ssp.parameters import pass_parameters
+from lunco.ssp.parameters import SystemParameters, pass_parameters
 from lunco.ssp.system import Structure
 from lunco.ssp.write import export_system
 
-__all__ = ["Graph", "Structure", "expand_systems", "export_system", "import_system", "is_system", "pass_parameters"]
+__all__ = [
+    "Graph",
+    "Structure",
+    "SystemParameters",
+    "expand_systems",
+    "export_system",
+    "import_system",
+    "is_system",
+    "pass_parameters",
+]

@@ -245,3 +245,11 @@ def test_bad_input(stage, cli):
     assert outcome.status == 2 and "Nearest valid names: outputs:y" in outcome.err and not outcome.out
     assert cli("why", "stage.usda", "/C.outputs:y", "--at", "1e308").status == 2
     assert "/Nobody" in cli("why", stage(program("G", "Gain.mo", wire("u", "/Nobody.outputs:y"))), "/G.inputs:u").err
+
+
+def test_a_delayed_string_starts_from_its_authored_value(stage, why):
+    ends = wire("s", "/A.inputs:s", kind="string"), wire("outputs:s", "/B.inputs:s", kind="string")
+    delayed = prim("Scope", "B", *ends, 'string inputs:s = "first"', "bool lunco:delay:s = true")
+    file = stage(prim("Scope", "A", 'string inputs:s = "later"') + delayed)
+    root = why(file, "/B.inputs:s")
+    assert (root["origin"], root["value"]) == ("constant", ['"first"']) and '"first"' in lines_of(root)[-1]

@@ -83,3 +83,38 @@ def test_a_tick_that_is_too_long_is_reported(simulate):
     notes = xml("ssd:Annotations", xml("ssc:Annotation", step, type="com.opensimulationplatform"))
     ssp(system("S", component("A", "Scale.fmu")), xml("ssd:DefaultExperiment", notes))
     assert "Run it with --dt 0.001" in warnings_of(simulate(program("P", "plant.ssp"), trust_fmus=True))
+
+
+def test_why_and_graph_follow_a_parameter_into_the_system(stage, cli):
+    file = stage(program("P", "plant.ssp"))
+    said = cli("why", file, "/P/A.inputs:k", "--set", "/P.inputs:g=5").out
+    assert "/P/A.inputs:k = 5" in said and "wire in plant.ssp/SystemStructure.ssd:" in said
+    assert "└─ /P.inputs:g = 5" in said and "held by --set" in said
+    assert "computed by Scale.fmu\n" in cli("why", file, "/P.outputs:y").out
+    assert cli("graph", file, "/P/A", "-o", "g.dot").status == 0
+    assert Path("g.dot").read_text().count('-> "/P/A"') == 2  # u and k
+
+
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [
+        ("", "Author lunco:factor:length = 1000.0."),
+        ("double lunco:factor:length = 1000\nbool lunco:delay:length = true", "cannot be delayed"),
+        ("double lunco:factor:length = 1000", None),
+    ],
+)
+def test_a_wire_between_parameters_drops_neither_a_unit_nor_a_delay(stage, cli, line, said):
+    files = {"Far.mo": 'model Far parameter Real d(unit = "km") = 1; output Real y = d; end Far;'}
+    prims = program("F", "Far.mo", "uniform double inputs:d = 2")
+    prims += prim("Scope", "Relay", wire("d", "/F.inputs:d", kind="uniform double"))
+    prims += program("R", "Rig.fmu", wire("length", "/Relay.inputs:d", kind="uniform double"), line)
+    done = cli("why", stage(prims, files), "/R.inputs:length")
+    if said:
+        assert done.status == 2 and said in done.err
+    else:
+        assert "/R.inputs:length = 2000 m" in done.out and "= 2 × 1000" in done.out and "factor in" in done.out
+
+
+def test_the_users_value_outranks_the_wire_from_a_systems_parameter(simulate):
+    sim = simulate(program("P", "plant.ssp", "double inputs:u = 1", prim("over", "A", "double inputs:k = 10")))
+    assert (sim.read("/P.outputs:y"), sim.read("/P.inputs:g"), warnings_of(sim)) == (30, 2, "")
