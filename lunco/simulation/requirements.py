@@ -45,7 +45,7 @@ def read_requirements(stage: Stage) -> list[Requirement]:
 def _read(stage: Stage, prim: Usd.Prim) -> Requirement:
     for name in prim.GetAuthoredPropertyNames():
         meant = name.startswith("lunco:") or f"lunco:{name.rpartition(':')[2]}" in ATTRIBUTES
-        if meant and name not in (*ATTRIBUTES, "lunco:factor:value", "lunco:offset:value"):
+        if meant and name not in (*ATTRIBUTES, "lunco:factor:value", "lunco:offset:value", "lunco:delay:value"):
             raise stage.refusal(prim.GetProperty(name), "is not part of a requirement", suggest(name, ATTRIBUTES))
     least, most = stage.number(prim, "lunco:min", -math.inf), stage.number(prim, "lunco:max", math.inf)
     if (least, most) == (-math.inf, math.inf):

@@ -9,6 +9,7 @@ from lunco.fmi import Program
 from lunco.graph import Role
 from lunco.rigid.world import World
 from lunco.simulation import Twin
+from lunco.stage import AuthoredPort
 from lunco.verify.history import History
 from lunco.verify.studio import Studio
 
@@ -57,7 +58,7 @@ class Evidence:
                 port, authored = self.twin.ports.find(origin), self.twin.authored.get(origin)
                 if port is None and origin not in group:
                     return f"{origin} is not run"
-                if self.is_cut(origin) and self.is_constant(origin) and authored and authored.value is None:
+                if self.is_cut(origin) and self.is_constant(origin) and authored and not _has_value(authored):
                     return f"the wire into {origin} is cut"
                 inputs = self._inputs.get(port.prim, []) if port and port.role is Role.OUTPUT else []
                 if inputs and id(inputs) not in seen:
@@ -75,10 +76,14 @@ class Evidence:
         authored, port = self.twin.authored.get(address), self.twin.ports.find(address)
         if not authored or not port or authored.sources or port.role is Role.OUTPUT:
             return False
-        return authored.cut or (authored.value is None and port.role in (Role.SINK, Role.RELAY))
+        return authored.cut or (not _has_value(authored) and port.role in (Role.SINK, Role.RELAY))
 
     def is_constant(self, address: str) -> bool:
         """Whether an origin is an authored value that nothing stimulates."""
         authored, port = self.twin.authored.get(address), self.twin.ports.find(address)
         stimulated = (authored and authored.signal) or not port or self.written.intersection(port.slots)
         return bool(port and port.role is not Role.OUTPUT and not stimulated)
+
+
+def _has_value(authored: AuthoredPort) -> bool:
+    return authored.value is not None or authored.strings is not None

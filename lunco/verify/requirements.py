@@ -6,8 +6,8 @@ import math
 
 import numpy as np
 
-from lunco.graph import Role
-from lunco.simulation import Requirement
+from lunco.graph import Role, SimConnection
+from lunco.simulation import Requirement, Twin
 from lunco.verify.evidence import Evidence
 from lunco.verify.verdicts import Finding, Status
 
@@ -41,8 +41,7 @@ def judge_requirement(evidence: Evidence, requirement: Requirement, *, finished:
     holds = bool(margins[telling] >= 0)
 
     (wire,) = wires
-    as_sent = (wire.factor, wire.offset) == ((1,), (0,)) and not wire.conversions
-    unit = f" {wire.sources[0].spec.unit}".rstrip() if as_sent else ""
+    unit = f" {_unit(twin, wire)}".rstrip()
     unit = "" if unit == " 1" else unit
     limits = (("at least", requirement.least), ("at most", requirement.most))
     bound = " and ".join(f"{words} {limit:g}" for words, limit in limits if math.isfinite(limit))
@@ -54,3 +53,19 @@ def judge_requirement(evidence: Evidence, requirement: Requirement, *, finished:
     if not covered and holds == requirement.always:  # the rest of the window could still decide
         return Status.UNVERIFIED, f"{detail}, but {ended}, inside its window"
     return Status.PASS if holds else Status.FAIL, detail
+
+
+def _unit(twin: Twin, wire: SimConnection) -> str:
+    """The unit that a wire delivers to a port that has none, through any relays. Empty for a bare number."""
+    seen = set()
+    while wire.sink.slot not in seen and (wire.factor, wire.offset) == ((1,), (0,)):
+        seen.add(wire.sink.slot)
+        source = wire.sources[0]
+        if wire.conversions:
+            return next(iter(wire.conversions.values())).taken
+        if source.spec.unit or source.width > 1 or (above := twin.wiring.into.get(source.slot)) is None:
+            return source.spec.unit
+        if above.sink.width > 1:  # its numbers may each have their own
+            break
+        wire = above
+    return ""

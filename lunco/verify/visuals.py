@@ -79,6 +79,9 @@ def _facts(evidence: Evidence, port: Port, together: Sequence[Port]) -> Iterator
     sent = sum(history.series(source) * scale for source, scale in zip(wire.sources, scales, strict=True))
     sent = sent * np.array(wire.factor) + [strand.offset for strand in strands]
     arrived = history.series(port)[:, : np.shape(sent)[1]]
+    if wire.delayed and history.ticks == 1:
+        yield Status.UNVERIFIED, "its wire is delayed by a tick, and the run ended before it sent anything"
+        return
     if wire.delayed:
         sent = np.vstack([arrived[:1], np.asarray(sent)[:-1]])
     if (wrong := np.flatnonzero((sent != arrived).any(axis=1))).size:
