@@ -5,7 +5,9 @@ from __future__ import annotations
 import codecs
 import difflib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 from lunco.errors import Place, refusal
@@ -13,6 +15,23 @@ from lunco.errors import Place, refusal
 _PACKAGE = Path(__file__).resolve().parent
 #: The folder that holds `stages`, `wgsl` and `fmus`: the checkout's root, or a folder inside the wheel.
 SHIPPED = _PACKAGE / "library" if (_PACKAGE / "library").is_dir() else _PACKAGE.parent
+_NOTED: ContextVar[set[Path] | None] = ContextVar("noted files", default=None)
+
+
+@contextmanager
+def noting_files() -> Iterator[set[Path]]:
+    """Collects the files that the block reads or looks for."""
+    token = _NOTED.set(files := set[Path]())
+    try:
+        yield files
+    finally:
+        _NOTED.reset(token)
+
+
+def note_file(path: Path) -> Path:
+    if (files := _NOTED.get()) is not None:
+        files.add(path.resolve())
+    return path
 
 
 class Typed(str):
@@ -33,7 +52,7 @@ def require_folders(libraries: Iterable[Path]) -> tuple[Path, ...]:
 def read_text(path: Path) -> str:
     """The text of a UTF-8, UTF-16 or Windows-1252 file, with `\\n` line ends and no byte-order mark."""
     try:
-        data = path.read_bytes()
+        data = note_file(path).read_bytes()
     except OSError as error:
         raise refusal(f"cannot be read: {error.strerror}", "Check the path.", Place(str(path))) from None
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):

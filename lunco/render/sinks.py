@@ -43,6 +43,7 @@ class Sinks(Participant):
         self.lights = LightPorts(scene)
 
     def declare(self, ports: PortRegistry) -> None:
+        self.first_slot = len(ports)
         for gprim in self.scene.gprims:
             look = gprim.look
             if look.wirable:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from lunco.errors import Diagnostics, Place
-from lunco.text import SHIPPED, require_folders
+from lunco.text import SHIPPED, note_file, require_folders
 
 SCHEME = "lunco://"
 
@@ -25,9 +25,9 @@ class Assets:
         """The file that `asset` names, if it exists. `beside` is the folder of the file that names it."""
         asset = asset.replace("\\", "/")
         if not asset.startswith(SCHEME):
-            return (beside / asset).resolve() if (beside / asset).is_file() else None
+            return (beside / asset).resolve() if note_file(beside / asset).is_file() else None
         relative = asset.removeprefix(SCHEME).lstrip("/")
-        found = next((root / relative for root in self.roots if (root / relative).is_file()), None)
+        found = next((root / relative for root in self.roots if note_file(root / relative).is_file()), None)
         shipped = SHIPPED / relative
         if found and shipped.is_file() and not found.samefile(shipped):
             self._diagnostics.warning(

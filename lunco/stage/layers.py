@@ -18,7 +18,7 @@ from pxr import Ar, Sdf, Tf, UsdUtils
 
 from lunco.errors import InputError, Place, refusal
 from lunco.stage.assets import SCHEME, Assets
-from lunco.text import read_text
+from lunco.text import note_file, read_text
 
 USD_SUFFIXES = (".usd", ".usda", ".usdc", ".usdz")
 _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
@@ -77,7 +77,7 @@ class Layers:
         if not (Sdf.Layer.IsAnonymousLayerIdentifier(file) or Sdf.FileFormat.FindByExtension(file)):
             raise refusal("not a USD file", f"Give a file ending in {', '.join(USD_SUFFIXES)}.", Place(file))
         try:
-            if self._needs_decoding(Path(file)):
+            if self._needs_decoding(note_file(Path(file))):
                 layer = Sdf.Layer.CreateAnonymous(Path(file).stem + ".usda")
                 layer.ImportFromString(read_text(Path(file)))
                 self._files[layer.identifier] = file
@@ -124,6 +124,7 @@ class Layers:
         if arc.startswith(SCHEME) or "\\" in arc or layer.identifier in self._files:
             found = self._assets.find(arc, self.folder(layer))
             return str(found) if found else None
+        note_file(self.folder(layer) / arc)
         return str(Ar.GetResolver().Resolve(layer.ComputeAbsolutePath(arc))) or None
 
     def _rewrite(self) -> None:

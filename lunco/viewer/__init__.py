@@ -1,0 +1,1 @@
+"""The twin viewer. `live` is the running twin behind it, which needs no window."""

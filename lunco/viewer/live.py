@@ -1,0 +1,257 @@
+"""A twin as the viewer holds it: played on the wall clock, edited, and reloaded when its files are saved."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Collection, Mapping
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lunco.errors import Diagnostic, InputError, Place, refusal
+from lunco.graph import Port, Role
+from lunco.native import indices
+from lunco.simulation import Twin
+from lunco.simulation.twin import Runner
+from lunco.simulation.values import Reading, Value, checked_write, reading
+from lunco.text import noting_files
+from lunco.viewer.overrides import save_overrides
+from lunco.viewer.pace import Pace
+from lunco.viewer.run import Array, Run
+from lunco.viewer.watch import Watch
+
+#: Files that decide only how things look.
+_LOOKS = (".wgsl", ".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".tga", ".webp", ".hdr", ".exr")
+_BUDGET = 0.1  # wall-clock seconds of ticks in one frame
+
+
+class Live:
+    """After a shader is saved, `twin` is newer than the run, whose values are shown in its slots."""
+
+    def __init__(
+        self, assemble: Callable[[Mapping[str, Value]], Twin], runner: Runner = "auto", layers: Collection[Path] = ()
+    ) -> None:
+        """`assemble` reads the stage with further values. Edits may be saved into its override `layers`."""
+        self._assemble, self._runner, self._layers = assemble, runner, {layer.resolve() for layer in layers}
+        self._watch, self._pace = Watch(), Pace()
+        self._unloaded: set[Path] = set()
+        #: By address, in the order in which they were made.
+        self.edits: dict[str, Reading] = {}
+        self.playing, self.speed = False, 1.0
+        #: Why the files as they are now could not be loaded. The last good twin is still shown.
+        self.errors: tuple[Diagnostic, ...] = ()
+        #: Counts the changes of `twin`, so that what is derived from it can be kept in between.
+        self.generation = 0
+        self._run = self._start(twin := self._read(self.edits))
+        self._show(twin)
+
+    def _read(self, edits: Mapping[str, Reading]) -> Twin:
+        """Only a parameter's edit must be known when the stage is read."""
+        parameters = {a: value for a, value in edits.items() if self.twin.ports[a].role is Role.PARAMETER}
+        with noting_files() as files:
+            try:
+                twin = self._assemble(parameters)
+                if gone := [address for address in parameters if not twin.ports.find(address)]:
+                    return self._read({a: value for a, value in edits.items() if a not in gone})
+                twin.stage.diagnostics.raise_errors()
+                _ = twin.renderer
+            finally:
+                self._watch.add(files)
+        self._own_files = files - self._layers
+        return twin
+
+    def _start(self, twin: Twin) -> Run:
+        run = Run(twin, self._runner)
+        try:
+            for port, numbers in self._applicable(twin).values():
+                if port.role is not Role.SINK:
+                    run.engine.hold(port, numbers)
+            run.step(0)
+        except BaseException:
+            run.close()
+            raise
+        return run
+
+    def _applicable(self, twin: Twin) -> dict[str, tuple[Port, tuple[float, ...]]]:
+        """The edits whose ports are still there, and still free."""
+        found = {}
+        for address, value in self.edits.items():
+            try:
+                if not _is_driven(twin, (write := checked_write(twin.ports, address, value))[0]):
+                    found[address] = write
+            except InputError:
+                continue
+        return found
+
+    def _show(self, twin: Twin) -> None:
+        self.twin, self.errors = twin, ()
+        self.generation += 1
+        #: Each prim's type by its path. USD's own prims may expire when a file is read again.
+        self.prims = {str(prim.GetPath()): str(prim.GetTypeName()) for prim in twin.stage.prims}
+        self._sources = _sources(twin, self._run.twin)
+        self._apply_edits()
+
+    def _apply_edits(self) -> None:
+        applicable, self._fixed = self._applicable(self.twin), self.twin.ports.initial_slots()
+        self.edits = {address: self.edits[address] for address in applicable}
+        for port, numbers in (*self.twin.held, *applicable.values()):
+            self._fixed[port.slots] = numbers
+
+    def _restart(self, twin: Twin) -> None:
+        old, shared = self._run, self._run.twin is twin
+        if shared:  # its participants can serve one run only
+            old.close()
+        self._run = self._start(twin)
+        if not shared and self._run.fault and not (old.fault and not old.tick):
+            failed, self._run = self._run, old
+            failed.close()
+            raise refusal(failed.fault)
+        old.close()
+        self._pace.stop()
+
+    def update(self, now: float) -> None:
+        """Once for each frame, with the wall clock in seconds."""
+        if changed := self._watch.changed(now):
+            self._unloaded |= changed
+            self._reload()
+        if not self.playing:
+            self._pace.stop()
+            return
+        stage, deadline = self.twin.stage, time.monotonic() + _BUDGET
+        ticks, end = self._pace.due(now, self.time, self.speed, stage.dt), round((stage.duration or 0) / stage.dt)
+        before_end, batch = self.tick < end, 1
+        ticks = min(ticks, end - self.tick) if before_end else ticks
+        while ticks and time.monotonic() < deadline:
+            self._run.step(batch := min(ticks, batch))
+            ticks, batch = ticks - batch, min(2 * batch, 64)
+        self.playing = not (self._run.over or (before_end and self.tick == end))
+
+    def _reload(self) -> None:
+        try:
+            twin = self._read(self.edits)
+            if any(file.suffix.lower() not in _LOOKS for file in self._unloaded):
+                self._restart(twin)
+        except InputError as error:
+            self.errors = error.diagnostics
+            return
+        self._unloaded.clear()
+        self._show(twin)
+
+    def step(self, ticks: int = 1) -> None:
+        """And pause."""
+        self.playing = False
+        self._run.step(ticks)
+
+    def reset(self) -> None:
+        """Back to time 0. Edits stay."""
+        errors = self.errors
+        self._restart(self.twin)
+        self._show(self.twin)
+        self.errors = errors
+
+    @property
+    def tick(self) -> int:
+        return self._run.tick
+
+    @property
+    def time(self) -> float:
+        return self._run.engine.frame.time
+
+    @property
+    def real_time_factor(self) -> float:
+        return self._pace.factor
+
+    @property
+    def ending(self) -> str:
+        """The fault, or the model's request, that has ended the run. Empty while it can go on."""
+        return self._run.fault or self._run.engine.ending
+
+    def slots(self, tick: int | None = None) -> Array:
+        """The slots of `twin` now, or at an earlier tick that is still kept."""
+        found = self._run.at(self.tick if tick is None else tick)
+        return np.where(self._sources < 0, self._fixed, found[self._sources] if len(found) else 0)
+
+    def read(self, port: Port, slots: Array) -> Reading:
+        """A port of `twin` in what `slots` gave."""
+        return reading(self._run.twin.ports, port, slots)
+
+    def series(self, port: Port) -> tuple[Array, Array]:
+        """The times that are still kept, and the port's numbers at each."""
+        sources = self._sources[port.slots]
+        times, rows = self._run.past(sources)
+        return times, np.where(sources < 0, self._fixed[port.slots], rows)
+
+    def editable(self, port: Port) -> bool:
+        return port.role is not Role.OUTPUT and not _is_driven(self.twin, port)
+
+    def restarts(self, port: Port) -> bool:
+        """Whether editing it starts the run again."""
+        return port.role is Role.PARAMETER and not port.spec.tunable
+
+    def edit(self, address: str, value: Value) -> None:
+        """Raises `InputError`, and then changes nothing."""
+        port, numbers = checked_write(self.twin.ports, address, value)
+        if not self.editable(port):
+            raise refusal("is driven, so it cannot be edited", "Edit its source.", Place(subject=address))
+        slots = self._fixed.copy()
+        slots[port.slots] = numbers
+        others = {other: kept for other, kept in self.edits.items() if other != address}
+        self._change(port, others | {address: reading(self.twin.ports, port, slots)})
+
+    def revert(self, address: str) -> None:
+        """Take an edit back."""
+        if address in self.edits:
+            self._change(self.twin.ports[address], {a: value for a, value in self.edits.items() if a != address})
+
+    def _change(self, port: Port, edits: dict[str, Reading]) -> None:
+        before, self.edits = self.edits, edits
+        if self.restarts(port):
+            try:
+                self._restart(twin := self._read(edits))
+            except InputError:
+                self.edits = before
+                raise
+            self._show(twin)
+            return
+        self._apply_edits()
+        run = self._run
+        if port.role is not Role.SINK and not run.over:
+            own = run.twin.ports[port.address]
+            if port.address in edits:
+                run.engine.hold(*checked_write(run.twin.ports, port.address, edits[port.address]))
+            else:
+                run.engine.release(own)
+                for held, numbers in run.twin.held:
+                    if held.slots == own.slots and held.role is not Role.PARAMETER:
+                        run.engine.hold(held, numbers)
+
+    def save_edits(self, file: Path) -> None:
+        """As a layer for `--layer`. Raises `InputError`."""
+        save_overrides(self.twin, self.edits, file, self._own_files)
+        self._watch.accept(file.resolve())
+
+    def close(self) -> None:
+        self._run.close()
+
+
+def _is_driven(twin: Twin, port: Port) -> bool:
+    """By a wire, by time samples, or by an equation of a network."""
+    wiring = twin.wiring
+    played = (slot for stimulus in wiring.stimuli for slot in stimulus.slots)
+    linked = (slot for wire in wiring.equations for slot in wire.sink.slots)
+    return bool(wiring.feeding(port)) or not set(port.slots).isdisjoint((*played, *linked))
+
+
+def _sources(shown: Twin, running: Twin) -> NDArray[np.int64]:
+    """For each slot of the one, the slot of the other that gives its value; -1 for an unwired sink.
+
+    The two differ only in their looks. Those are declared after every other participant, and before the relays.
+    """
+    sources = indices(range(len(shown.ports)))
+    sources[min(shown.sinks.first_slot, running.sinks.first_slot) :] = -1
+    for port in shown.ports:
+        other = running.ports.find(port.address)
+        for slot, source in zip(port.slots, other.slots if other else (), strict=False):
+            sources[slot] = source if port.role is not Role.SINK or slot in shown.wiring.into else -1
+    return sources
