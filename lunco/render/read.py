@@ -82,4 +82,7 @@ def _gprim(stage: Stage, prim: Usd.Prim, node: int, looks: Looks, visible: bool)
     if stage.number(prim, "lunco:surface:additive", 0):
         blend = "additive"
     double_sided = bool(stage.value(prim, "doubleSided"))
-    return Gprim(str(prim.GetPath()), node, read_geometry(stage, prim), look, colour, blend, double_sided, visible)
+    shadowless = UsdGeom.PrimvarsAPI(prim).FindPrimvarWithInheritance("doNotCastShadows")
+    casts = not (shadowless and np.any(shadowless.Get(stage.start)))
+    geometry = read_geometry(stage, prim)
+    return Gprim(str(prim.GetPath()), node, geometry, look, colour, blend, double_sided, visible, casts)

@@ -67,6 +67,7 @@ class Gprim:
     blend: Blend
     double_sided: bool
     visible: bool
+    casts_shadow: bool
 
 
 @dataclass(frozen=True)
