@@ -117,6 +117,8 @@ def run(arguments: Namespace) -> int:
 def render(arguments: Namespace) -> int:
     from PIL import Image
 
+    if arguments.until is not None or arguments.fps:
+        raise refusal("video is not supported", "Draw one picture with --at.")
     file, twin = output_file(arguments.output, ".png"), warned_twin(arguments)
     scene = twin.sinks.scene
     if not scene.lights and not all(gprim.look.wirable for gprim in scene.gprims):

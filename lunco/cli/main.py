@@ -10,6 +10,7 @@ import os
 import re
 import sys
 from collections.abc import Sequence
+from fractions import Fraction
 from pathlib import Path
 
 from lunco.errors import InputError, Place, RunError, refusal
@@ -64,8 +65,10 @@ def _seconds(text: str) -> float:
     raise argparse.ArgumentTypeError(f"'{text}' is not a number of seconds, such as 2.5 or 1/120")
 
 
-def _no_video(text: str) -> None:
-    raise argparse.ArgumentTypeError("video is not supported; draw one picture with --at")
+def _frame_rate(text: str) -> Fraction:
+    if re.fullmatch(r"\d{1,6}(\.\d{1,3}|/[1-9]\d{0,3})?", text) and 0 < Fraction(text) <= 1000:
+        return Fraction(text)
+    raise argparse.ArgumentTypeError(f"'{text}' is not a frame rate above 0 and up to 1000, such as 30 or 30000/1001")
 
 
 def _size(text: str) -> tuple[int, int]:
@@ -141,12 +144,13 @@ def _parser() -> argparse.ArgumentParser:
     add("--record", action="append", default=[], metavar="GLOB", help="ports (default: outputs and wired inputs)")
     add("-o", "--output", type=Path, metavar="FILE", help="a .csv file (default: stdout)")
 
-    add = command("render", "draw one picture").add_argument
+    add = command("render", "draw a picture, or a video").add_argument
     add("--at", type=_seconds, default=0.0, metavar="S", help="run this long first")
-    add("--until", type=_no_video, help=argparse.SUPPRESS)
+    add("--until", type=_seconds, metavar="S", help="when a video ends (default: with the stage's time range)")
+    add("--fps", type=_frame_rate, metavar="N", help="a video's frames per second (default: 30)")
     add("--camera", metavar="PRIM", help="default: the first Camera by path, else an automatic view")
     add("--size", type=_size, default=(1280, 720), metavar="WxH", help="default: 1280x720")
-    add("-o", "--output", type=Path, required=True, metavar="FILE", help="a .png file")
+    add("-o", "--output", type=Path, required=True, metavar="FILE", help="a .png or .mp4 file")
 
     add = command("verify", "judge requirements and driven visuals, and leave pictures").add_argument
     add("--scenario", type=Path, metavar="FILE", help="Python with `def scenario(sim):`, for stimulus and checks")
