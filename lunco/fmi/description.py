@@ -161,6 +161,10 @@ class _Reader:
         ]
         early = [key for part in ("Outputs", "InitialUnknowns") for key, _ in self._listed(part, "Output")]
         experiment: Any = next(root.iterfind("DefaultExperiment"), {})
+        if not 0 <= (indicators := int(root.get("numberOfEventIndicators", 0))) < 2**31:
+            raise ValueError(f"numberOfEventIndicators is {indicators}")
+        if math.isnan(tolerance := float(experiment.get("tolerance", 0))):
+            raise ValueError("its tolerance is not a number")
         return Description(
             model_name=root.get("modelName", ""),
             version=self._version,
@@ -176,9 +180,9 @@ class _Reader:
             skipped=tuple(skipped),
             texts=tuple(text for each in declared for text in each.starts() if isinstance(text, bytes)),
             n_states=self._count("Derivatives", "ContinuousStateDerivative"),
-            n_indicators=int(root.get("numberOfEventIndicators", 0)) or self._count("None", "EventIndicator"),
+            n_indicators=indicators or self._count("None", "EventIndicator"),
             start_time=float(experiment.get("startTime", 0)),
-            tolerance=float(experiment.get("tolerance", 0)),
+            tolerance=tolerance,
         )
 
     def _needs(self) -> dict[int, tuple[int, ...]]:
@@ -192,6 +196,8 @@ class _Reader:
         for key, element in (rates | dict(self._listed("Outputs", "Output")) | annotated).items():
             if element.get("dependencies") is not None:
                 sources[key] = element.get("dependencies").split()
+                if unknown := [each for each in sources[key] if each not in self._declared]:
+                    raise ValueError(f"line {element.sourceline} depends on {unknown[0]}, which is no variable")
         needs = {}
         for key, numbers in self._numbers.items():
             named = tuple(n for n in self._of(sources.get(key, ())) if variables[n].causality == "input")

@@ -56,9 +56,11 @@ class Instance:
         folder: Callable[[], Path],
         slots: NDArray[np.int64],
         texts: Texts,
+        authored: Collection[int],
     ) -> None:
         self._name, self._description, self._hosting, self._folder = name, description, hosting, folder
         self._variables, self._slots, self._texts = description.variables, slots, texts
+        self._authored = authored
         self._link = Link()
         self._channel: Channel | None = None
         self._start: _Start | None = None
@@ -128,9 +130,11 @@ class Instance:
 
     def start(self, frame: Frame, step: float) -> None:
         """A fresh instance in Initialization Mode, with parameters and inputs from the slots."""
-        values = frame.slots[self._slots]
+        self._begin_with(self._start_at(frame.slots[self._slots], step))
+
+    def _start_at(self, values: NDArray[np.float64], step: float) -> _Start:
         given = (n for n, each in enumerate(self._variables) if each.spec.content != "number")
-        self._begin_with(_Start(values, {values[n]: self._texts[values[n]] for n in given}, step))
+        return _Start(values, {values[n]: self._texts[values[n]] for n in given}, step)
 
     def _begin_with(self, start: _Start) -> None:
         self._start, self._running = start, False
@@ -168,8 +172,10 @@ class Instance:
             logging.getLogger("lunco").warning("warning: %s. It is run without Event Mode", error)
 
     def _changed(self, start: _Start) -> set[int]:
-        defaults = [each.spec.default[0] for each in self._variables]
-        return {*np.flatnonzero(start.values != defaults).tolist(), *self._description.unbound}
+        """An authored value counts even if the description starts there, since the binary may not."""
+        defaults = np.array([each.spec.default[0] for each in self._variables])
+        same = (start.values == defaults) | (np.isnan(start.values) & np.isnan(defaults))
+        return {*np.flatnonzero(~same).tolist(), *self._description.unbound, *self._authored}
 
     def _give(self, verb: Verb, numbers: Collection[int], start: _Start) -> None:
         channel, heads = self.channel, self._heads(numbers)
@@ -180,8 +186,15 @@ class Instance:
             channel.put_texts(start.texts[start.values[number]] for number in texts)
         channel.ask(verb)
 
-    def begin(self) -> None:
-        """Leave Initialization Mode."""
+    def begin(self, frame: Frame) -> None:
+        """Leave Initialization Mode. A new instance will need the inputs that the wires have brought by now."""
+        assert self._start
+        values = self._start.values.copy()
+        values[self._inputs] = frame.slots[self._slots[self._inputs]]
+        self._start = self._start_at(values, self._start.step)
+        self._leave_initialization()
+
+    def _leave_initialization(self) -> None:
         self.channel.box.n_get = 0
         self.channel.ask(Verb.BEGIN)
         self._running = True
@@ -271,7 +284,7 @@ class Instance:
         healthy = self._running and self.can_go_on() and not (self.channel.box.status or self.channel.box.ended)
         if not (healthy and self._hosting.feedthrough is Feedthrough.DIRECT and self._start is saved.start):
             self._begin_with(saved.start)
-            self.begin()
+            self._leave_initialization()
         channel = self.channel
         channel.put(saved.state)
         channel.ask(Verb.RESTORE)

@@ -62,10 +62,14 @@ class Loader:
         description, folder = self._unpack(file)
         if self.stage.choice(prim, _COMPILER, "auto", COMPILERS) != "auto":
             self.stage.warn(prim.GetAttribute(_COMPILER), "has no effect on an FMU", "Remove it, or name the .mo file.")
-        values = dict(self._values(description, {str(prim.GetPath()): ""}))
+        values = self.given(prim, description)
         if computed := [each.name for n in values if (each := description.variables[n]).spec.computed]:
             raise self.stage.refusal(prim, f"the FMU computes {', '.join(computed)}", "Set what it is computed from.")
         return self._sized(prim, file, description), folder
+
+    def given(self, prim: Usd.Prim, description: Description) -> list[int]:
+        """The variables of a prim's FMU to which the stage or the caller gives a value."""
+        return list(dict(self._values(description, {str(prim.GetPath()): ""})))
 
     def _sized(self, prim: Usd.Prim, file: Path, description: Description) -> Description:
         """With the prim's structural parameters, which decide the size of arrays and so what the ports are."""

@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import functools
-import itertools
+import math
 import re
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from lunco.fmi.description import Description
 from lunco.fmi.variables import Variable
 from lunco.graph import PortLayout, PortSpec, Role
+
+_NUMBER = r"(?:0|[1-9][0-9]{0,8})"
+_ELEMENT = re.compile(rf"(.+)\[({_NUMBER}(?:,{_NUMBER})*)\]")
+_Index = tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -50,17 +55,41 @@ def place(description: Description, component: str, linked: frozenset[str] = fro
         aliases = tuple(f"{side}:{each}" for side in sides for each in (spelling, name, *others))
         return replace(spec, name=spelling, aliases=aliases)
 
-    variables = [description.variables[number] for number in names]
-    specs = [named(each.spec, name, each) for each, name in zip(variables, names.values(), strict=True)]
-    groups = []  # the elements of an array are also one port
-    arrays = [re.sub(r"\[[\d,]+\]$", "", name) for name in names.values()]
-    kinds = [(array, each.causality == "start") for array, each in zip(arrays, variables, strict=True)]
-    for (array, _), run in itertools.groupby(enumerate(names.values()), lambda entry: kinds[entry[0]]):
-        (first, name), *others = run
-        parts = specs[first : first + 1 + len(others)]
-        if name != array and len({part.role for part in parts}) == 1:
-            default, computed = tuple(part.default[0] for part in parts), any(part.computed for part in parts)
-            aliases = tuple(alias.rpartition("[")[0] for alias in variables[first].spec.aliases)
-            whole = replace(parts[0], default=default, computed=computed, aliases=aliases)
-            groups.append((named(whole, array, variables[first]), first))
-    return Placement(PortLayout(specs, groups), tuple(names))
+    arrays = _arrays(names, description.variables)
+    numbers = [number for elements in arrays.values() for number in elements.values()]
+    specs = [named((each := description.variables[number]).spec, names[number], each) for number in numbers]
+    groups, first = [], 0  # the elements of an array are also one port
+    for (array, _), elements in arrays.items():
+        parts, head = specs[first : first + len(elements)], description.variables[numbers[first]]
+        alike = len({(part.role, part.unit, part.content) for part in parts}) == 1
+        if alike and elements.keys() == arrays[array, False].keys() and _is_whole(elements):
+            whole = replace(
+                parts[0],
+                default=tuple(part.default[0] for part in parts),
+                computed=any(part.computed for part in parts),
+                tunable=all(part.tunable for part in parts),
+                aliases=tuple(alias.rpartition("[")[0] for alias in head.spec.aliases),
+            )
+            groups.append((named(whole, array.removesuffix("[]"), head), first))
+        first += len(elements)
+    return Placement(PortLayout(specs, groups), tuple(numbers))
+
+
+def _arrays(names: Mapping[int, str], variables: Sequence[Variable]) -> dict[tuple[str, bool], dict[_Index, int]]:
+    """Each array's elements row by row, apart from their start values. A scalar is one element with no index.
+
+    Some tools list a matrix by columns, and others put each element's derivative after it.
+    """
+    arrays: dict[tuple[str, bool], dict[_Index, int]] = {}
+    for number, name in names.items():
+        found = _ELEMENT.fullmatch(name)
+        array, index = (found[1] + "[]", tuple(map(int, found[2].split(",")))) if found else (name, ())
+        arrays.setdefault((array, variables[number].causality == "start"), {})[index] = number
+    return {key: dict(sorted(elements.items())) for key, elements in arrays.items()}
+
+
+def _is_whole(indices: Collection[_Index]) -> bool:
+    """Whether they are all those of an array that counts from 0 or 1."""
+    axes = [set(axis) for axis in zip(*indices, strict=False)]
+    gapless = all(min(axis) <= 1 and max(axis) - min(axis) < len(axis) for axis in axes)
+    return bool(axes) and gapless and math.prod(map(len, axes)) == len(indices)

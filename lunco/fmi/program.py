@@ -37,6 +37,7 @@ class Program(Participant):
         *,
         file: Path | None = None,
         absorbed: Collection[str] = (),
+        authored: Collection[int] = (),
     ) -> None:
         self.name, self.description, self.hosting, self.period = name, description, hosting, hosting.period
         self.folder, self.placements = folder, placements
@@ -44,6 +45,7 @@ class Program(Participant):
         self.file = file
         #: Authored wires that are equations of its model.
         self.absorbed = absorbed
+        self._authored = authored
         variables, needs = description.variables, description.needs
         self._inputs = [number for number, each in enumerate(variables) if each.causality == "input"]
         computed = ("calculatedParameter", "local", "output")
@@ -67,7 +69,9 @@ class Program(Participant):
         # Events may act only on a full set of inputs. A slot that needs them all makes the schedule bring one.
         has_events = self.hosting.feedthrough in (Feedthrough.EVENT_MODE, Feedthrough.MODEL_EXCHANGE)
         self._event_slot = ports.allocate([0.0]) if has_events and any(description.needs.values()) else None
-        self._instance = Instance(self.name, description, self.hosting, self.folder, self._slot_of, ports.texts)
+        self._instance = Instance(
+            self.name, description, self.hosting, self.folder, self._slot_of, ports.texts, self._authored
+        )
 
     def shadowed(self, ports: PortRegistry) -> list[str]:
         """The model's inputs and outputs whose addresses another participant has taken."""
@@ -103,7 +107,7 @@ class Program(Participant):
             self._exchange(frame, self._inputs, [*self.description.needs, *self._fixed])
 
     def begin(self, frame: Frame) -> None:
-        self._instance.begin()
+        self._instance.begin(frame)
         self._instance.check_parameters()
         self._exchange(frame, (), self._fixed)
 

@@ -81,4 +81,5 @@ def _read_program(loader: Loader, prim: Usd.Prim) -> Participant:
     file = stage.file_at(prim, SOURCE) if suffix == ".fmu" else None
     description, folder = loader.unpack(prim) if file else loader.build(loader.source(prim), {path: ""})
     hosting = read_hosting(stage, prim, description, trusted=loader.trusted or (description.own and not file))
-    return Program(path, description, folder, {path: place(description, "")}, hosting, file=file)
+    authored = loader.given(prim, description) if file else ()
+    return Program(path, description, folder, {path: place(description, "")}, hosting, file=file, authored=authored)

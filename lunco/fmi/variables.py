@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -20,6 +21,7 @@ TYPES = (
 )
 _FMI2_TYPES = {"Real": "Float64", "Integer": "Int32", "Enumeration": "Int32"}
 _PARAMETERS = ("parameter", "calculatedParameter", "structuralParameter", "start")
+_CAUSALITIES = ("input", "output", "local", "independent", "parameter", "calculatedParameter", "structuralParameter")
 _MOST_ELEMENTS = 1_000_000
 
 
@@ -56,6 +58,8 @@ class Declaration:
         self.key = self.get("valueReference").strip()
         if not (self.name and self.key.isdigit() and int(self.key) < 2**32 and self.type in (*TYPES, "Clock")):
             raise ValueError(f"line {element.sourceline} is no variable with a name, a type and a value reference")
+        if self.causality not in _CAUSALITIES:
+            raise ValueError(f"{self.name} has the unknown causality '{self.causality}'")
         self._reference = int(self.key)
 
     def get(self, name: str, default: str = "") -> str:
@@ -135,6 +139,10 @@ def read_declarations(root: Any, version: int) -> list[Declaration]:
     declarations = [Declaration(each, types, version) for each in root.iterfind("ModelVariables/*")]
     for position, declaration in enumerate(declarations if version == 2 else (), 1):
         declaration.key = str(position)
+    for what, field in (("name", "name"), ("value reference", "key")):
+        counts = Counter(getattr(each, field) for each in declarations)
+        if repeated := [value for value, count in counts.items() if count > 1]:
+            raise ValueError(f"several variables have the {what} {repeated[0]}")
     return declarations
 
 

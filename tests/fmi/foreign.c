@@ -15,7 +15,7 @@
 
 enum { K, U, Y, X, DX, FAULT, WHEN, EDGES, LIMIT, CHIMES, PERIOD, STEPS, TIME, RESOURCE, TOLERANCE, REALS, N = 20, A, B };
 enum { TYPED_IN = 100, TYPED_OUT = 200, TYPES = 16 };
-enum { SEGFAULT = 1, EXIT, HANG, FAIL, TERMINATE, SHORT_STEPS, DEAF, CHATTY, FATAL_ERROR, CRASH_ON_FREE, CHILD, PICKY };
+enum { SEGFAULT = 1, EXIT, HANG, FAIL, TERMINATE, SHORT_STEPS, DEAF, CHATTY, FATAL_ERROR, CRASH_ON_FREE, CHILD, PICKY, NEEDS_INPUT };
 enum { OK, WARNING, DISCARD, ERROR, FATAL };
 enum { INSTANTIATED = 1, CONFIGURING = 2, INITIALIZING = 4, EVENT = 8, CONTINUOUS = 16, STEP = 32, FAILED_STEP = 64, OVER = 128, DEAD = 256 };
 
@@ -166,7 +166,10 @@ static void release(Model *m) {
 #pragma GCC visibility push(default)
 void F(FreeInstance)(Model *m) { release(m); }
 int F(Terminate)(Model *m) { return enter(m, EVENT | CONTINUOUS | STEP | FAILED_STEP, OVER); }
-int F(ExitInitializationMode)(Model *m) { return enter(m, INITIALIZING, m->exchange || m->event_mode ? EVENT : STEP); }
+int F(ExitInitializationMode)(Model *m) {
+    if (V[FAULT] == NEEDS_INPUT && !V[U]) return say(m, ERROR, "division by u");
+    return enter(m, INITIALIZING, m->exchange || m->event_mode ? EVENT : STEP);
+}
 int F(EnterEventMode)(Model *m) { return enter(m, m->event_mode ? STEP : CONTINUOUS, EVENT); }
 int F(EnterContinuousTimeMode)(Model *m) { return REQUIRE(m->exchange), enter(m, EVENT, CONTINUOUS); }
 int F(SetTime)(Model *m, double time) { return IN(CONTINUOUS), V[TIME] = time, OK; }

@@ -20,6 +20,7 @@ FAULTS = [
     "crash_on_free",
     "child",
     "picky",
+    "needs_input",
 ]
 VARIABLE_STEPS = 'canHandleVariableCommunicationStepSize="true"'
 SAVES = {2: 'canGetAndSetFMUstate="true" canSerializeFMUstate="true"'}

@@ -143,6 +143,13 @@ def test_a_wire_that_leaves_a_types_range_stops_the_run(simulate):
         sim.run(1)
 
 
+@pytest.mark.parametrize("kind", ["events3", "rollback3", "plain3"])
+def test_so_does_one_that_is_out_of_range_from_the_start(simulate, kind):
+    lines = wire("Int8_in", "/F.outputs:x"), "double lunco:offset:Int8_in = 300"
+    with pytest.raises(lunco.RunError, match="/F: the integer input Int8_in is out of range"):
+        simulate(foreign(kind, *lines, typed=True)).step(2)
+
+
 def test_a_structural_parameter_sizes_the_arrays(simulate):
     assert simulate(foreign("events3", arrays=True)).read("/F.outputs:b:too") == (2, 4)
     sim = simulate(foreign("events3", "double[] inputs:a = [1, 2, 3]", arrays=True), values={"/F.inputs:n": 3})
@@ -208,6 +215,15 @@ def test_a_snapshot_between_slow_steps_gives_the_same_future(simulate, kind):
     first = trace(sim, addresses, 1)
     sim.restore(saved)
     assert np.array_equal(trace(sim, addresses, 1), first)
+
+
+@pytest.mark.parametrize("kind", ["rollback2", "exchange3"])
+def test_a_snapshot_is_restored_in_an_fmu_that_cannot_start_without_its_wired_input(simulate, kind):
+    sim = simulate(foreign(kind, *RAMP, fault="needs_input") + CLOCK)
+    sim.run(0.5)
+    sim.restore(sim.snapshot())
+    sim.run(0.5)
+    assert sim.read("/F.outputs:y") == pytest.approx(4)
 
 
 def test_messages_carry_the_prim_and_are_limited(simulate, caplog):

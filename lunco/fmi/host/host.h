@@ -7,6 +7,7 @@
 
 #include "fmi2FunctionTypes.h"
 #include "fmi3FunctionTypes.h"
+#include "library.h"
 #include "mailbox.h"
 
 #define FUNCTIONS(F) \
@@ -74,8 +75,6 @@ int pack(Host *host, const void *bytes, size_t size);
 const char *unpack(Parcel *parcel, size_t *size);
 const char *setting(const Host *host, enum Setting which);
 void *open_library(Host *host, const char *path);
-void *find_symbol(void *library, const char *name);
-void close_library(void *library);
 
 /* variables.c */
 void find_accessors(Host *host);

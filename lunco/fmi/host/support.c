@@ -3,12 +3,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#ifdef _WIN32
-#include <libloaderapi.h>
-#include <stringapiset.h>
-#else
-#include <dlfcn.h>
-#endif
 
 #include "host.h"
 
@@ -77,22 +71,9 @@ const char *setting(const Host *host, enum Setting which) {
     return unpack(&settings, &size);
 }
 
-#ifdef _WIN32
 void *open_library(Host *host, const char *path) {
-    wchar_t wide[4096];
-    MultiByteToWideChar(CP_UTF8, 0, path, -1, wide, 4096);
-    void *library = LoadLibraryExW(wide, NULL, LOAD_WITH_ALTERED_SEARCH_PATH);
-    if (!library) say(host, ERROR_STATUS, "cannot load %s, or a library that it needs", path);
+    const char *reason;
+    void *library = load_library(path, &reason);
+    if (!library) say(host, ERROR_STATUS, "its binary, or a library that it needs, cannot be loaded: %s", reason);
     return library;
 }
-void *find_symbol(void *library, const char *name) { return (void *)GetProcAddress(library, name); }
-void close_library(void *library) { FreeLibrary(library); }
-#else
-void *open_library(Host *host, const char *path) {
-    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    if (!library) say(host, ERROR_STATUS, "its binary, or a library that it needs, cannot be loaded: %s", dlerror());
-    return library;
-}
-void *find_symbol(void *library, const char *name) { return dlsym(library, name); }
-void close_library(void *library) { dlclose(library); }
-#endif

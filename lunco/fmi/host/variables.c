@@ -99,7 +99,7 @@ bool inputs_differ(const Host *host, bool held) {
     return false;
 }
 
-int set_inputs(Host *host, bool held) {
+static int send_inputs(Host *host, bool held) {
     const int64_t count = held ? host->box->n_hold : host->box->n_set;
     host->parcel.read = 0;
     for (int64_t i = 0; i < count;) {
@@ -110,20 +110,25 @@ int set_inputs(Host *host, bool held) {
             if (!changed && type < STRING) continue; /* an unchanged text is still in the parcel */
             for (int32_t k = 0; k < head->count; k++) {
                 const double value = held ? head[k].held : head[k].value;
-                if (!store(host, type, n_values + k, value) && host->mode > INITIALIZING)
+                const bool fits = store(host, type, n_values + k, value);
+                if (!fits && host->mode > INITIALIZING)
                     return say(host, DISCARD, "the %s input #v%td# is out of range", type == FLOAT32 ? "float" : "integer",
                                head + k - host->box->entries);
-                watch(host, head + k, head[k].current = value);
+                /* An early guess may not fit. If it stands, it is refused once the run has begun. */
+                watch(host, head + k, head[k].current = fits ? value : NAN);
             }
             if (changed) host->references[n_references++] = head->reference, n_values += head->count;
         }
-        const int status = n_references ? access_variables(host, true, type, n_references, n_values) : 0;
-        if (status) {
-            for (int64_t k = 0; k < count; k++) input(host, held, k)->current = NAN;
-            return status;
-        }
+        if (n_references) TRY(access_variables(host, true, type, n_references, n_values));
     }
     return 0;
+}
+
+/* After a failure, none of them is known to have arrived. */
+int set_inputs(Host *host, bool held) {
+    const int status = send_inputs(host, held);
+    for (int64_t i = 0; status && i < (held ? host->box->n_hold : host->box->n_set); i++) input(host, held, i)->current = NAN;
+    return status;
 }
 
 static Entry *output(const Host *host, int64_t position) { return &host->box->entries[host->box->entries[position].to_get]; }
