@@ -138,6 +138,9 @@ class Channel:
             ending = self._worker.stop(_PATIENCE if status == GONE else 0)
             self._loss = ending or (hung if status == HUNG else "was interrupted")
         during = f" in its step from t = {self.box.clock.start:.6g} s" * self.box.clock.step_due
+        during = {Verb.SAVE: " while saving its state", Verb.RESTORE: " while restoring its state"}.get(
+            self.box.verb, during
+        )
         return f"{self._name}: the FMU {self._loss}{during}{self._last_words()}"
 
     def _last_words(self) -> str:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import functools
 import math
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from weakref import WeakKeyDictionary
 
 from lunco.fmi.description import Description
 from lunco.fmi.variables import Variable
@@ -31,9 +31,19 @@ def port_name(variable: str) -> str:
     return ":".join(part if re.match(r"[A-Za-z_]", part) else "_" + part for part in parts)
 
 
-@functools.lru_cache(maxsize=256)
+#: Prims that name one FMU share its placement, which goes when its description does.
+_PLACED: WeakKeyDictionary[Description, dict[tuple[str, frozenset[str]], Placement]] = WeakKeyDictionary()
+
+
 def place(description: Description, component: str, linked: frozenset[str] = frozenset()) -> Placement:
     """All variables, or those of one component under their names in it. `linked` ones were inputs of the component."""
+    known = _PLACED.setdefault(description, {})
+    if (component, linked) not in known:
+        known[component, linked] = _place(description, component, linked)
+    return known[component, linked]
+
+
+def _place(description: Description, component: str, linked: frozenset[str]) -> Placement:
     inside = re.compile(rf"(der\()?{re.escape(component)}\." if component else "()")
     names = {
         number: (found[1] or "") + variable.name[found.end() :]

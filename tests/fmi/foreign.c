@@ -15,7 +15,7 @@
 
 enum { K, U, Y, X, DX, FAULT, WHEN, EDGES, LIMIT, CHIMES, PERIOD, STEPS, TIME, RESOURCE, TOLERANCE, REALS, N = 20, A, B };
 enum { TYPED_IN = 100, TYPED_OUT = 200, TYPES = 16 };
-enum { SEGFAULT = 1, EXIT, HANG, FAIL, TERMINATE, SHORT_STEPS, DEAF, CHATTY, FATAL_ERROR, CRASH_ON_FREE, CHILD, PICKY, NEEDS_INPUT };
+enum { SEGFAULT = 1, EXIT, HANG, FAIL, TERMINATE, SHORT_STEPS, DEAF, CHATTY, FATAL_ERROR, CRASH_ON_FREE, CHILD, PICKY, NEEDS_INPUT, BAD_STATE };
 enum { OK, WARNING, DISCARD, ERROR, FATAL };
 enum { INSTANTIATED = 1, CONFIGURING = 2, INITIALIZING = 4, EVENT = 8, CONTINUOUS = 16, STEP = 32, FAILED_STEP = 64, OVER = 128, DEAD = 256 };
 
@@ -250,6 +250,6 @@ int fmi3DeserializeFMUState(Model *m, const char *bytes, size_t size, State **st
 #endif
 
 int STATE(Get)(Model *m, State **state) { return REQUIRE(!*state), !memcpy(*state = malloc(sizeof m->s), &m->s, sizeof m->s); }
-int STATE(Set)(Model *m, State *state) { return REQUIRE(m->s.mode != DEAD && state->v[TIME] > m->promised - 1e-12), m->s = *state, OK; }
+int STATE(Set)(Model *m, State *state) { return REQUIRE(V[FAULT] != BAD_STATE), REQUIRE(m->s.mode != DEAD && state->v[TIME] > m->promised - 1e-12), m->s = *state, OK; }
 int STATE(Free)(Model *m, State **state) { return free(*state), *state = NULL, OK; }
 int STATE(Serialize)(Model *m, State *state, char *bytes, size_t size) { return !memcpy(bytes, state, size); }

@@ -21,6 +21,7 @@ FAULTS = [
     "child",
     "picky",
     "needs_input",
+    "bad_state",
 ]
 VARIABLE_STEPS = 'canHandleVariableCommunicationStepSize="true"'
 SAVES = {2: 'canGetAndSetFMUstate="true" canSerializeFMUstate="true"'}

@@ -1,9 +1,16 @@
 """Model descriptions as other tools write them, and faulty ones."""
 
+import gc
+import weakref
+from pathlib import Path
+
 import pytest
 
 import lunco
-from tests.fmi.foreign import PARAMETER, foreign
+from lunco.fmi.archive import unpack
+from lunco.fmi.description import read_description
+from lunco.fmi.placement import place
+from tests.fmi.foreign import PARAMETER, foreign, pack
 
 END = "</ModelVariables>"
 
@@ -37,6 +44,15 @@ def test_elements_with_a_gap_or_with_different_units_are_no_array(simulate, othe
 def test_an_authored_value_is_set_although_the_description_claims_to_start_there(simulate):
     lines = "double inputs:gain:k_1 = 5", "double inputs:u = 1"
     assert simulate(foreign("rollback2", *lines, edit=('start="2"', 'start="5"'))).read("/F.outputs:y") == 5
+
+
+def test_an_fmus_ports_are_shared_but_not_kept_for_ever():
+    description = read_description(unpack(Path(pack("rollback2"))))
+    placement = weakref.ref(place(description, ""))
+    assert place(description, "") is placement()
+    del description
+    gc.collect()
+    assert placement() is None
 
 
 def test_a_parameter_may_start_as_not_a_number(simulate):

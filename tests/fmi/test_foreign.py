@@ -226,6 +226,12 @@ def test_a_snapshot_is_restored_in_an_fmu_that_cannot_start_without_its_wired_in
     assert sim.read("/F.outputs:y") == pytest.approx(4)
 
 
+def test_a_crash_in_a_snapshot_is_said_to_be_there(simulate):
+    sim = simulate(foreign("events3", fault="bad_state"))
+    with pytest.raises(lunco.RunError, match="/F: the FMU crashed with signal SIGABRT while restoring its state"):
+        sim.restore(sim.snapshot())
+
+
 def test_messages_carry_the_prim_and_are_limited(simulate, caplog):
     sim = simulate(foreign("plain2", "double inputs:u = 501", fault="chatty"))
     sim.run(5)
