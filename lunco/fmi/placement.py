@@ -71,7 +71,7 @@ def _place(description: Description, component: str, linked: frozenset[str]) -> 
     groups, first = [], 0  # the elements of an array are also one port
     for (array, _), elements in arrays.items():
         parts, head = specs[first : first + len(elements)], description.variables[numbers[first]]
-        alike = len({(part.role, part.unit, part.content) for part in parts}) == 1
+        alike = len({(part.role, part.content) for part in parts}) == 1
         if alike and elements.keys() == arrays[array, False].keys() and _is_whole(elements):
             whole = replace(
                 parts[0],

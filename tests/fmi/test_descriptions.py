@@ -34,9 +34,8 @@ def test_an_array_whose_elements_are_listed_apart_is_one_port(simulate):
     assert simulate(foreign("rollback2", "double inputs:u = 3", edit=edit)).read("/F.outputs:s") == (3, 6)
 
 
-@pytest.mark.parametrize(("other", "unit"), [("s[3]", ""), ("s[2]", 'unit="pace"')])
-def test_elements_with_a_gap_or_with_different_units_are_no_array(simulate, other, unit):
-    sim = simulate(foreign("rollback2", edit=adding(("s[1]", 1, "", ""), (other, 2, "", unit))))
+def test_elements_with_a_gap_are_no_array(simulate):
+    sim = simulate(foreign("rollback2", edit=adding(("s[1]", 1, "", ""), ("s[3]", 2, "", ""))))
     with pytest.raises(lunco.InputError, match="outputs:s_1"):
         sim.read("/F.outputs:s")
 
