@@ -1,6 +1,7 @@
 """FMUs that crash, exit, hang or fail, and what is left afterwards."""
 
 import gc
+import itertools
 import os
 import signal
 import subprocess
@@ -149,5 +150,7 @@ def test_2000_cycles_leak_no_memory_descriptor_folder_or_process(stage, monkeypa
         held = (len(list(Path("/proc/self/fd").iterdir())), maps.count(str(cache)), maps.count("memfd:lunco"))
         return pages * os.sysconf("SC_PAGE_SIZE"), (*held, sorted(tmp_path.iterdir()), children(os.getpid()))
 
-    (before, things), (after, later) = cycles(200), cycles(2000)
-    assert later == things and after - before < 4e6  # the smallest thing that could leak, an FMU's state, is 20 kB
+    sizes, things = zip(*(cycles(200) for _ in range(11)), strict=True)
+    # A leak is in every batch, while a table of Python's own may double in one.
+    growth = sorted(after - before for before, after in itertools.pairwise(sizes))[:-1]
+    assert things[-1] == things[0] and sum(growth) < 2e3 * 1800  # the least that could leak, an FMU's state, is 20 kB
