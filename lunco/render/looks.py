@@ -47,15 +47,23 @@ class Looks:
 
     def __init__(self, stage: Stage) -> None:
         self._stage = stage
-        self._shaders: dict[Path, Shader] = {}
+        self._shaders: dict[tuple[object, ...], Shader] = {}
         self._materials: dict[str, tuple[Shader, Values] | None] = {}
         self._surface = self._shader(_WGSL / "surface.wgsl")
 
-    def _shader(self, file: Path) -> Shader:
-        if file not in self._shaders:
-            stage = self._stage
-            self._shaders[file] = load_shader(file, _WGSL / "prelude.wgsl", stage.assets.find, stage.diagnostics)
-        return self._shaders[file]
+    def _shader(self, file: Path, /, **symbols: str) -> Shader:
+        if (key := (file, *sorted(symbols.items()))) not in self._shaders:
+            find, diagnostics = self._stage.assets.find, self._stage.diagnostics
+            self._shaders[key] = load_shader(file, _WGSL / "prelude.wgsl", find, diagnostics, symbols)
+        return self._shaders[key]
+
+    def _symbols(self, prim: Usd.Prim) -> dict[str, str]:
+        given, attribute = self._stage.value(prim, "info:wgsl:defines"), prim.GetAttribute("info:wgsl:defines")
+        entries = () if given is None else given if attribute.GetTypeName().isArray else [given]
+        found = [re.fullmatch(r"\s*([A-Za-z_]\w*)\s*(?:=\s*([-\w.]+)\s*)?", str(entry)) for entry in entries]
+        if not all(found):
+            raise self._stage.refusal(attribute, "is not a list of symbols", 'Author a string[]: ["FINE", "STEPS=8"].')
+        return {each[1]: each[2] or "true" for each in found if each}
 
     def of(self, prim: Usd.Prim) -> tuple[Look, tuple[float, ...], bool]:
         """A gprim's look, the colour that multiplies its vertices' colours, and whether light passes through."""
@@ -117,7 +125,7 @@ class Looks:
             return None
         prim = node.GetPrim()
         file = stage.file_at(prim, _SOURCE)
-        shader = self._shader(file) if file else self._surface
+        shader = self._shader(file, **self._symbols(prim)) if file else self._surface
         if not shader.entry or not (file or stage.value(prim, "info:id") == "UsdPreviewSurface"):
             stage.warn(prim, f"has no {_SOURCE} with a @fragment function, and is no UsdPreviewSurface", fallback)
             return None

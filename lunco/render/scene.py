@@ -54,6 +54,8 @@ class Look:
     wirable: bool
     #: Further spellings of ports that the gprim authors, such as `inputs:rimColor`, by field.
     aliases: Mapping[str, tuple[str, ...]]
+    #: The primvar that gives texture coordinates, without `primvars:`. Empty for the default.
+    uv_set: str = ""
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from lunco.errors import Diagnostics, Place
 from lunco.shader.reflect import Field
+from lunco.shader.source import Source
 from lunco.text import line_at, read_text, suggest
 
 _LINE = re.compile(r'//!@(\w+)[ \t]*(\w*)([^"\n]*)(?:"([^"\n]*)")?')
@@ -20,12 +21,15 @@ _FORMS = {
 }
 
 
-def annotate(fields: Sequence[Field], file: Path, diagnostics: Diagnostics) -> list[Field]:
-    text = read_text(file)
+def annotate(fields: Sequence[Field], file: Path, source: Source, diagnostics: Diagnostics) -> list[Field]:
+    """Lines of `file` that a condition has left out of `source` do not count."""
+    text, kept = read_text(file), set(source.origins)
     by_name = {field.name: field for field in fields}
     for line in _LINE.finditer(text):
         keyword, name, words = line[1], line[2], line[3].partition("//")[0].replace(",", " ").split()
         place = Place(str(file), line_at(text, line.start()))
+        if place not in kept:
+            continue
         if keyword not in _FORMS:
             diagnostics.warning(place, f"//!@{keyword} has no effect", suggest(keyword, _FORMS))
         elif name not in by_name:

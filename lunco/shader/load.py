@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from lunco.errors import Diagnostics, refusal
 from lunco.shader.annotations import annotate
+from lunco.shader.directives import MATERIAL_GROUP
+from lunco.shader.modules import Finder, link
 from lunco.shader.reflect import Field, reflect
-from lunco.shader.source import MATERIAL_GROUP, Finder, Source, expand
+from lunco.shader.source import Source
 
 _ENTRY = re.compile(r"@fragment\s+(?:@\w+(?:\([^)]*\))?\s+)*fn\s+(\w+)")
 _BINDING = re.compile(r"((?:@(?:group|binding)\s*\([^)]*\)\s*)+)var\s*(?:<[^>]*>)?\s*(\w+)\s*:\s*(\w+)")
@@ -26,10 +29,11 @@ class Shader:
     size: int
 
 
-def load_shader(file: Path, prelude: Path, find: Finder, diagnostics: Diagnostics) -> Shader:
+def load_shader(
+    file: Path, prelude: Path, find: Finder, diagnostics: Diagnostics, symbols: Mapping[str, str] | None = None
+) -> Shader:
     """`prelude` declares what every shader may use. The binding of `Material` is supplied or replaced."""
-    supplied = expand(prelude, find, seen := set[Path]())
-    own = expand(file, find, seen)
+    supplied, own = link(prelude, file, find, symbols or {})
     fields, size = reflect(own)
     bound = []
 
@@ -44,7 +48,7 @@ def load_shader(file: Path, prelude: Path, find: Finder, diagnostics: Diagnostic
     if fields and not bound:
         own += Source(_declaration("material") + ";\n", own.origins[-1:])
     entry = _ENTRY.search(own.text)
-    return Shader(file, supplied + own, entry and entry[1], tuple(annotate(fields, file, diagnostics)), size)
+    return Shader(file, supplied + own, entry and entry[1], tuple(annotate(fields, file, own, diagnostics)), size)
 
 
 def _declaration(name: str) -> str:

@@ -1,0 +1,151 @@
+"""Joins a shader and its imports. Each module is included whole and once, and names that clash are kept apart."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from lunco.errors import Place, refusal
+from lunco.shader.directives import Preprocessor
+from lunco.shader.source import Source
+from lunco.text import read_text, suggest
+
+#: Takes an asset path and the folder of the file that names it to a file, if there is one.
+Finder = Callable[[str, Path], Path | None]
+
+#: Modules whose names every shader has without asking.
+_SUPPLIED = ("bevy_pbr::forward_io", "bevy_pbr::mesh_view_bindings", "lunco::forward_io")
+_REMEDY = 'Write `#import "file.wgsl"`, or `#import lunco::name` for lunco://wgsl/name.wgsl.'
+_IMPORT = re.compile(r'(?:"(?P<file>[^"]*)"(?:::(?P<item>\w+))?|(?P<path>\w+(?:::\w+)*))(?:\s+as\s+(?P<alias>\w+))?')
+_DECLARATION = re.compile(r"[{}]|\b(?:fn|struct|const|alias|override|var(?:\s*<[^>]*>)?)\s*\b(?<!\w)(\w+)")
+_NAME = re.compile(r"@(?:builtin|interpolate)\s*\([^)]*\)|[.@]\s*\w+|\b(?P<name>[^\W\d]\w*(?:::\w+)*)|(?P<end>\})")
+
+
+@dataclass(eq=False)
+class _Module:
+    file: Path
+    source: Source = field(default_factory=Source)
+    #: What it declares, and the name that each has in the joined text.
+    names: dict[str, str] = field(default_factory=dict)
+    #: The modules that it imports, by each way in which it may spell them.
+    modules: dict[str, _Module] = field(default_factory=dict)
+    #: What it imports by name: the module, the name there, and the import's place.
+    items: dict[str, tuple[_Module, str, Place]] = field(default_factory=dict)
+
+
+def link(prelude: Path, file: Path, find: Finder, symbols: Mapping[str, str]) -> tuple[Source, Source]:
+    """The prelude and the file, each after the modules that it imports."""
+    linker = _Linker(find, symbols, prelude)
+    supplied = list(linker.finished)
+    root = linker.load(file)
+    taken = {"material"} if "Material" in root.names and "material" not in root.names else set()
+    for module in dict.fromkeys([*supplied, root, *linker.finished]):
+        for name in module.names:
+            while module.names[name] in taken:
+                module.names[name] += "_1"
+            taken.add(module.names[name])
+    sources = [_resolve(module) for module in linker.finished]
+    return sum(sources[: len(supplied)], Source()), sum(sources[len(supplied) :], Source())
+
+
+class _Linker:
+    def __init__(self, find: Finder, symbols: Mapping[str, str], prelude: Path) -> None:
+        self._find, self._preprocessor = find, Preprocessor(symbols)
+        self._modules: dict[Path, _Module] = {}
+        #: Each after those that it imports.
+        self.finished: list[_Module] = []
+        self._prelude = self.load(prelude)
+
+    def load(self, file: Path) -> _Module:
+        if module := self._modules.get(file.resolve()):
+            return module
+        importer = self._modules[file.resolve()] = _Module(file)
+        importer.source = self._preprocessor.read(file, lambda text, place: self._import(importer, text, place))
+        depth = 0
+        for found in _DECLARATION.finditer(importer.source.text):
+            depth += (found[0] == "{") - (found[0] == "}")
+            if found[1] and not depth:
+                importer.names[found[1]] = found[1]
+        self.finished.append(importer)
+        return importer
+
+    def _import(self, importer: _Module, text: str, place: Place) -> None:
+        for path in _spread(text):
+            if not (parts := _IMPORT.fullmatch(path)):
+                raise refusal(f"cannot read the import {path}", _REMEDY, place)
+            if parts["path"]:
+                whole, _, last = parts["path"].rpartition("::")
+                choices = [(parts["path"], ""), (whole, last)]
+                found = next(((m, s, i) for s, i in choices if (m := self._named(s, importer.file.parent))), None)
+            else:
+                file = self._find(parts["file"], importer.file.parent)
+                found = (self.load(file), file.stem, parts["item"]) if file else None
+            if not found:
+                raise refusal(f"cannot find the import {path}", _REMEDY, place)
+            module, spelling, item = found
+            importer.modules |= dict.fromkeys((spelling, spelling.rpartition("::")[2]), module)
+            if item:
+                importer.items[parts["alias"] or item] = module, item, place
+            elif parts["alias"]:
+                importer.modules[parts["alias"]] = module
+
+    def _named(self, path: str, folder: Path) -> _Module | None:
+        """A library's module, or else the file nearby that gives itself this path."""
+        if path in _SUPPLIED:
+            return self._prelude
+        if path.startswith(_SUPPLIED) or not path:
+            return None
+        library = re.fullmatch(r"lunco::(\w+)", path)
+        if library and (file := self._find(f"lunco://wgsl/{library[1]}.wgsl", folder)):
+            return self.load(file)
+        if path.startswith("lunco::") and not library:
+            return None
+        claim = re.compile(rf"^\s*#define_import_path\s+{path}(?![\w:])", re.MULTILINE)
+        nearby = (*self._modules, *sorted(file.resolve() for file in folder.glob("*.wgsl") if file.is_file()))
+        return next((self.load(file) for file in nearby if claim.search(read_text(file))), None)
+
+
+def _spread(text: str) -> list[str]:
+    """`a::{b, c::{d, e as f}}` as `a::b`, `a::c::d` and `a::c::e as f`."""
+    text = re.sub(r"\s*(::|[{},])\s*", r"\1", text.strip().removesuffix(";"))
+    while inner := re.search(r'((?:"[^"]*")?[\w:]*)\{([^{}]*)\}', text):
+        spread = ",".join(inner[1] + item for item in inner[2].split(",") if item)
+        text = text[: inner.start()] + spread + text[inner.end() :]
+    return [path.strip() for path in text.split(",")]
+
+
+def _visible(module: _Module) -> dict[str, str]:
+    """The names that a module has without asking for them one by one. The nearest declaration wins."""
+    reached, names = [module], dict[str, str]()
+    for each in reached:
+        names = each.names | names
+        reached += (other for other in each.modules.values() if other not in reached)
+    return names
+
+
+def _member(module: _Module, name: str, place: Place) -> str:
+    if name not in (names := _visible(module)):
+        raise refusal(f"{module.file.name} has no {name}", suggest(name, names), place)
+    return names[name]
+
+
+def _resolve(module: _Module) -> Source:
+    """A module's text, with each name as the joined text has it."""
+    source, in_struct = module.source, False
+    scope = _visible(module) | {name: _member(*item) for name, item in module.items.items()} | module.names
+
+    def rename(found: re.Match[str]) -> str:
+        nonlocal in_struct
+        in_struct = found[0] == "struct" or (in_struct and not found["end"])
+        if not found["name"] or (in_struct and source.text[found.end() :].lstrip().startswith(":")):
+            return found[0]
+        path, _, name = found[0].rpartition("::")
+        if not path:
+            return scope.get(name, name)
+        if path not in module.modules:
+            raise refusal(f"{path} is not imported", _REMEDY, source.place(found.start()))
+        return _member(module.modules[path], name, source.place(found.start()))
+
+    return Source(_NAME.sub(rename, source.text), source.origins)
