@@ -9,7 +9,7 @@ from lunco.errors import InputError, LuncoError, RunError
 
 if TYPE_CHECKING:
     from lunco.graph import Frame, Participant, PortLayout, PortRegistry, PortSpec, Role, Routine, SimConnection
-    from lunco.simulation import Simulation, open
+    from lunco.simulation import Recording, Simulation, open
 
 __all__ = [
     "Frame",
@@ -19,6 +19,7 @@ __all__ = [
     "PortLayout",
     "PortRegistry",
     "PortSpec",
+    "Recording",
     "Role",
     "Routine",
     "RunError",
@@ -32,7 +33,7 @@ def __getattr__(name: str) -> Any:
     """USD, NumPy and the solvers are imported at first use, so that `import lunco` costs nothing."""
     if name not in __all__:
         raise AttributeError(f"module 'lunco' has no attribute '{name}'")
-    package = "simulation" if name in ("Simulation", "open") else "graph"
+    package = "simulation" if name in ("Recording", "Simulation", "open") else "graph"
     return getattr(importlib.import_module(f"lunco.{package}"), name)
 
 

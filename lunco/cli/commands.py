@@ -7,13 +7,15 @@ import sys
 from argparse import Namespace
 from contextlib import nullcontext
 from dataclasses import replace
+from fractions import Fraction
 from pathlib import Path
 
 from lunco.cli.main import BAD_INPUT, FAILED, GOOD, UNVERIFIED, output_file
 from lunco.errors import NOWHERE, Diagnostic, InputError, Place, refusal
 from lunco.graph import Port
-from lunco.record import record_csv, select
-from lunco.simulation import Simulation, Twin, assemble
+from lunco.record import record_csv
+from lunco.simulation import Simulation, Twin, assemble, select
+from lunco.simulation.simulation import MOST_TICKS
 from lunco.text import counted, show_text
 
 
@@ -98,28 +100,37 @@ def ports(arguments: Namespace) -> int:
     return GOOD
 
 
+def _end(arguments: Namespace, twin: Twin) -> float:
+    end: float | None = twin.stage.duration if arguments.until is None else arguments.until
+    if end is None:
+        raise refusal("the stage has no time range", "Author endTimeCode, or give --until.", Place(twin.stage.file))
+    return end
+
+
 def run(arguments: Namespace) -> int:
     twin = warned_twin(arguments)
     with Simulation(twin, twin.start(arguments.runner)) as sim:
-        addresses = select(sim, arguments.record)
-        if arguments.until is None and sim.duration is None:
-            raise refusal("the stage has no time range", "Author endTimeCode, or give --until.", Place(twin.stage.file))
+        addresses = select(sim.ports, sim.connections, arguments.record)
+        end = _end(arguments, twin)
         sim.step(0)  # what fails at time 0 must not cost the user an earlier recording
         file = output_file(arguments.output, ".csv") if arguments.output else None
         with (
             file.open("w", encoding="utf-8", newline="") if file else nullcontext(sys.stdout) as stream,
             record_csv(sim, addresses, stream),
         ):
-            sim.run(arguments.until)
+            sim.run(end)
     return GOOD
 
 
 def render(arguments: Namespace) -> int:
     from PIL import Image
 
-    if arguments.until is not None or arguments.fps:
-        raise refusal("video is not supported", "Draw one picture with --at.")
-    file, twin = output_file(arguments.output, ".png"), warned_twin(arguments)
+    suffix, place = arguments.output.suffix.lower(), Place(str(arguments.output))
+    if suffix not in (".png", ".mp4"):
+        raise refusal("only .png and .mp4 can be written", "Name a .png file, or an .mp4 file for a video.", place)
+    if suffix == ".png" and (arguments.until is not None or arguments.fps):
+        raise refusal("--until and --fps are for a video", "Name an .mp4 file, or draw one picture with --at.", place)
+    file, twin = output_file(arguments.output, suffix), warned_twin(arguments)
     scene = twin.sinks.scene
     if not scene.lights and not all(gprim.look.wirable for gprim in scene.gprims):
         print(
@@ -128,10 +139,30 @@ def render(arguments: Namespace) -> int:
             ),
             file=sys.stderr,
         )
+    if suffix == ".mp4":
+        _film(arguments, twin, file)
+        return GOOD
     with Simulation(twin, twin.start(arguments.runner)) as sim:
         sim.run(arguments.at)
         Image.fromarray(sim.render(arguments.size, arguments.camera)).save(file, "PNG")
     return GOOD
+
+
+def _film(arguments: Namespace, twin: Twin, file: Path) -> None:
+    from lunco.record.video import Shot, record_video, steady_view
+
+    end = _end(arguments, twin)
+    if end <= arguments.at:
+        raise refusal(f"a video from {arguments.at:g} s to {end:g} s is empty", "Give an --until later than --at.")
+    if end / twin.stage.dt > MOST_TICKS:
+        raise refusal(f"cannot run for {end:g} seconds", "Give an earlier --until.")
+    width, height = (side + side % 2 for side in arguments.size)
+    if (width, height) != arguments.size:
+        print(f"note: H.264 needs even sides, so the video is {width}x{height}", file=sys.stderr)
+    shot, camera = Shot(arguments.at, end, arguments.fps or Fraction(30), (width, height)), arguments.camera
+    if camera is None and not twin.sinks.scene.cameras:
+        camera = steady_view(_assemble(arguments), arguments.runner, shot)
+    record_video(twin, arguments.runner, shot, camera, file)
 
 
 def verify(arguments: Namespace) -> int:

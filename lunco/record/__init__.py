@@ -1,5 +1,5 @@
-"""Writes runs to files."""
+"""Writes runs to files. `video` loads the encoder, so it is imported only where one is made."""
 
-from lunco.record.table import record_csv, select
+from lunco.record.table import record_csv
 
-__all__ = ["record_csv", "select"]
+__all__ = ["record_csv"]

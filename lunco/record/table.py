@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import csv
-import fnmatch
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TextIO
@@ -11,25 +10,7 @@ from typing import TextIO
 import numpy as np
 from numpy.typing import NDArray
 
-from lunco.errors import refusal
-from lunco.graph import Role
 from lunco.simulation import Simulation
-
-
-def select(sim: Simulation, globs: Sequence[str]) -> list[str]:
-    """The addresses that the globs match, in their order. With none: every output and every wired input."""
-    if not globs:
-        wired = {wire.sink.address for wire in sim.connections}
-        return sorted(wired.union(port.address for port in sim.ports if port.role is Role.OUTPUT))
-    listed = [port.address for port in sim.ports]
-    chosen: dict[str, None] = {}
-    for glob in globs:
-        matches = [glob] if sim.ports.find(glob) else [a for a in listed if fnmatch.fnmatchcase(a, glob)]
-        matches = matches or [port.address for port in sim.ports.of(glob)]
-        if not matches:
-            raise refusal(f"no port matches {glob}", sim.ports.advice(glob))
-        chosen |= dict.fromkeys(matches)
-    return list(chosen)
 
 
 def _cell(text: bytes, content: str) -> str:

@@ -8,20 +8,23 @@ import math
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 from pxr import Usd
 
-from lunco.errors import Diagnostic, Place, refusal
+from lunco.errors import Diagnostic, LuncoError, Place, refusal
 from lunco.graph import Engine, Participant, Port, PortRegistry, Role, SimConnection, Snapshot
 from lunco.render import view_from
+from lunco.simulation.display import Picture, port_table
+from lunco.simulation.recording import Recording, select
 from lunco.simulation.twin import PathLike, Runner, Twin, assemble
 from lunco.simulation.values import Reading, Value, checked_write, reading
-from lunco.text import suggest
+from lunco.text import counted, suggest
 
-_MOST_TICKS = 10**15
+MOST_TICKS = 10**15
 
 
 def open(
@@ -82,6 +85,22 @@ class Simulation:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def __repr__(self) -> str:
+        return f"<Simulation of {self._summary()}>"
+
+    def _repr_html_(self) -> str:
+        """For a notebook: the clock, and the values on the wires; or, with no wire, of the outputs."""
+        wired = {port.address for wire in self.connections for port in (*wire.sources, wire.sink)}
+        try:
+            readings = [(self.ports[a], self.read(a)) for a in sorted(wired) or select(self.ports, (), ())]
+        except LuncoError as error:
+            return port_table(f"{self._summary()}: {error}", [])
+        return port_table(self._summary(), readings)
+
+    def _summary(self) -> str:
+        wires = counted(len(self.connections), "wire")
+        return f"{Path(self._twin.stage.file).name} at {self.time:g} s (tick {self.tick}), {wires}"
+
     def close(self) -> None:
         """Free the FMUs and their workers. The last values can still be read."""
         self._engine.close()
@@ -128,8 +147,8 @@ class Simulation:
 
     def step(self, ticks: int = 1) -> None:
         """Advance by whole ticks."""
-        if not isinstance(ticks, int | np.integer) or not 0 <= ticks <= _MOST_TICKS:
-            raise refusal(f"cannot step {ticks!r} ticks", f"Give a whole number from 0 to {_MOST_TICKS:.0e}.")
+        if not isinstance(ticks, int | np.integer) or not 0 <= ticks <= MOST_TICKS:
+            raise refusal(f"cannot step {ticks!r} ticks", f"Give a whole number from 0 to {MOST_TICKS:.0e}.")
         self._engine.step(operator.index(ticks))
 
     def run(self, seconds: float | None = None) -> None:
@@ -143,7 +162,7 @@ class Simulation:
             raise refusal(f"cannot run for {seconds!r} seconds", "Give a finite number, 0 or more.")
         # What rounding left over is carried on, so that many short runs add up.
         ticks = float(seconds) / self.dt + (self._left_over[1] if self._left_over[0] == self.tick else 0)
-        self.step(round(min(ticks, _MOST_TICKS + 1)))
+        self.step(round(min(ticks, MOST_TICKS + 1)))
         self._left_over = self.tick, ticks - round(ticks)
 
     def read(self, address: str) -> Reading:
@@ -199,8 +218,19 @@ class Simulation:
         with self._engine.observe(slots, lambda ticks, rows: observer(ticks.astype(np.float64) * self.dt, rows)):
             yield
 
+    @contextmanager
+    def record(self, addresses: str | Iterable[str] = ()) -> Iterator[Recording]:
+        """Keep every tick from now to the end of the `with` block, or to a fault, in memory.
+
+        Each address may also be a glob or a prim's path. By default: every output and every wired input.
+        """
+        globs = [addresses] if isinstance(addresses, str) else list(map(str, addresses))
+        recording = Recording(self.ports, select(self.ports, self.connections, globs))
+        with self.observe(recording.keys(), recording._take):
+            yield recording
+
     def render(self, size: tuple[int, int] = (640, 360), camera: str | None = None) -> NDArray[np.uint8]:
-        """An sRGB picture of now, as height × width × 4. `size` is width and height.
+        """An sRGB picture of now, as height × width × 4. `size` is width and height. A notebook shows it.
 
         It is taken through the Camera prim at `camera`, else the first by path, else from an automatic view.
         """
@@ -208,7 +238,7 @@ class Simulation:
             raise refusal(f"cannot draw a picture of size {size!r}", "Give a width and a height in pixels.")
         sinks, slots = self._twin.sinks, self._engine.settled()
         view = view_from(sinks.scene, sinks.world_matrices(slots), camera, size[0] / size[1])
-        return self._twin.renderer.draw(slots, self.time, view, (int(size[0]), int(size[1])))
+        return self._twin.renderer.draw(slots, self.time, view, (int(size[0]), int(size[1]))).view(Picture)
 
     def snapshot(self) -> Snapshot:
         """The whole state, writes included, for `restore` on this simulation."""
