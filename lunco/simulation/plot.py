@@ -41,7 +41,7 @@ def plot(times: NDArray[np.float64], series: Mapping[str, NDArray[np.float64]], 
             frameon=False,
             fontsize=8,
         )
-        panel.set_ylabel(unit)
+        panel.set_ylabel("" if unit == "1" else unit)
         panel.margins(x=0)
         panel.grid(alpha=0.3)
     panels[-1].set_xlabel("time (s)")

@@ -32,6 +32,7 @@ _REPLACED = 4000  # the close code for a tab that another has taken over from; p
 # Seconds.
 _BUSY, _IDLE = 1 / 30, 1 / 5  # from one draw to the next
 _BREATH = 0.005  # left to the sockets, however long a draw takes
+_PARTING = 1.0  # for a connection to close
 _STILL = 0.5  # without change or input, after which the view is idle
 
 
@@ -65,7 +66,7 @@ async def _run(listener: socket.socket, screen: _Screen) -> None:
     drawing = asyncio.create_task(screen.keep_drawing())
     with suppress(NotImplementedError, RuntimeError):  # on Windows, or off the main thread
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, drawing.cancel)
-    async with serve_sockets(
+    server = await serve_sockets(
         screen.attend,
         sock=listener,
         process_request=gate.answer,
@@ -73,14 +74,19 @@ async def _run(listener: socket.socket, screen: _Screen) -> None:
         compression=None,
         max_size=_MOST_BYTES,
         ping_timeout=None,  # a model may take long to compile
-        open_timeout=5,
-        close_timeout=1,
+        open_timeout=60,
+        close_timeout=_PARTING,
         logger=silent,
-    ):
+    )
+    try:
         print(f"http://127.0.0.1:{port}/?token={gate.token}", flush=True)
         tunnel = f"ssh -L {port}:127.0.0.1:{port} {socket.gethostname()}"
         print(f"Open that address in a browser; from another machine, after `{tunnel}`. Ctrl-C ends.", file=sys.stderr)
         await drawing
+    finally:
+        server.close()
+        with suppress(TimeoutError):  # a browser opens spare connections, and may never use them
+            await asyncio.wait_for(server.wait_closed(), _PARTING)
 
 
 class _Screen:
