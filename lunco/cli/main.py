@@ -152,6 +152,10 @@ def _parser() -> argparse.ArgumentParser:
     add("--size", type=_size, default=(1280, 720), metavar="WxH", help="default: 1280x720")
     add("-o", "--output", type=Path, required=True, metavar="FILE", help="a .png or .mp4 file")
 
+    add = command("view", "watch, inspect and edit the running twin; saved files are reloaded", "view").add_argument
+    add("--web", action="store_true", help="serve the viewer to a browser, on this machine's loopback only")
+    add("--port", type=int, default=0, metavar="N", help="for --web (default: any free port)")
+
     add = command("verify", "judge requirements and driven visuals, and leave pictures").add_argument
     add("--scenario", type=Path, metavar="FILE", help="Python with `def scenario(sim):`, for stimulus and checks")
     add("--until", type=_seconds, metavar="S", help=until)

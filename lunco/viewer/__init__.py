@@ -1,1 +1,1 @@
-"""The twin viewer. `live` is the running twin behind it, which needs no window."""
+"""The twin viewer. `live` is the running twin, which needs no window. `app` shows it on any canvas."""

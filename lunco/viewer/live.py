@@ -38,6 +38,7 @@ class Live:
         self._unloaded: set[Path] = set()
         #: By address, in the order in which they were made.
         self.edits: dict[str, Reading] = {}
+        self._saved: dict[str, Reading] = {}
         self.playing, self.speed = False, 1.0
         #: Why the files as they are now could not be loaded. The last good twin is still shown.
         self.errors: tuple[Diagnostic, ...] = ()
@@ -230,6 +231,12 @@ class Live:
         """As a layer for `--layer`. Raises `InputError`."""
         save_overrides(self.twin, self.edits, file, self._own_files)
         self._watch.accept(file.resolve())
+        self._saved = dict(self.edits)
+
+    @property
+    def unsaved(self) -> bool:
+        """Whether an edit was made since the last save."""
+        return any(self._saved.get(address) != value for address, value in self.edits.items())
 
     def close(self) -> None:
         self._run.close()

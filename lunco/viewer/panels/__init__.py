@@ -1,0 +1,1 @@
+"""The parts of the viewer's window. Each draws itself from the `Desk`, once a frame."""

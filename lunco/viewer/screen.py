@@ -1,0 +1,120 @@
+"""Joins imgui to a canvas: events go in, and frames come out."""
+
+from __future__ import annotations
+
+import string
+import time
+from collections.abc import Callable
+from typing import Any
+
+import wgpu
+from imgui_bundle import ImVec2, imgui, implot
+from wgpu.utils.imgui import ImguiRenderer, ImguiWgpuBackend
+
+from lunco.gpu import get_device
+from lunco.viewer import theme
+
+_KEYS = {
+    **ImguiRenderer.KEY_MAP,
+    **{spelling: imgui.Key[letter] for letter in string.ascii_lowercase for spelling in (letter, letter.upper())},
+    " ": imgui.Key.space,
+    "[": imgui.Key.left_bracket,
+    "]": imgui.Key.right_bracket,
+}
+_EVENTS = "pointer_move", "pointer_down", "pointer_up", "pointer_leave", "wheel", "key_down", "key_up", "char", "resize"
+_SETTLING = 4  # frames that imgui may need to lay out the result of an event
+
+
+class Screen:
+    def __init__(self, canvas: Any) -> None:
+        self._canvas, self._surface = canvas, canvas.get_wgpu_context()
+        #: Whether a frame may be left out. A window must be drawn whenever it asks.
+        self.keeps_picture = "screen" not in self._surface.present_methods
+        # Colours and the picture are sRGB already, so the surface must not encode them again.
+        form = self._surface.get_preferred_format(get_device().adapter)
+        try:
+            self._surface.configure(device=get_device(), format=form.removesuffix("-srgb"))
+        except (ValueError, wgpu.GPUError):
+            self._surface.configure(device=get_device(), format=form)
+        self._imgui = imgui.create_context()
+        imgui.set_current_context(self._imgui)
+        self._implot = implot.create_context()
+        implot.set_current_context(self._implot)
+        self._backend = ImguiWgpuBackend(get_device(), self._surface.get_configuration()["format"])
+        io = self._io = imgui.get_io()
+        io.set_ini_filename(None)
+        io.config_input_text_cursor_blink = False
+        io.config_error_recovery_enable_assert = io.config_error_recovery_enable_tooltip = False
+        io.config_error_recovery_enable_debug_log, io.config_error_recovery = True, True
+        theme.apply()
+        self._shown: tuple[Any, imgui.ImTextureRef] | None = None
+        self._last, self._owed = time.monotonic(), _SETTLING
+        canvas.add_event_handler(self._take, *_EVENTS)
+
+    @property
+    def unsettled(self) -> bool:
+        """Whether another frame may look different although nothing more happens."""
+        return self._owed > 0
+
+    def wake(self) -> None:
+        self._owed = _SETTLING
+        self._canvas.request_draw()
+
+    def _take(self, event: dict[str, Any]) -> None:
+        imgui.set_current_context(self._imgui)
+        io, kind = self._io, event["event_type"]
+        if "modifiers" in event:
+            for name, key in ImguiRenderer.KEY_MAP_MOD.items():
+                io.add_key_event(key, name in event["modifiers"])
+        if "x" in event:
+            io.add_mouse_pos_event(event["x"], event["y"])
+        if kind in ("pointer_down", "pointer_up") and 1 <= event["button"] <= 3:
+            io.add_mouse_button_event(event["button"] - 1, kind == "pointer_down")
+        elif kind == "pointer_leave" and not imgui.is_any_mouse_down():
+            io.add_mouse_pos_event(-imgui.FLT_MAX, -imgui.FLT_MAX)
+        elif kind == "wheel":
+            io.add_mouse_wheel_event(event["dx"] / 100, -event["dy"] / 100)
+        elif kind in ("key_down", "key_up") and event["key"] in _KEYS:
+            io.add_key_event(_KEYS[event["key"]], kind == "key_down")
+        elif kind == "char":
+            io.add_input_characters_utf8(event.get("data") or "")
+        self.wake()
+
+    def texture(self, picture: Any) -> imgui.ImTextureRef:
+        """How imgui names a texture. Only the latest is kept."""
+        if not self._shown or self._shown[0] is not picture:
+            if self._shown:
+                self._backend.unregister_texture(self._shown[1])
+            self._shown = picture, self._backend.register_texture(picture.create_view())
+        return self._shown[1]
+
+    def frame(self, widgets: Callable[[], None]) -> None:
+        imgui.set_current_context(self._imgui)
+        implot.set_current_context(self._implot)
+        io, now = self._io, time.monotonic()
+        (width, height), (across, down) = self._canvas.get_logical_size(), self._canvas.get_physical_size()
+        # A little more, as the backend rounds down.
+        io.display_size = ImVec2(width, height)
+        io.display_framebuffer_scale = ImVec2((across + 0.01) / width, (down + 0.01) / height)
+        io.delta_time, self._last = max(now - self._last, 1e-4), now
+        self._owed -= 1
+        imgui.new_frame()
+        try:
+            widgets()
+        finally:
+            imgui.render()
+        if len(self._imgui.input_events_queue):  # imgui spreads quick events over several frames
+            self.wake()
+        encoder = get_device().create_command_encoder()
+        view = self._surface.get_current_texture().create_view()
+        drawing = encoder.begin_render_pass(
+            color_attachments=[{"view": view, "load_op": "clear", "store_op": "store", "clear_value": (0, 0, 0, 1)}]
+        )
+        self._backend.render(imgui.get_draw_data(), drawing)
+        drawing.end()
+        get_device().queue.submit([encoder.finish()])
+
+    def close(self) -> None:
+        self._canvas.remove_event_handler(self._take, *_EVENTS)
+        implot.destroy_context(self._implot)
+        imgui.destroy_context(self._imgui)
