@@ -18,13 +18,11 @@ from lunco import InputError
 from lunco.viewer.web import serve
 from tests.viewer.browser import PATIENCE, Tab, chromium, served, until
 
-PROBE = Path(__file__).with_name("probe.py")
-
 
 @pytest.fixture
 def server(tmp_path):
     Path("events.jsonl").touch()
-    with served(tmp_path, PROBE) as process:
+    with served(tmp_path, Path(__file__).with_name("logging_viewer.py")) as process:
         yield process
     assert "Traceback" not in process.log.read_text()
     assert process.url.partition("=")[2] not in process.log.read_text()
@@ -35,9 +33,9 @@ def events(kind, **fields):
     return [event for event in logged if event.items() >= {"event_type": kind, **fields}.items()]
 
 
-def after_draws(count):
-    first = len(events("before_draw"))
-    until(lambda: len(events("before_draw")) >= first + count)
+def after(count, kind):
+    first = len(events(kind))
+    until(lambda: len(events(kind)) >= first + count)
 
 
 def get(server, target, **headers):
@@ -126,7 +124,7 @@ def test_frames_wait_for_the_page_and_stop_with_the_picture(server):
     with dial(server) as link:
         link.send('{"type": "key_down", "key": "p"}')
         picture(link, shown=False), picture(link, shown=False)
-        after_draws(10)
+        after(10, "before_draw")
         with pytest.raises(TimeoutError):
             link.recv(0)
         link.send('{"type": "key_up", "key": "p"}')
@@ -134,7 +132,9 @@ def test_frames_wait_for_the_page_and_stop_with_the_picture(server):
         while (last := picture(link)).format != "PNG":
             pass
         assert last.getpixel((0, 0))[0] >= 10  # the run went on meanwhile
-        after_draws(3)
+        draws = len(events("before_draw"))
+        after(3, "poll")
+        assert len(events("before_draw")) == draws
         with pytest.raises(TimeoutError):
             link.recv(0)
 
@@ -156,7 +156,7 @@ def test_a_busy_port_is_refused_before_the_stage_is_opened():
 def test_the_page_in_a_browser(server, tmp_path):
     with chromium(tmp_path / "profile") as browser:
         tab = Tab(browser, server.url, 300, 200, ratio=2)
-        until(lambda: tab.value("[view.width, view.height, document.title]") == [600, 400, "<probe>"])
+        until(lambda: tab.value("[view.width, view.height, document.title]") == [600, 400, "<title>"])
         tab.drag((10, 20), (50, 60), "right")
         tab.mouse("Wheel", 70, 80, deltaX=0, deltaY=120)
         tab.key("A")

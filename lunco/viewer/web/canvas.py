@@ -62,6 +62,8 @@ class PageCanvas(OffscreenRenderCanvas):  # type: ignore[misc]
         elif kind == "text" and isinstance(text := event.get("text"), str):
             for letter in filter(str.isprintable, text):
                 self.submit_event({"event_type": "char", "data": letter, "char_str": letter, "modifiers": ()})
+        elif kind == "pointer_leave":
+            self.submit_event({"event_type": kind})
         elif kind == "blur":
             self.let_go()
         else:

@@ -99,6 +99,7 @@ view.onpointerdown = (event) => {
   keyboard.focus();
   point(event);
 };
+view.onpointerleave = (event) => event.pointerType === "mouse" && send({ type: "pointer_leave" });
 view.onmousedown = view.oncontextmenu = (event) => event.preventDefault();
 view.ondblclick = (event) => send({ type: "double_click", button: 1, ...place(event) });
 view.onwheel = (event) => {

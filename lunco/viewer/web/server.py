@@ -30,13 +30,16 @@ _MOST_BYTES = 16384  # in a message from the page
 _IN_FLIGHT = 2  # frames that the page has not yet shown
 _REPLACED = 4000  # the close code for a tab that another has taken over from; page.js knows it
 # Seconds.
-_BUSY, _IDLE = 1 / 30, 1 / 5  # from one draw to the next
+_BUSY, _IDLE = 1 / 30, 1 / 5  # from one draw to the next, and from one poll to the next
 _BREATH = 0.005  # left to the sockets, however long a draw takes
 _PARTING = 1.0  # for a connection to close
 _STILL = 0.5  # without change or input, after which the view is idle
 
 
 class Viewer(Protocol):
+    def poll(self) -> bool:
+        """Says whether a new frame would look different."""
+
     def draw(self) -> object: ...
 
     def close(self) -> object: ...
@@ -47,7 +50,7 @@ def serve(make_viewer: Callable[[Any], Viewer], port: int | None = None) -> None
     with _listen(port or 0) as listener, closing(PageCanvas()) as canvas, closing(make_viewer(canvas)) as viewer:
         canvas.request_draw(viewer.draw)
         with suppress(KeyboardInterrupt, asyncio.CancelledError):
-            asyncio.run(_run(listener, _Screen(canvas)))
+            asyncio.run(_run(listener, _Screen(canvas, viewer)))
 
 
 def _listen(port: int) -> socket.socket:
@@ -92,8 +95,8 @@ async def _run(listener: socket.socket, screen: _Screen) -> None:
 class _Screen:
     """The newest picture, and the tab that is shown it."""
 
-    def __init__(self, canvas: PageCanvas) -> None:
-        self._canvas = canvas
+    def __init__(self, canvas: PageCanvas, viewer: Viewer) -> None:
+        self._canvas, self._viewer = canvas, viewer
         self._tab: ServerConnection | None = None
         self._picture: NDArray[np.uint8] | None = None
         self._stirred = 0.0  # when the picture last changed, or input came
@@ -109,18 +112,24 @@ class _Screen:
             with suppress(TimeoutError):
                 async with asyncio.timeout(_IDLE if self._still else 0):
                     await self._input.wait()
+            wanted = self._input.is_set() or not self._still or self._picture is None
             self._input.clear()
             began = time.monotonic()
-            if self._tab and (picture := self._canvas.frame()) is not None:
-                if self._picture is None or not np.array_equal(picture, self._picture):
-                    self._picture, self._stirred = picture, time.monotonic()
-                self._drawn.set()
+            if self._tab and (wanted or self._viewer.poll()):
+                self._draw()
+            self._drawn.set()
             await asyncio.sleep(max(_BREATH, began + _BUSY - time.monotonic()))
+
+    def _draw(self) -> None:
+        picture = self._canvas.frame()
+        if picture is not None and (self._picture is None or not np.array_equal(picture, self._picture)):
+            self._picture, self._stirred = picture, time.monotonic()
 
     async def attend(self, tab: ServerConnection) -> None:
         """Take input from the newest tab. The one before it is told so, and may take the view back."""
         earlier, self._tab = self._tab, tab
         self._canvas.let_go()
+        self._input.set()
         room = asyncio.BoundedSemaphore(_IN_FLIGHT)
         async with asyncio.TaskGroup() as tasks:
             if earlier:

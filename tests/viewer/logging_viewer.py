@@ -8,12 +8,12 @@ import numpy as np
 from lunco.viewer.web import serve
 
 
-class Probe:
+class LoggingViewer:
     def __init__(self, canvas):
         self.canvas, self.context = canvas, canvas.get_bitmap_context()
         self.red = self.green = self.playing = 0
         canvas.add_event_handler(self.note, "*")
-        canvas.set_title("<probe>")
+        canvas.set_title("<title>")
 
     def note(self, event):
         self.green += event["event_type"] == "pointer_down"
@@ -21,6 +21,10 @@ class Probe:
             self.playing = event["event_type"] == "key_down"
         with Path("events.jsonl").open("a") as log:
             log.write(json.dumps(event) + "\n")
+
+    def poll(self):
+        self.note({"event_type": "poll"})
+        return self.playing
 
     def draw(self):
         self.red += self.playing
@@ -31,4 +35,4 @@ class Probe:
         Path("closed").touch()
 
 
-serve(Probe, 0)
+serve(LoggingViewer, 0)
