@@ -32,14 +32,13 @@ class Layout:
     def __init__(self, desk: Desk, screen: Screen) -> None:
         self._desk, self.viewport = desk, Viewport(desk, screen)
         self._tree, self._inspector, self._graph = Tree(desk), Inspector(desk), Graph(desk)
-        self._saving = edits.SaveDialog(desk)
+        self._why, self._saving = Why(desk), edits.SaveDialog(desk)
         self._below: dict[str, Draw] = {
             "Plots": Plots(desk).draw,
-            "Why": Why(desk).draw,
             "Edits": lambda: edits.draw(desk),
             "Messages": lambda: messages.draw(desk),
         }
-        self._sizes = {"tree": 250.0, "inspector": 400.0, "below": 250.0}
+        self._sizes = {"tree": 250.0, "inspector": 420.0, "below": 250.0, "why": 250.0}
 
     def draw(self, fail: Fail) -> None:
         """A panel that raises is given to `fail`, and the others are still drawn."""
@@ -59,11 +58,15 @@ class Layout:
         self._pane("middle", (x0 + _GAP, top, x1 - _GAP, y - _GAP), self._middle, padded=False)
         counts = {"Edits": len(desk.live.edits), "Messages": messages.count(desk)}
         self._pane("below", (x0 + _GAP, y, x1 - _GAP, height), lambda: self._tabs(self._below, counts))
-        self._pane("inspector", (x1, top, width, height), self._inspector.draw)
+        y1 = round(height - min(self._sizes["why"], 0.7 * height - _BAR)) if desk.port else height + _GAP
+        self._pane("inspector", (x1, top, width, y1 - _GAP), self._inspector.draw)
         mouse = imgui.get_mouse_pos()
         self._splitter("tree", (x0, top), (_GAP, height - top), mouse.x)
         self._splitter("inspector", (x1 - _GAP, top), (_GAP, height - top), width - mouse.x)
         self._splitter("below", (x0 + _GAP, y - _GAP), (x1 - x0 - 2 * _GAP, _GAP), height - mouse.y)
+        if desk.port and y1 < height:
+            self._pane("why", (x1, y1, width, height), self._why.draw)
+            self._splitter("why", (x1, y1 - _GAP), (width - x1, _GAP), height - mouse.y)
         self._guarded(self._saving.draw)
         keys.draw_help(desk)
         imgui.end()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import string
 import time
+from collections import deque
 from collections.abc import Callable
 from typing import Any
 
@@ -22,7 +23,7 @@ _KEYS = {
     "]": imgui.Key.right_bracket,
 }
 _EVENTS = "pointer_move", "pointer_down", "pointer_up", "pointer_leave", "wheel", "key_down", "key_up", "char", "resize"
-_SETTLING = 4  # frames that imgui may need to lay out the result of an event
+_SETTLING = 3  # frames that imgui may need to lay out the result of an event
 
 
 class Screen:
@@ -49,6 +50,8 @@ class Screen:
         theme.apply()
         self._shown: tuple[Any, imgui.ImTextureRef] | None = None
         self._last, self._owed = time.monotonic(), _SETTLING
+        self._events: deque[dict[str, Any]] = deque()
+        self._pointer = -imgui.FLT_MAX, -imgui.FLT_MAX
         canvas.add_event_handler(self._take, *_EVENTS)
 
     @property
@@ -61,24 +64,39 @@ class Screen:
         self._canvas.request_draw()
 
     def _take(self, event: dict[str, Any]) -> None:
-        imgui.set_current_context(self._imgui)
+        self._events.append(event)
+        self.wake()
+
+    def _feed(self) -> None:
+        """A button gets a later frame than the move before it, or a quick drag would end short of where it did."""
+        moved = False
+        while self._events:
+            event = self._events[0]
+            if "x" in event and (place := (event["x"], event["y"])) != self._pointer:
+                self._pointer, moved = place, True
+                self._io.add_mouse_pos_event(*place)
+            button = event["event_type"] in ("pointer_down", "pointer_up")
+            if not (button and moved):
+                self._give(self._events.popleft())
+            if button:
+                return
+
+    def _give(self, event: dict[str, Any]) -> None:
         io, kind = self._io, event["event_type"]
         if "modifiers" in event:
             for name, key in ImguiRenderer.KEY_MAP_MOD.items():
                 io.add_key_event(key, name in event["modifiers"])
-        if "x" in event:
-            io.add_mouse_pos_event(event["x"], event["y"])
         if kind in ("pointer_down", "pointer_up") and 1 <= event["button"] <= 3:
             io.add_mouse_button_event(event["button"] - 1, kind == "pointer_down")
         elif kind == "pointer_leave" and not imgui.is_any_mouse_down():
-            io.add_mouse_pos_event(-imgui.FLT_MAX, -imgui.FLT_MAX)
+            self._pointer = -imgui.FLT_MAX, -imgui.FLT_MAX
+            io.add_mouse_pos_event(*self._pointer)
         elif kind == "wheel":
             io.add_mouse_wheel_event(event["dx"] / 100, -event["dy"] / 100)
         elif kind in ("key_down", "key_up") and event["key"] in _KEYS:
             io.add_key_event(_KEYS[event["key"]], kind == "key_down")
         elif kind == "char":
             io.add_input_characters_utf8(event.get("data") or "")
-        self.wake()
 
     def texture(self, picture: Any) -> imgui.ImTextureRef:
         """How imgui names a texture. Only the latest is kept."""
@@ -98,12 +116,14 @@ class Screen:
         io.display_framebuffer_scale = ImVec2((across + 0.01) / width, (down + 0.01) / height)
         io.delta_time, self._last = max(now - self._last, 1e-4), now
         self._owed -= 1
+        if not len(self._imgui.input_events_queue):  # imgui too spreads quick events over several frames
+            self._feed()
         imgui.new_frame()
         try:
             widgets()
         finally:
             imgui.render()
-        if len(self._imgui.input_events_queue):  # imgui spreads quick events over several frames
+        if self._events or len(self._imgui.input_events_queue):
             self.wake()
         encoder = get_device().create_command_encoder()
         view = self._surface.get_current_texture().create_view()

@@ -68,7 +68,7 @@ def apply() -> None:
             atlas.add_font_from_file_ttf(str(folder / fallback), SIZE * scale, merged)
     style = imgui.get_style()
     style.window_padding, style.frame_padding, style.item_spacing = ImVec2(10, 8), ImVec2(8, 4), ImVec2(6, 5)
-    style.cell_padding, style.scrollbar_size, style.disabled_alpha = ImVec2(3, 2), 11, 0.5
+    style.cell_padding, style.scrollbar_size, style.disabled_alpha = ImVec2(3, 2), 11, 0.65
     style.frame_rounding = style.grab_rounding = style.tab_rounding = style.popup_rounding = 4
     style.separator_text_border_size, style.separator_text_padding = 1, ImVec2(0, 4)
     for code, names in _COLOURS.items():

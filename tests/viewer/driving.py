@@ -4,6 +4,8 @@ import json
 import time
 from pathlib import Path
 
+from tests.helpers import at, front_camera, material, program, shaded, wire
+
 PATIENCE = 120  # seconds; only a failing test waits so long
 
 
@@ -43,3 +45,26 @@ class Probe:
     def settle(self, after=0):
         """Waits for a frame later than `after` that is the last for now."""
         self.until(lambda: (report := self.report())["frame"] > after and report["idle"], "the viewer to rest")
+
+
+#: A leg whose load grows by 400 N a second. The strut is in the middle of the picture.
+#: Its red is its load, and its green is its `glow`.
+LEG = (
+    program("Spring", "Spring.mo")
+    + material("Look", "strut.wgsl")
+    + shaded("Strut", wire("load", "/Spring.outputs:force"), "float lunco:factor:load = 0.001", at(scale=(0.5, 2, 0.5)))
+    + front_camera(width=16)
+)
+LEG_FILES = {
+    "Spring.mo": """model Spring parameter Real rate(unit = "N/s", min = 0, max = 1000) = 400; input Real extra = 0;
+        output Real force(unit = "N");
+        equation force = rate*time + extra; assert(extra < 1e6, "torn off"); end Spring;""",
+    "strut.wgsl": """//!@ui glow 0 1 "Glow"
+//!@ui tint color "Tint"
+//!@default tint 0, 0, 0.2
+struct Material { tint: vec4<f32>, load: f32, glow: f32 }
+@fragment fn fragment() -> @location(0) vec4<f32> {
+    return vec4(material.tint.rgb + vec3(material.load, material.glow, 0.0), 1.0);
+}
+""",
+}

@@ -12,19 +12,32 @@ from lunco.simulation.values import Reading, Value
 from lunco.text import Typed
 from lunco.viewer.desk import Desk
 from lunco.viewer.probe import mark
-from lunco.viewer.widgets import value_text
+from lunco.viewer.widgets import tip, value_text
 
 _WIDEST = 1e9  # of a slider's ends; limits beyond it are those of a type, not of a quantity
+_DIGITS = 7
 _PICKER = imgui.ColorEditFlags_.no_inputs | imgui.ColorEditFlags_.no_options | imgui.ColorEditFlags_.no_tooltip
 
 
 def as_typed(value: Reading, digits: int | None = None) -> str:
     """As `--set` takes it. Without `digits`, numbers are exact."""
     if isinstance(value, tuple):
-        return ("," if digits is None else ", ").join(as_typed(part, digits) for part in value)
+        return ",".join(as_typed(part, digits) for part in value)
     if isinstance(value, str | bytes):
         return value.hex() if isinstance(value, bytes) else value
     return repr(value) if digits is None else value_text(value, digits=digits)
+
+
+def _retyped(value: Reading, typed: str) -> Value:
+    """The parts of a vector that were left alone keep the digits that were not shown."""
+    parts = [part.strip() for part in typed.split(",")]
+    if not isinstance(value, tuple) or len(parts) != len(value):
+        return Typed(typed)
+    if isinstance(value[0], str):
+        return parts
+    exact, shown = (as_typed(value, digits).split(",") for digits in (None, _DIGITS))
+    kept = (old if new == seen else new for old, seen, new in zip(exact, shown, parts, strict=True))
+    return Typed(",".join(kept))
 
 
 def _rounded(numbers: Iterable[float]) -> list[float]:
@@ -94,11 +107,12 @@ class Editors:
 
     def _text(self, port: Port, value: Reading) -> None:
         name = f"value {port.address}"
-        shown = as_typed(value, 7 if port.width == 1 else 4).encode(errors="replace").decode()
+        shown = as_typed(value, _DIGITS).encode(errors="replace").decode()
         imgui.set_next_item_width(-imgui.FLT_MIN)
         changed, text = imgui.input_text(f"##{name}", shown, imgui.InputTextFlags_.auto_select_all)
         mark(name, shown)
+        tip(value_text(value, port.spec.unit, 15))
         if changed:
             self._texts[name] = text
         if imgui.is_item_deactivated() and (typed := self._texts.pop(name, shown)) != shown:
-            self._edit(port, Typed(typed))
+            self._edit(port, _retyped(value, typed))

@@ -89,7 +89,7 @@ class Inspector:
             imgui.pop_style_color()
         if imgui.begin_table(title, 4):
             stretch, fixed = imgui.TableColumnFlags_.width_stretch, imgui.TableColumnFlags_.width_fixed
-            for flags, width in ((stretch, 1.0), (stretch, 1.25), (fixed, 44), (fixed, 40)):
+            for flags, width in ((stretch, 1.0), (stretch, 1.4), (fixed, 44), (fixed, 40)):
                 imgui.table_setup_column("", flags, width)
             for row in rows:
                 imgui.table_next_row()
@@ -108,7 +108,6 @@ class Inspector:
         chosen = bool(explained and explained.slot in port.slots)
         if imgui.selectable(f"{port.spec.name}###{port.address}", chosen)[0]:
             desk.port = port.address
-            desk.wanted.add("Why")
         imgui.pop_style_color()
         mark(f"port {port.address}")
         if chosen and desk.asked("row") and not imgui.is_item_visible():
@@ -122,7 +121,7 @@ class Inspector:
             if port.role is Role.OUTPUT:
                 value = desk.live.read(port, desk.slots)
                 imgui.set_cursor_pos_x(imgui.get_cursor_pos_x() + imgui.get_style().frame_padding.x)
-                label(value_text(value, digits=7 if port.width == 1 else 4), name=f"value {port.address}")
+                label(value_text(value, digits=7 if port.width == 1 else 4), wrap=True, name=f"value {port.address}")
                 tip(value_text(value, port.spec.unit, 15))
                 return
             imgui.begin_disabled(not row.editable)
@@ -134,7 +133,7 @@ class Inspector:
                 if link(f"source {port.address} {source}", text, hint):
                     desk.select(source)
             if not row.editable and not row.sources:
-                label("time samples", theme.DIM)
+                label("time samples", theme.DIM, name=f"source {port.address}")
 
     def _unit(self, row: _Row) -> None:
         if row.port.spec.unit not in ("", "1"):

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import textwrap
 import time
 from dataclasses import replace
 
+from imgui_bundle import icons_fontawesome_6 as icons
 from imgui_bundle import imgui
 
 from lunco.explain import as_text, trace_at
@@ -12,9 +14,10 @@ from lunco.explain.trace import Step, Trace
 from lunco.explain.values import show
 from lunco.viewer import theme
 from lunco.viewer.desk import Desk
-from lunco.viewer.widgets import label, link
+from lunco.viewer.widgets import icon, label, link, short
 
 _PAUSE = 0.25  # seconds between traces while the twin plays
+_LINE = 60  # letters
 
 
 class Why:
@@ -24,10 +27,19 @@ class Why:
         self._trace: Trace | None = None
 
     def draw(self) -> None:
-        desk, live = self._desk, self._desk.live
-        if not desk.port:
-            label("Click a port's name in the inspector to trace its value back to a solver.", theme.DIM)
+        imgui.align_text_to_frame_padding()
+        with theme.face("bold"):
+            label("Why")
+        imgui.same_line(imgui.get_window_width() - 28)
+        if icon("close why", icons.ICON_FA_XMARK, "Close"):
+            self._desk.port = ""
             return
+        if imgui.begin_child("trace", window_flags=imgui.WindowFlags_.horizontal_scrollbar):
+            self._draw_trace()
+        imgui.end_child()
+
+    def _draw_trace(self) -> None:
+        desk, live = self._desk, self._desk.live
         if live.errors:  # a trace reads the layers, which are no longer those of the run
             label("Values can be traced again once the files load.", theme.DIM)
             return
@@ -44,28 +56,29 @@ class Why:
 
     def _step(self, trace: Trace, step: Step, edited: set[int]) -> None:
         top, pen = imgui.get_cursor_screen_pos(), imgui.get_window_draw_list()
-        if link(f"why {step.address}", step.address):
+        if link(f"why {step.address}", short(step.address), step.address):
             self._desk.selected = step.address.partition(".")[0]
         imgui.same_line()
         with theme.face("mono"):
             earlier = f" at tick {step.tick}" if step.tick != trace.root.tick else ""
             label(f"= {show(step.value, step.unit)}{earlier}", name=f"why value {step.address}")
-        imgui.indent(18)
+        imgui.indent(14)
         port = self._desk.live.twin.ports.find(step.address)
         with theme.face("plain", 13):
             if port and edited.issuperset(port.slots):
                 label("edited in the viewer", theme.AMBER, name=f"why reason {step.address}")
             else:
                 alone = as_text(replace(trace, root=replace(step, causes=()), selections=())).splitlines()
-                reason = "  ·  ".join(line.strip() for line in alone[2:]) or step.summary
+                reason = "\n".join(line.strip() for line in alone[2:]) or step.summary
                 if port and not edited.isdisjoint(port.slots):
-                    reason += "  ·  partly edited in the viewer"
-                label(reason, theme.DIM, wrap=True, name=f"why reason {step.address}")
+                    reason += "\npartly edited in the viewer"
+                reason = "\n".join(textwrap.fill(line, _LINE) for line in reason.splitlines())
+                label(reason, theme.DIM, name=f"why reason {step.address}")
         for number, cause in enumerate(step.causes):
             imgui.push_id(number)
             self._step(trace, cause, edited)
             imgui.pop_id()
-        imgui.unindent(18)
+        imgui.unindent(14)
         if step.causes:
             bottom = imgui.get_cursor_screen_pos().y - 6
             pen.add_line((top.x + 5, top.y + 20), (top.x + 5, bottom), theme.ink(theme.HOVER))
