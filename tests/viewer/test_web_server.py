@@ -148,7 +148,7 @@ def test_a_signal_ends_it_cleanly(server, number):
     assert Path("closed").exists()
 
 
-def test_a_busy_port_is_refused_before_the_stage_is_opened():
+def test_a_busy_port_is_refused():
     with socket.create_server(("127.0.0.1", 0)) as busy, pytest.raises(InputError, match=r"in use\n.*--port"):
         serve(pytest.fail, busy.getsockname()[1])
 
@@ -163,7 +163,7 @@ def test_the_page_in_a_browser(server, tmp_path):
         tab.key("ArrowLeft")
         tab.key("s", modifiers=2)
         tab.call("Input.insertText", text="é月")
-        until(lambda: [event["data"] for event in events("char")] == ["A", "é", "月"])
+        until(lambda: [event["data"] for event in events("char")] == ["A", "é月"])
         assert events("pointer_down", x=10, y=20, button=2) and events("pointer_up", x=50, y=60, button=2)
         assert events("pointer_move", x=50, y=60, buttons=[2]) and until(lambda: events("wheel", x=70))[0]["dy"] > 0
         assert events("key_up", key="ArrowLeft") and events("key_down", key="s", modifiers=["Control"])

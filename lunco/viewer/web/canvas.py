@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from rendercanvas.offscreen import OffscreenRenderCanvas
 
 _MOST_PIXELS = 4096  # on a side; a larger window is drawn coarser
+_MOST_WAITING = 2048  # events
 _FAR = 1e5  # logical pixels: no pointer, wheel or window goes further
 _BUTTONS = (1, 2, 3)  # left, right, middle
 _MODIFIERS = ("Alt", "Control", "Meta", "Shift")
@@ -26,6 +28,8 @@ class PageCanvas(OffscreenRenderCanvas):  # type: ignore[misc]
     def __init__(self) -> None:
         #: The title and the cursor, for the page to show.
         self.trim = {"title": "lunco", "cursor": "default"}
+        #: Input for the frames to come.
+        self.waiting: deque[dict[str, Any]] = deque(maxlen=_MOST_WAITING)
         self._place = {"x": 0.0, "y": 0.0}
         self._buttons: set[int] = set()
         self._keys: set[str] = set()
@@ -38,7 +42,12 @@ class PageCanvas(OffscreenRenderCanvas):  # type: ignore[misc]
         self.trim["cursor"] = cursor
 
     def frame(self) -> NDArray[np.uint8] | None:
-        """Deliver the input so far, and draw. There is no picture until a draw has succeeded."""
+        """Deliver input, and draw. There is no picture until a draw has succeeded."""
+        # A link bunches events, and a slider takes the end of a drag only in a frame between press and release.
+        kind = None
+        while self.waiting and kind != "pointer_down" and not (kind and self.waiting[0]["event_type"] == "pointer_up"):
+            kind = self.waiting[0]["event_type"]
+            self.submit_event(self.waiting.popleft())
         self._process_events()
         picture = self.draw()
         return None if picture is None else np.array(picture)  # the canvas reuses its array
@@ -60,10 +69,10 @@ class PageCanvas(OffscreenRenderCanvas):  # type: ignore[misc]
             if key in _KEYS:
                 self._press(kind, key, modifiers)
         elif kind == "text" and isinstance(text := event.get("text"), str):
-            for letter in filter(str.isprintable, text):
-                self.submit_event({"event_type": "char", "data": letter, "char_str": letter, "modifiers": ()})
+            if text := "".join(filter(str.isprintable, text)):
+                self.waiting.append({"event_type": "char", "data": text, "char_str": text, "modifiers": ()})
         elif kind == "pointer_leave":
-            self.submit_event({"event_type": kind})
+            self.waiting.append({"event_type": kind})
         elif kind == "blur":
             self.let_go()
         else:
@@ -87,11 +96,11 @@ class PageCanvas(OffscreenRenderCanvas):  # type: ignore[misc]
         elif kind == "pointer_up":
             self._buttons.discard(button)
         state = {**self._place, "buttons": tuple(sorted(self._buttons)), "modifiers": modifiers}
-        self.submit_event({"event_type": kind, "button": button, "ntouches": 0, "touches": {}, **state, **turn})
+        self.waiting.append({"event_type": kind, "button": button, "ntouches": 0, "touches": {}, **state, **turn})
 
     def _press(self, kind: str, key: str, modifiers: tuple[str, ...]) -> None:
         (self._keys.add if kind == "key_down" else self._keys.discard)(key)
-        self.submit_event({"event_type": kind, "key": key, "modifiers": modifiers})
+        self.waiting.append({"event_type": kind, "key": key, "modifiers": modifiers})
 
 
 def _number(event: Mapping[str, Any], name: str, least: float = -_FAR, most: float = _FAR) -> float:

@@ -112,7 +112,7 @@ class _Screen:
             with suppress(TimeoutError):
                 async with asyncio.timeout(_IDLE if self._still else 0):
                     await self._input.wait()
-            wanted = self._input.is_set() or not self._still or self._picture is None
+            wanted = self._input.is_set() or self._canvas.waiting or not self._still or self._picture is None
             self._input.clear()
             began = time.monotonic()
             if self._tab and (wanted or self._viewer.poll()):
