@@ -10,7 +10,10 @@ import av
 import numpy as np
 import pytest
 
-from tests.helpers import RED, ROOT, at, front_camera, gravity, material, prim, program, shaded, srgb, wire
+import lunco
+from lunco.record.video import Shot
+from lunco.simulation import assemble
+from tests.helpers import LANDER, RED, ROOT, at, front_camera, gravity, material, prim, program, shaded, srgb, wire
 
 FILES = {
     "red.wgsl": RED,
@@ -53,7 +56,8 @@ def test_a_fall_is_in_step_with_the_videos_clock(stage, cli, fps):
 
 
 def test_levels_and_tags_are_those_of_bt709(stage, cli):
-    assert cli("render", stage(dial("Clock.mo"), FILES), "--until", 1.1, "--fps", 10, "--size", "63x33", "-o", "a.mp4")
+    done = cli("render", stage(dial("Clock.mo"), FILES), "--until", 1.1, "--fps", 10, "--size", "63x33", "-o", "a.mp4")
+    assert done.status == 0 and "the video is 64x34" in done.err
     with av.open("a.mp4") as container:
         codec = container.streams.video[0].codec_context
         planes = np.array([frame.to_ndarray() for frame in container.decode(video=0)])
@@ -115,3 +119,14 @@ def test_a_failure_at_the_start_spares_the_old_file(stage, cli, options, said):
     done = cli("render", stage(dial("Fails.mo"), FILES), "-o", "a.mp4", *options.split())
     assert done.status and said in done.err
     assert Path("a.mp4").read_text() == "old" and not list(Path().glob(".*"))
+
+
+def test_the_frame_rate_changes_no_bit_of_the_run():
+    with lunco.open(LANDER) as sim:
+        sim.run(13)
+        plain = sim.read_ports()
+    for fps in (1, 7, 144):
+        twin = assemble(LANDER)
+        with lunco.Simulation(twin, engine := twin.start()) as sim:
+            assert len(list(Shot(0, 13 + 1 / fps, Fraction(fps), (2, 2)).states(engine))) == 13 * fps + 1
+            assert sim.read_ports() == plain

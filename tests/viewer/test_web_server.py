@@ -169,8 +169,20 @@ def test_the_page_in_a_browser(server, tmp_path):
         assert events("key_up", key="ArrowLeft") and events("key_down", key="s", modifiers=["Control"])
         tab.resize(200, 100, ratio=1.5)
         until(lambda: tab.value("[view.width, view.height]") == [300, 150])
+        tab.value("keyboard.value = 'pasted'; keyboard.select()")
+        tab.call("Runtime.evaluate", expression="document.execCommand('cut')", userGesture=True)
+        tab.key("v", modifiers=2, commands=["paste"])
+        until(lambda: events("char", data="pasted"))
+        assert not events("key_down", key="v")
         tab.reload()
         until(lambda: (tab.screenshot() == (0, 1, 7)).all())
+
+        # The link drops, and the page connects again by itself.
+        tab.value("const send = WebSocket.prototype.send; WebSocket.prototype.send = function () { this.close() }")
+        tab.mouse("Moved", 1, 1)
+        until(lambda: "does not answer" in tab.value("words.textContent"))
+        tab.value("WebSocket.prototype.send = send")
+        tab.wait_for_picture()
 
         second = Tab(browser, server.url, 120, 90)
         second.click(5, 5)
