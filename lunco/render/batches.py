@@ -2,26 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 import wgpu
 
+from lunco.errors import refusal
 from lunco.gpu import get_device
 from lunco.native import indices
-from lunco.render.scene import Array, Geometry
+from lunco.render.arrays import box_around, inverses, moved_boxes, runs
+from lunco.render.buffers import INSTANCE_BYTES, Buffers, Instances, instance_rows, make_buffers, write_rows
+from lunco.render.scene import Array, Geometry, Indices, Mask, Surface
+from lunco.render.shapes import Shapes
 from lunco.render.sinks import Sinks
 
-_INSTANCE = 36  # floats in LuncoInstance
+_ALIKE = 32  # so many gprims that look alike share their draw calls
+_FAR = 4096.0  # m; float32 is good to half a millimetre within twice this
 
 
 class Draw(NamedTuple):
     """One draw call. Every pass goes through the same list."""
 
-    #: Its number in the scene.
+    #: Its number in the scene. Where several that look alike share the call, the number of one.
     gprim: int
     vertices: Any
+    indices: Any
+    #: Three for each triangle.
     n_vertices: int
     first_instance: int
     n_instances: int
@@ -31,43 +39,118 @@ class Draw(NamedTuple):
 
     def encode(self, render_pass: Any) -> None:
         render_pass.set_vertex_buffer(0, self.vertices)
-        render_pass.draw(self.n_vertices, self.n_instances, 0, self.first_instance)
+        render_pass.set_index_buffer(self.indices, "uint32")
+        render_pass.draw_indexed(self.n_vertices, self.n_instances, 0, 0, self.first_instance)
 
 
 class Batches:
     def __init__(self, sinks: Sinks) -> None:
-        self._gprims = gprims = sinks.scene.gprims
+        self._sinks, self._gprims, self._shapes = sinks, (gprims := sinks.scene.gprims), (shapes := Shapes(sinks))
+        self._crowds, count = {}, len(gprims)
+        for number, crowd in shapes.crowds.items():
+            self._crowds[number] = Instances(gprims[number], crowd, count)
+            count += crowd.copies.count
+        self._colours = np.array([gprim.colour for gprim in gprims]).reshape(-1, 4)
+        self._meshes = np.array([gprim.geometry.points is not None for gprim in gprims], bool)
+        self._plain = np.ones(len(gprims), bool)
+        self._plain[list(shapes.crowds)] = False
+        self._alike = _Alike(sinks, [n for n in np.flatnonzero(self._plain).tolist() if n not in shapes.deformed])
+        self._shared: dict[Geometry, Buffers] = {}
+        self._own: dict[int, tuple[Surface, bytes, Buffers]] = {}
+        limit = get_device().limits["max-storage-buffer-binding-size"] // INSTANCE_BYTES
+        if count > limit:
+            raise refusal(f"the stage has {count:,} instances, and this GPU takes {limit:,}", "Use fewer.")
         usage = wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.COPY_DST
         #: `lunco_instances` of the prelude.
-        self.buffer = get_device().create_buffer(size=4 * _INSTANCE * max(1, len(gprims)), usage=usage)
-        self._nodes = indices(gprim.node for gprim in gprims)
-        self._colours = np.array([gprim.colour for gprim in gprims]).reshape(-1, 4)
-        self._bounds = np.array([gprim.geometry.bounds for gprim in gprims]).reshape(-1, 2, 3)
-        self._vertices: dict[Geometry, tuple[Any, int]] = {}
+        self.buffer = get_device().create_buffer(size=INSTANCE_BYTES * max(1, count), usage=usage)
 
     def prepare(self, slots: Array, from_eye: Array, only: Collection[int] | None) -> list[Draw]:
         """Uploads the instances. `from_eye` is the nodes' world matrices, less the eye's position."""
-        models = from_eye[self._nodes]
-        matrices = (each.transpose(0, 2, 1).reshape(-1, 16) for each in (models, np.linalg.pinv(models)))
-        if len(models):
-            rows = np.hstack([*matrices, self._colours])
-            get_device().queue.write_buffer(self.buffer, 0, np.clip(rows, -3e38, 3e38).astype(np.float32))
-        mirrored = (np.linalg.det(models) < 0).tolist()
-        centres = np.einsum("nij,nj->ni", models[:, :3, :3], self._bounds.mean(axis=1)) + models[:, :3, 3]
-        reach = np.einsum("nij,nj->ni", np.abs(models[:, :3, :3]), np.ptp(self._bounds, axis=1) / 2)
-        bounds = np.stack([centres - reach, centres + reach], axis=1)
-        return [
-            Draw(number, *vertices, number, 1, mirrored[number], bounds[number])
-            for number in (range(len(self._gprims)) if only is None else only)
-            if (gprim := self._gprims[number]).visible and (vertices := self._vertex_buffer(gprim.geometry))[1]
-        ]
+        shapes, shown = self._shapes, self._shapes.shown(slots)
+        if only is not None:
+            shown &= np.isin(np.arange(len(shown)), list(only))
+        models = from_eye[shapes.nodes]
+        world = self._sinks.world_matrices(slots)[shapes.nodes] if self._sinks.deformations.points else models
+        with np.errstate(over="ignore", invalid="ignore"):
+            draws = list(self._plain_draws(slots, models, world, shown & self._plain))
+            for number, instances in self._crowds.items():
+                if shown[number] and (buffers := self._buffers(instances.geometry)).n_vertices:
+                    spans = instances.upload(self.buffer, slots, models[number], world[number, :3, 3])
+                    draws += (Draw._make((number, *buffers, *span)) for span in spans)
+        return draws
 
-    def _vertex_buffer(self, geometry: Geometry) -> tuple[Any, int]:
-        if geometry not in self._vertices:
-            rows = geometry.vertices()
-            usage = wgpu.BufferUsage.VERTEX
-            self._vertices[geometry] = (
-                len(rows) and get_device().create_buffer_with_data(data=rows, usage=usage),
-                len(rows),
-            )
-        return self._vertices[geometry]
+    def _plain_draws(self, slots: Array, models: Array, world: Array, shown: Mask) -> Iterator[Draw]:
+        if not shown.any():
+            return
+        linear, places, boxes = models[:, :3, :3], models[:, :3, 3].copy(), self._shapes.bounds.copy()
+        inverse, determinants = inverses(linear)
+        surfaces = {n: self._sinks.deformations.surface(n, slots, world[n]) for n in self._shapes.deformed if shown[n]}
+        for number, surface in surfaces.items():
+            boxes[number] = box_around(surface.points)
+        bounds = moved_boxes(boxes, linear, places)
+        origins = _origins(boxes, linear, inverse, places) * self._meshes[:, np.newaxis]
+        places += np.einsum("nij,nj->ni", linear, origins)
+        for number in np.flatnonzero(origins.any(axis=1) & shown).tolist():
+            surfaces.setdefault(number, self._gprims[number].geometry.surface)
+        leaders = self._alike.leaders(slots)
+        leaders[list(surfaces)] = len(leaders) + indices(surfaces)  # these have vertices of their own
+        calls = 2 * leaders + (determinants < 0)
+        order = np.flatnonzero(shown)[np.argsort(calls[shown], kind="stable")]
+        rows = instance_rows(linear[order], inverse[order], self._colours[order])
+        write_rows(self.buffer, 0, rows, places[order].T, -np.einsum("nij,nj->in", inverse[order], places[order]))
+        _, firsts, counts = np.unique(calls[order], return_index=True, return_counts=True)
+        lows, highs = np.minimum.reduceat(bounds[order, 0], firsts), np.maximum.reduceat(bounds[order, 1], firsts)
+        heads = order[firsts]
+        spans = (firsts.tolist(), counts.tolist(), (determinants[heads] < 0).tolist(), np.stack([lows, highs], axis=1))
+        for number, span in zip(heads.tolist(), zip(*spans, strict=True), strict=True):
+            if number in surfaces:
+                buffers = self._own_buffers(number, surfaces[number], origins[number])
+            else:
+                buffers = self._buffers(self._gprims[number].geometry)
+            if buffers.n_vertices:
+                yield Draw(number, *buffers, *span)
+
+    def _buffers(self, geometry: Geometry) -> Buffers:
+        if geometry not in self._shared:
+            self._shared[geometry] = make_buffers(geometry.surface, np.zeros(3))
+        return self._shared[geometry]
+
+    def _own_buffers(self, number: int, surface: Surface, origin: Array) -> Buffers:
+        held = self._own.get(number)
+        if not (held and held[0] is surface and held[1] == origin.tobytes()):
+            self._own[number] = surface, origin.tobytes(), make_buffers(surface, origin)
+        return self._own[number][2]
+
+
+class _Alike:
+    """Opaque gprims that differ only in place and colour, for as long as their uniforms agree."""
+
+    def __init__(self, sinks: Sinks, candidates: list[int]) -> None:
+        gprims, self._leaders = sinks.scene.gprims, np.arange(len(sinks.scene.gprims))
+        groups = defaultdict(list)
+        for number in candidates:
+            if (gprim := gprims[number]).blend == "opaque":
+                key = gprim.geometry, gprim.look.shader, tuple(gprim.look.values.items())
+                groups[key, gprim.double_sided, gprim.casts_shadow].append(number)
+        for group in groups.values():
+            if len(group) >= _ALIKE:
+                self._leaders[[n for n in group if gprims[n].look == gprims[group[0]].look]] = group[0]
+        led = np.flatnonzero(self._leaders != np.arange(len(gprims)))
+        run, rank = runs(indices(sum(map(len, gprims[n].look.values.values())) for n in led))
+        self._owners, firsts = led[run], indices(sinks.gprim_slots)
+        self._own_slots, self._leader_slots = firsts[self._owners] + rank, firsts[self._leaders[self._owners]] + rank
+
+    def leaders(self, slots: Array) -> Indices:
+        """For each gprim, the first that looks as it does."""
+        leaders, apart = self._leaders.copy(), self._owners[slots[self._own_slots] != slots[self._leader_slots]]
+        leaders[apart] = apart
+        return leaders
+
+
+def _origins(boxes: Array, linear: Array, inverse: Array, places: Array) -> Array:
+    """For each box, a round point from which its nearest vertices are precise in float32. Mostly it is zero."""
+    eyes = -np.einsum("nij,nj->ni", inverse, places)
+    nearest = eyes.clip(boxes[:, 0], boxes[:, 1])
+    grid = np.exp2(np.round(np.log2(_FAR / np.abs(linear).max(axis=(1, 2)).clip(1e-30))))[:, np.newaxis]
+    out, away = (np.abs(each).max(axis=1, keepdims=True) for each in (nearest, eyes - nearest))
+    return np.where((out > 2 * grid) & (away < out / 16), np.round(nearest / grid) * grid, 0.0)

@@ -1,119 +1,158 @@
-"""Reads the geometry of a gprim."""
+"""Reads a Mesh. Its arrays are checked at once, and it is tessellated when it is first drawn."""
 
 from __future__ import annotations
 
+import functools
+from typing import NamedTuple
+
 import numpy as np
-from numpy.typing import NDArray
-from pxr import Usd, UsdGeom
+from pxr import Sdf, Usd, UsdGeom
 
-from lunco.render.primitives import primitive
-from lunco.render.scene import Array, Geometry
+from lunco.render.arrays import box_around, totals, unit
+from lunco.render.polygons import Polygons, area_vectors
+from lunco.render.primvars import Primvar, check_range, read_integers, read_paint, read_points, read_primvar
+from lunco.render.scene import Array, Geometry, Indices, Mask, Surface
+from lunco.render.subdivision import Subdivision
 from lunco.stage import Stage
+from lunco.text import suggest
 
-Indices = NDArray[np.int64]
-
-DRAWN = ("Mesh", "Cube", "Sphere", "Cylinder", "Cone", "Capsule", "Plane")
-
-
-def read_geometry(stage: Stage, prim: Usd.Prim) -> Geometry:
-    kind = prim.GetTypeName()
-    if kind == "Mesh":
-        return _read_mesh(stage, prim)
-
-    def half(name: str) -> float:
-        return stage.number(prim, name, stage.value(prim, name), least=0) * stage.metres / 2
-
-    if kind in ("Cube", "Sphere"):
-        size = half("size") if kind == "Cube" else 2 * half("radius")
-        return primitive(kind, size, size, size)
-    axis = stage.choice(prim, "axis", "Z", ("X", "Y", "Z"))
-    if kind == "Plane":  # USD lays the width along x, or along z for the axis X
-        across = half("width"), half("length")
-        return primitive(kind, *(across if axis == "Z" else across[::-1]), 0.0, axis)
-    return primitive(kind, 2 * half("radius"), 2 * half("radius"), half("height"), axis)
+_UV_SETS = ("st", "st0", "st_0", "uv", "UVMap", "map1")
+_MOST_QUADS = 500_000  # that subdivision may make
 
 
-def _read_mesh(stage: Stage, prim: Usd.Prim) -> Geometry:
-    def array(name: str, dtype: type) -> NDArray[np.generic]:
-        value = stage.value(prim, name)
-        return np.array([] if value is None else value, dtype)
+class _Layout(NamedTuple):
+    """What stays the same when the points move."""
 
-    points = np.asarray(array("points", float), np.float64).reshape(-1, 3) * stage.metres
-    counts, corners = (np.asarray(array(name, int), np.int64) for name in ("faceVertexCounts", "faceVertexIndices"))
-    if counts.sum() != len(corners) or (counts < 0).any():
-        message = f"has {len(corners)} faceVertexIndices, but its faceVertexCounts add up to {counts.sum()}"
-        raise stage.refusal(prim, message, "Make them agree.")
-    if ((corners < 0) | (corners >= len(points))).any() or not np.isfinite(points).all():
-        raise stage.refusal(prim, "has a face on a point that is missing or not finite", "Correct its points.")
-    faces = np.repeat(np.arange(len(counts)), counts)
-    lookup = {"constant": 0 * faces, "uniform": faces, "faceVarying": np.arange(len(corners))}
-
-    def by_corner(name: str, values: object, interpolation: str, width: int) -> Array | None:
-        if values is None:
-            return None
-        rows, wanted = np.array(values, np.float64), lookup.get(interpolation, corners)
-        if rows.size != len(rows) * width or len(rows) <= wanted.max(initial=-1):
-            stage.warn(prim, f"its {name} do not fit their interpolation, {interpolation}", "They are left out.")
-            return None
-        return np.asarray(rows.reshape(-1, width)[wanted])
-
-    def primvar(name: str, width: int) -> Array | None:
-        found = UsdGeom.PrimvarsAPI(prim).GetPrimvar(name)
-        if not found or found.GetInterpolation() == "constant":
-            return None
-        return by_corner(f"primvars:{name}", found.ComputeFlattened(stage.start), found.GetInterpolation(), width)
-
-    normals = primvar("normals", 3)
-    if normals is None:
-        normals = by_corner("normals", stage.value(prim, "normals"), UsdGeom.Mesh(prim).GetNormalsInterpolation(), 3)
-    given = [(primvar("st", 2), 2, 0.0), (primvar("displayColor", 3), 3, 1.0), (primvar("displayOpacity", 1), 1, 1.0)]
-    extras = [np.full((len(corners), width), fill) if rows is None else rows for rows, width, fill in given]
-    smooth = stage.value(prim, "subdivisionScheme") not in ("none", "bilinear")
-    handed = -1 if stage.value(prim, "orientation") == "leftHanded" else 1
-    holes = array("holeIndices", int)
-
-    def vertices() -> NDArray[np.float32]:
-        triangles, areas = _triangulate(points[corners], counts)
-        shading = normals
-        if shading is None:
-            shading = handed * areas[faces]
-            if smooth:
-                summed = np.zeros_like(points)
-                np.add.at(summed, corners, shading)
-                shading = summed[corners]
-            shading = shading / np.maximum(np.linalg.norm(shading, axis=1, keepdims=True), 1e-300)
-        kept = triangles[~np.isin(faces[triangles[:, 0]], holes), ::handed]
-        return np.hstack([points[corners], shading, *extras])[kept.ravel()].astype(np.float32)
-
-    return Geometry(vertices, np.array([points.min(axis=0), points.max(axis=0)]) if len(points) else np.zeros((2, 3)))
+    levels: list[Subdivision]
+    polygons: Polygons
+    #: For each triangle: its points, its vertices, its face among `polygons`, and its face as authored.
+    points: Indices
+    vertices: Indices
+    faces: Indices
+    authored: Indices
+    #: For each interpolation, the row that each vertex takes.
+    lookup: dict[str, Indices]
+    shading: np.ndarray
 
 
-def _triangulate(corners: Array, counts: Indices) -> tuple[Indices, Array]:
-    """Triangles as indices of corners, and each face's area vector. A face is a fan if that covers it."""
-    starts, sizes = np.cumsum(counts) - counts, np.maximum(counts - 2, 0)
-    face = np.repeat(np.arange(len(counts)), sizes)
-    rank = np.arange(len(face)) - (np.cumsum(sizes) - sizes)[face]
-    triangles = starts[face, np.newaxis] + np.column_stack([0 * rank, rank + 1, rank + 2])
-    a, b, c = corners[triangles.T]
-    turns, areas = np.cross(b - a, c - a), np.zeros((len(counts), 3))
-    np.add.at(areas, face, turns)
-    for concave in np.unique(face[np.sum(turns * areas[face], axis=1) < 0]):
-        outline = corners[starts[concave] :][: counts[concave]]
-        triangles[face == concave] = starts[concave] + np.array(_clip_ears(outline, areas[concave]))
-    return triangles, areas
+class Mesh:
+    def __init__(self, stage: Stage, prim: Usd.Prim, uv_set: str) -> None:
+        self._points = points = read_points(stage, prim)
+        counts, corners = (read_integers(stage, prim, name) for name in ("faceVertexCounts", "faceVertexIndices"))
+        if (counts < 0).any():
+            raise stage.refusal(prim.GetAttribute("faceVertexCounts"), f"has the count {counts.min()}", "Correct it.")
+        if counts.sum() != len(corners):
+            message = f"has {len(corners)} faceVertexIndices, but its faceVertexCounts add up to {counts.sum()}"
+            raise stage.refusal(prim, message, "Make them agree.")
+        check_range(stage, prim.GetAttribute("faceVertexIndices"), corners, len(points), "point")
+        self._counts, self._corners, self.n_faces = counts, corners, len(counts)
+        holes = read_integers(stage, prim, "holeIndices")
+        check_range(stage, prim.GetAttribute("holeIndices"), holes, len(counts), "face")
+        self._solid = np.ones(len(counts), bool)
+        self._solid[holes] = False
+        self._handed = -1 if stage.choice(prim, "orientation", "", ("leftHanded", "rightHanded"))[0] == "l" else 1
+        scheme = stage.choice(prim, "subdivisionScheme", "", ("catmullClark", "loop", "bilinear", "none"))
+        self._levels = _levels(stage, prim, scheme, len(corners))
+        sizes = {"uniform": len(counts), "varying": len(points), "vertex": len(points), "faceVarying": len(corners)}
+        self._normals = None if self._levels else read_primvar(stage, prim, "normals", 3, sizes)
+        self._uv = read_primvar(stage, prim, _uv_name(stage, prim, uv_set), 2, sizes)
+        self._paint = read_paint(stage, prim, sizes)
+        self._smooth = self._normals.interpolation != "uniform" if self._normals else scheme in ("catmullClark", "loop")
+
+    def geometry(self, faces: Mask | None = None) -> Geometry:
+        """Of the whole mesh, or of some faces."""
+
+        def tessellate(points: Array | None, present: Mask | None) -> Surface:
+            if faces is None:
+                return self._surface(points, present)[0]
+            surface, authored = self._at_rest if points is None and present is None else self._surface(points, present)
+            used, triangles = np.unique(surface.triangles[faces[authored]], return_inverse=True)
+            return Surface(surface.points[used], surface.shading[used], triangles.reshape(-1, 3))
+
+        own = self._points if faces is None else self._points[self._corners[np.repeat(faces, self._counts)]]
+        painted = self._paint[0] is not None, self._paint[1] is not None
+        return Geometry(tessellate, box_around(own if len(own) else self._points), self._points, self.n_faces, painted)
+
+    @functools.cached_property
+    def _at_rest(self) -> tuple[Surface, Indices]:
+        return self._surface(None, None)
+
+    @functools.cached_property
+    def _layout(self) -> _Layout:
+        polygons, points = Polygons(self._counts, self._corners, len(self._points)), self._points
+        levels, primvars, authored = [], [self._normals, self._uv, *self._paint], np.arange(self.n_faces)
+        for _ in range(self._levels):
+            levels.append(level := Subdivision(polygons))
+            primvars = [each and level.primvar(each) for each in primvars]
+            authored, polygons, points = authored[polygons.faces], level.polygons, level.points(points)
+        triangles = polygons.triangulate(points)[:, :: self._handed]
+        if self._smooth and not any(each and each.interpolation in ("uniform", "faceVarying") for each in primvars):
+            vertices, lookup = polygons.corners[triangles], {"vertex": np.arange(len(points))}
+        else:  # a vertex for each corner
+            vertices = triangles
+            lookup = {"vertex": polygons.corners, "uniform": polygons.faces}
+            lookup["faceVarying"] = np.arange(len(polygons.corners))
+        lookup |= {"varying": lookup["vertex"], "constant": np.zeros(1, np.int64)}
+        shading = np.zeros((len(lookup["vertex"]), 9), np.float32)
+        shading[:, 5:] = 1
+        for each, start in zip(primvars, (0, 3, 5, 8), strict=True):
+            if each:
+                shading[:, start : start + each.rows.shape[1]] = each.rows[lookup[each.interpolation]]
+        faces = polygons.faces[triangles[:, 0]]
+        return _Layout(levels, polygons, polygons.corners[triangles], vertices, faces, authored[faces], lookup, shading)
+
+    def _surface(self, moved: Array | None, present: Mask | None) -> tuple[Surface, Indices]:
+        """With the authored face of each triangle."""
+        layout, points = self._layout, self._points if moved is None else moved
+        for level in layout.levels:
+            points = level.points(points)
+        kept = (self._solid if present is None else self._solid & present)[layout.authored]
+        shading = layout.shading
+        if moved is not None or not self._normals:
+            polygons, shading = layout.polygons, shading.copy()
+            areas = totals(layout.faces[kept], area_vectors(points, layout.points[kept]), len(polygons.counts))
+            normals = Primvar(areas, "uniform")
+            if self._smooth:
+                normals = Primvar(totals(polygons.corners, areas[polygons.faces], len(points)), "vertex")
+            shading[:, :3] = unit(normals.rows)[layout.lookup[normals.interpolation]]
+        return Surface(points[layout.lookup["vertex"]], shading, layout.vertices[kept]), layout.authored[kept]
 
 
-def _clip_ears(outline: Array, normal: Array) -> list[list[int]]:
-    left, triangles = list(range(len(outline))), []
+def read_subset(stage: Stage, prim: Usd.Prim, taken: Mask) -> Mask:
+    """The faces of a GeomSubset. They are added to those that are `taken`, of which it may name none."""
+    stage.choice(prim, "elementType", "face", ("face",))
+    chosen = read_integers(stage, prim, "indices")
+    check_range(stage, prim.GetAttribute("indices"), chosen, len(taken), "face")
+    if len(shared := chosen[taken[chosen]]):
+        message = f"names face {shared[0]}, to which another subset binds a material"
+        raise stage.refusal(prim.GetAttribute("indices"), message, "Keep each face in one of them.")
+    faces = np.zeros_like(taken)
+    faces[chosen] = taken[chosen] = True
+    return faces
 
-    def is_ear(triangle: list[int]) -> bool:
-        own, others = outline[triangle], outline[[n for n in left if n not in triangle]]
-        edges = np.roll(own, -1, axis=0) - own
-        inside = (np.cross(edges, others[:, np.newaxis] - own) @ normal >= 0).all(axis=1)
-        return bool(np.cross(edges[0], edges[1]) @ normal > 0 and not inside.any())
 
-    while len(left) > 2:
-        candidates = [[left[n - 2], left[n - 1], left[n]] for n in range(len(left))]
-        triangles.append(next(filter(is_ear, candidates), candidates[0]))
-        left.remove(triangles[-1][1])
-    return triangles
+def _levels(stage: Stage, prim: Usd.Prim, scheme: str, n_corners: int) -> int:
+    """Catmull-Clark is also USD's fallback, which most who leave the scheme out do not mean."""
+    attribute = prim.GetAttribute("subdivisionScheme")
+    if scheme in ("none", "bilinear") or not attribute.HasAuthoredValue():
+        return 0
+    if scheme == "loop":
+        reason = "Loop subdivision is not supported"
+    elif any(len(read_integers(stage, prim, name)) for name in ("creaseIndices", "cornerIndices")):
+        reason = "creases and sharp corners are not supported"
+    elif (rule := stage.value(prim, "interpolateBoundary")) != "edgeAndCorner":
+        reason = f"the interpolateBoundary '{rule}' is not supported"
+    elif n_corners > _MOST_QUADS:
+        reason = f"it would have over {_MOST_QUADS:,} faces"
+    else:
+        return 2 if 4 * n_corners <= _MOST_QUADS else 1
+    stage.warn(attribute, f"the cage is drawn, not subdivided: {reason}", 'Subdivide it beforehand, and author "none".')
+    return 0
+
+
+def _uv_name(stage: Stage, prim: Usd.Prim, wanted: str) -> str:
+    found = {each.GetPrimvarName(): each for each in UsdGeom.PrimvarsAPI(prim).GetPrimvarsWithAuthoredValues()}
+    typed = [name for name, each in found.items() if each.GetTypeName().role == Sdf.ValueRoleNames.TextureCoordinate]
+    if wanted not in ("", "st", *found):
+        stage.warn(prim, f"has no primvars:{wanted}, which its material reads", suggest(wanted, found, "Author it."))
+    return next((name for name in (wanted, *_UV_SETS, *typed) if name in found), "st")

@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
+from lunco.render.arrays import inverses, unit
 from lunco.render.framing import View
-from lunco.render.scene import Array
+from lunco.render.scene import Array, Surface
+from lunco.render.shapes import Shapes
 from lunco.render.sinks import Sinks
 
 
 class Hit(NamedTuple):
+    #: A gprim or a GeomSubset. For instances, the PointInstancer or the Points.
     path: str
     #: In the world, in metres.
     point: Array
+    #: Its place in that prim's arrays, if it is an instance.
+    instance: int | None = None
 
 
 def pick(sinks: Sinks, slots: Array, view: View, size: tuple[int, int], x: float, y: float) -> Hit | None:
@@ -22,24 +28,66 @@ def pick(sinks: Sinks, slots: Array, view: View, size: tuple[int, int], x: float
     across = np.array([2 * x - size[0], size[1] - 2 * y, 0]) * view.half_width / size[0]
     start, step = (across, np.array([0, 0, -1.0])) if view.orthographic else (np.zeros(3), across - [0, 0, 1])
     start, step = view.pose[:3, :3] @ start + view.pose[:3, 3], view.pose[:3, :3] @ step
-    world, found = sinks.world_matrices(slots), []
-    for gprim in sinks.scene.gprims:
-        matrix = world[gprim.node]
-        if gprim.visible and np.linalg.det(matrix[:3, :3]):
-            origin, direction = np.linalg.solve(matrix[:3, :3], np.column_stack([start - matrix[:3, 3], step])).T
-            corners = gprim.geometry.vertices()[:, :3].astype(float).reshape(-1, 3, 3)
-            depths = _depths(corners - origin, direction, gprim.double_sided)
-            if len(depths := depths[(depths >= view.near) & (depths <= view.far)]):
-                found.append((gprim.blend == "additive", depths.min(), gprim.path))
-    if not found:
-        return None
-    _, depth, path = min(found)
-    return Hit(path, start + depth * step)
+    shapes, scene = Shapes(sinks), sinks.scene
+    world = sinks.world_matrices(slots)[shapes.nodes]
+    entries = _Rays(world[:, :3, :3], start - world[:, :3, 3], step).entries(shapes.bounds)
+    entries[[*shapes.crowds, *shapes.deformed]] = 0  # their authored bounds may not hold
+    best, hit = (True, math.inf), None
+    for number in sorted(np.flatnonzero(shapes.shown(slots) & (entries < math.inf)).tolist(), key=entries.item):
+        gprim, linear, places = scene.gprims[number], world[[number], :3, :3], world[[number], :3, 3]
+        glows, nearest = gprim.blend == "additive", entries[[number]]
+        if (glows, nearest[0]) >= best:
+            continue
+        if copies := gprim.copies:
+            linear, offsets = shapes.crowds[number].place(slots, linear[0], places[0])
+            surface, rays = copies.geometry.surface, _Rays(linear, start - places - offsets.T, step)
+            nearest = rays.entries(copies.geometry.bounds)
+        else:
+            surface, rays = (
+                sinks.deformations.surface(number, slots, world[number]),
+                _Rays(linear, start - places, step),
+            )
+        for index in np.argsort(nearest)[: (nearest < math.inf).sum()]:
+            if (glows, nearest[index]) >= best:
+                break
+            depths = rays.depths(index, surface, gprim.double_sided)
+            depth = depths[(depths >= view.near) & (depths <= view.far)].min(initial=math.inf)
+            if depth < math.inf and (glows, depth) < best:
+                best, hit = (glows, depth), Hit(scene.nodes[gprim.node].path, start + depth * step)
+                if copies:
+                    chosen = copies.steps[0].chosen
+                    hit = hit._replace(instance=int(chosen[index * len(chosen) // copies.count]))
+    return hit
 
 
-def _depths(corners: Array, direction: Array, double_sided: bool) -> Array:
-    """Where a ray from the origin meets triangles, in multiples of `direction`."""
-    weights = np.cross(np.roll(corners, -1, axis=1), np.roll(corners, -2, axis=1)) @ direction
-    met = ((weights <= 0).all(axis=1) | (double_sided & (weights >= 0).all(axis=1))) & weights.any(axis=1)
-    along = corners[met] @ direction / (direction @ direction)
-    return np.asarray((weights[met] * along).sum(axis=1) / weights[met].sum(axis=1))
+class _Rays:
+    """One ray, in many frames. Distances are in multiples of its step."""
+
+    def __init__(self, linear: Array, starts: Array, step: Array) -> None:
+        """Each of `starts` is from the origin of its frame."""
+        inverse, _ = inverses(linear)
+        self._starts, self._steps = np.einsum("nij,nj->ni", inverse, starts), inverse @ step
+
+    def entries(self, boxes: Array) -> Array:
+        """How far it is to the box in each frame; infinite for a miss."""
+        slack = 1e-9 * (np.abs(boxes).max(axis=(-2, -1))[..., np.newaxis] + np.abs(self._starts))
+        with np.errstate(all="ignore"):
+            low = (boxes[..., 0, :] - slack - self._starts) / self._steps
+            high = (boxes[..., 1, :] + slack - self._starts) / self._steps
+        entry, leaving = np.fmin(low, high).max(axis=1).clip(0), np.fmax(low, high).min(axis=1)
+        return np.where((entry <= leaving) & self._steps.any(axis=1), entry, math.inf)
+
+    def depths(self, frame: int, surface: Surface, double_sided: bool) -> Array:
+        """How far it is to each triangle that it meets."""
+        step = self._steps[frame]
+        if not step.any():
+            return np.zeros(0)
+        right = unit(np.cross(step, np.eye(3)[np.abs(step).argmin()]))
+        axes = np.array([right, np.cross(unit(step), right), step / (step @ step)])
+        x, y, z = axes @ (surface.points - self._starts[frame]).T
+        sides = np.packbits([x > 0, x < 0, y > 0, y < 0], axis=0)[0][surface.triangles]
+        corners = surface.triangles[(sides[:, 0] & sides[:, 1] & sides[:, 2]) == 0]
+        second, third = np.roll(corners, -1, axis=1), np.roll(corners, -2, axis=1)
+        weights = x[second] * y[third] - y[second] * x[third]
+        met = ((weights <= 0).all(axis=1) | (double_sided & (weights >= 0).all(axis=1))) & weights.any(axis=1)
+        return np.asarray((weights * z[corners])[met].sum(axis=1) / weights[met].sum(axis=1))

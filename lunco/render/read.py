@@ -1,88 +1,175 @@
-"""Reads a stage's transforms, gprims, lights and cameras."""
+"""Reads a stage's transforms, gprims, instancers, lights and cameras."""
 
 from __future__ import annotations
 
-import numpy as np
-from pxr import Gf, Tf, Usd, UsdGeom, UsdLux
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
 
-from lunco.render.looks import Looks
-from lunco.render.meshes import DRAWN, read_geometry
-from lunco.render.optics import LIGHT_KINDS, read_camera, read_light
-from lunco.render.scene import Blend, Gprim, Node, Scene
+import numpy as np
+from pxr import Sdf, Tf, Usd, UsdGeom, UsdLux
+
+from lunco.render.copies import bounds_of, colours_of
+from lunco.render.gprims import DEFINED, DRAWN, Gprims, has_material
+from lunco.render.instancers import read_instancer, read_particles
+from lunco.render.optics import LIGHT_KINDS, Camera, Light, read_camera, read_light
+from lunco.render.scene import Copies, Geometry, Gprim, Indices, Instancer, Node, Scene, Step
+from lunco.render.transforms import read_node
 from lunco.stage import Stage
+
+_MOST_INSTANCES = 10_000_000  # of one gprim
+_PAINT = ("primvars:displayColor", "primvars:displayOpacity")
+
+
+class _Inherited(NamedTuple):
+    """What a prim has from those above it."""
+
+    node: int = -1
+    visible: bool = True
+    #: Whether its purpose is to be seen.
+    rendered: bool = True
+    #: The nearest PointInstancer above it, below which nothing is drawn but as an instance.
+    instancer: Sdf.Path = Sdf.Path.emptyPath
 
 
 def read_scene(stage: Stage) -> Scene:
-    nodes: list[Node] = []
-    gprims, lights, cameras = [], [], []
-    looks = Looks(stage)
-    above: dict[object, tuple[int, bool, bool]] = {}  # a prim's node, visibility, and whether it is for renders
     with Tf.DiagnosticTrap() as trap:
-        for prim in stage.prims:
-            node, visible, rendered = above.get(prim.GetPath().GetParentPath(), (-1, True, True))
-            visible &= stage.value(prim, "visibility") != "invisible"
-            if (purpose := prim.GetAttribute("purpose")) and purpose.HasAuthoredValue():
-                rendered = purpose.Get() in ("default", "render")
-            kind = prim.GetTypeName()
-            with stage.reading(prim):
-                if prim.IsA(UsdGeom.Xformable):
-                    nodes.append(_node(stage, prim, node))
-                    node = len(nodes) - 1
-                if kind in DRAWN:
-                    gprims.append(_gprim(stage, prim, node, looks, visible and rendered))
-                elif kind in LIGHT_KINDS:
-                    lights.append(read_light(stage, prim, node, visible))
-                elif kind == "Camera":
-                    cameras.append(read_camera(stage, prim, node))
-                elif prim.IsA(UsdGeom.Boundable) or prim.HasAPI(UsdLux.LightAPI):
-                    stage.warn(
-                        prim, f"is not drawn: {kind} is not supported", f"Use {', '.join((*DRAWN, *LIGHT_KINDS))}."
-                    )
-                    visible &= kind != "PointInstancer"
-                elif kind == "GeomSubset" and prim.HasRelationship("material:binding"):
-                    stage.warn(prim, "materials on subsets are not supported", "Split the mesh.")
-            above[prim.GetPath()] = node, visible, rendered
+        scene = _Reader(stage).read()
         trap.Clear()  # USD warns of bindings without their API schema, and still follows them
-    return Scene(stage.up, tuple(nodes), tuple(gprims), tuple(lights), tuple(cameras))
+    return scene
 
 
-def _node(stage: Stage, prim: Usd.Prim, parent: int) -> Node:
-    xformable = UsdGeom.Xformable(prim)
-    ops = xformable.GetOrderedXformOps()
-    authored = [name for name in prim.GetAuthoredPropertyNames() if name.startswith("xformOp:")]
-    order = [name.removeprefix("!invert!") for name in xformable.GetXformOpOrderAttr().Get() or ()]
-    if unused := [name for name in authored if name not in order]:
-        stage.warn(prim.GetProperty(unused[0]), "has no effect: it is not in xformOpOrder", "List it there.")
-    if missing := [name for name in order if name.startswith("xformOp:") and not prim.HasAttribute(name)]:
-        raise stage.refusal(
-            prim.GetAttribute("xformOpOrder"), f"lists {missing[0]}, which is not authored", "Author it."
+class _Reader:
+    def __init__(self, stage: Stage) -> None:
+        self._stage, self._source = stage, Gprims(stage)
+        self._nodes: list[Node] = []
+        self._lights: list[Light] = []
+        self._cameras: list[Camera] = []
+        self._inherited: dict[Sdf.Path, _Inherited] = {}
+        self._gprims: dict[Sdf.Path, Gprim] = {}
+        self._particles: dict[Sdf.Path, Instancer] = {}
+        self._instancers: dict[Sdf.Path, tuple[Instancer, list[tuple[Usd.Prim, Indices]]]] = {}
+        self._defined = {prim.GetPath(): prim for prim in stage.prims}
+        #: For the root of each prototype, all that is in it.
+        self._prototypes = _prototypes(stage)
+
+    def read(self) -> Scene:
+        stage = self._stage
+        prims = self._defined | {prim.GetPath(): prim for each in self._prototypes.values() for prim in each}
+        seen = (path for path, prim in prims.items() if prim.IsA(UsdGeom.Boundable) or prim.HasAPI(UsdLux.LightAPI))
+        holders = {above for path in seen for above in path.GetPrefixes()}
+        for path in sorted(prims):
+            self._read_prim(prims[path], path in holders)
+        drawn: dict[str, list[Gprim]] = defaultdict(list)
+        for path in (*self._gprims, *self._instancers):
+            if self._is_in_place(path):
+                with stage.reading(prims[path]):
+                    for gprim in self._expand(path, (), ()):
+                        drawn[gprim.path].append(gprim)
+        gprims = (
+            each
+            for gprim in self._gprims.values()
+            for each in drawn[gprim.path] or [replace(gprim, visible=False, rendered=False)]
         )
-    parts, scale = [Gf.Matrix4d(1.0)], np.ones(3)
-    try:
-        for op in ops:
-            matrix = op.GetOpTransform(stage.start)
-            if op.GetOpType() == UsdGeom.XformOp.TypeScale and len(parts) == 1:
-                scale = np.diag(np.array(matrix))[:3]
-                parts.append(Gf.Matrix4d(1.0))
-            else:
-                parts[-1] = matrix * parts[-1]
-    except Tf.ErrorException:
-        raise stage.refusal(prim.GetProperty(op.GetName()), "has the wrong type", "Correct its type.") from None
-    inner = stage.matrix(parts[1]) if len(parts) > 1 else np.eye(4)
-    parent = -1 if xformable.GetResetXformStack() else parent
-    world = stage.world(prim)
-    if not np.isfinite(world).all():
-        raise stage.refusal(prim, "has a transform that is not finite", "Correct its xformOps.")
-    return Node(str(prim.GetPath()), parent, stage.matrix(parts[0]), scale, inner, world)
+        return Scene(stage.up, tuple(self._nodes), tuple(gprims), tuple(self._lights), tuple(self._cameras))
+
+    def _is_in_place(self, path: Sdf.Path) -> bool:
+        return path in self._defined and self._inherited[path].instancer.isEmpty
+
+    def _read_prim(self, prim: Usd.Prim, holds_something: bool) -> None:
+        stage, path, kind = self._stage, prim.GetPath(), prim.GetTypeName()
+        node, visible, rendered, instancer = self._inherited.get(path.GetParentPath(), _Inherited())
+        instancer = path.GetParentPath() if prim.GetParent().IsA(UsdGeom.PointInstancer) else instancer
+        if (purpose := prim.GetAttribute("purpose")) and purpose.HasAuthoredValue():
+            rendered = purpose.Get() in ("default", "render")
+        self._inherited[path] = _Inherited(node, visible, rendered, instancer)
+        with stage.reading(prim):
+            subset = kind == "GeomSubset" and has_material(prim)
+            if subset and not prim.GetParent().IsA(UsdGeom.Mesh):
+                stage.warn(prim, "its material is not drawn: only a Mesh has subsets", "Move it below a Mesh.")
+                return
+            if subset or prim.IsA(UsdGeom.Xformable) or (holds_something and prim.IsA(UsdGeom.Imageable)):
+                self._nodes.append(read_node(stage, prim, node))
+                node, visible = len(self._nodes) - 1, visible and self._nodes[-1].visible
+                self._inherited[path] = _Inherited(node, visible, rendered, instancer)
+            if subset or kind in DRAWN:
+                if kind == "Points":
+                    self._particles[path] = read_particles(stage, prim)
+                if gprim := self._source.read(prim, node, visible, rendered):
+                    self._gprims[path] = gprim
+            elif kind == "PointInstancer":
+                self._instancers[path] = read_instancer(stage, prim)
+            elif kind in LIGHT_KINDS:
+                if any(above in self._prototypes for above in path.GetPrefixes()):
+                    stage.warn(prim, "is not instanced: a PointInstancer copies no lights", "Reference it instead.")
+                if self._is_in_place(path):
+                    self._lights.append(read_light(stage, prim, node, visible))
+            elif kind == "Camera":
+                self._cameras.append(read_camera(stage, prim, node))
+            elif prim.IsA(UsdGeom.Boundable) or prim.HasAPI(UsdLux.LightAPI):
+                known = ", ".join((*DRAWN, "PointInstancer", *LIGHT_KINDS))
+                stage.warn(prim, f"is not drawn: {kind} is not supported", f"Use {known}.")
+
+    def _expand(self, path: Sdf.Path, steps: tuple[Step, ...], through: tuple[Sdf.Path, ...]) -> Iterator[Gprim]:
+        """What a gprim or an instancer draws, when `steps` lead to it `through` instancers and their prototypes."""
+        if path in self._gprims:
+            if path in self._particles:
+                particles = self._particles[path]
+                steps, through = (*steps, Step(particles, np.arange(len(particles.matrices)), ())), (*through, path)
+            yield self._copied(path, steps, through) if steps else self._gprims[path]
+        if path in through[::2] and path in self._instancers:
+            raise self._stage.refusal(self._stage.usd.GetPrimAtPath(path), "is in its own prototype", "Move it out.")
+        instancer, prototypes = self._instancers.get(path, (None, []))
+        for prototype, chosen in prototypes:
+            root = prototype.GetPath()
+            for member in (each.GetPath() for each in self._prototypes[root]):
+                node, _, _, above = self._inherited[member]
+                if instancer and (above.isEmpty or not above.HasPrefix(root)):
+                    nodes: list[int] = []
+                    while node >= 0 and Sdf.Path(self._nodes[node].path).HasPrefix(root):
+                        nodes, node = [node, *nodes], self._nodes[node].above
+                    step = Step(instancer, chosen, tuple(nodes))
+                    yield from self._expand(member, (*steps, step), (*through, path, root))
+
+    def _copied(self, path: Sdf.Path, steps: tuple[Step, ...], through: tuple[Sdf.Path, ...]) -> Gprim:
+        gprim, usd = self._gprims[path], self._stage.usd
+        # A colour authored in a prototype is stronger than its instancer's. Points have theirs as instances.
+        inside = [usd.GetPrimAtPath(each) for each in path.GetPrefixes() if each.HasPrefix(through[-1])]
+        colour, opacity = (
+            path not in self._particles and any((a := p.GetAttribute(name)) and a.HasAuthoredValue() for p in inside)
+            for name in _PAINT
+        )
+        copies = Copies(steps, gprim.geometry, (colour, opacity))
+        if copies.count > _MOST_INSTANCES:
+            message = f"makes {copies.count:,} instances of {path}"
+            raise self._stage.refusal(usd.GetPrimAtPath(through[0]), message, f"Keep to {_MOST_INSTANCES:,}.")
+        outermost = self._inherited[through[0]]
+        rendered = bool(copies.count) and all(self._inherited[each].rendered for each in (path, *through[::2]))
+        visible = outermost.visible and all(self._nodes[node].visible for step in steps for node in step.nodes)
+        translucent = gprim.blend == "opaque" and (colours_of(copies, gprim.colour)[:, 3] < 1).any()
+        return replace(
+            gprim,
+            node=outermost.node,
+            geometry=Geometry(gprim.geometry.tessellate, bounds_of(steps, gprim.geometry.bounds, self._nodes)),
+            blend="alpha" if translucent else gprim.blend,
+            visible=visible and rendered,
+            rendered=rendered,
+            copies=copies,
+        )
 
 
-def _gprim(stage: Stage, prim: Usd.Prim, node: int, looks: Looks, visible: bool) -> Gprim:
-    look, colour, translucent = looks.of(prim)
-    blend: Blend = "alpha" if translucent else "opaque"
-    if stage.number(prim, "lunco:surface:additive", 0):
-        blend = "additive"
-    double_sided = bool(stage.value(prim, "doubleSided"))
-    shadowless = UsdGeom.PrimvarsAPI(prim).FindPrimvarWithInheritance("doNotCastShadows")
-    casts = not (shadowless and np.any(shadowless.Get(stage.start)))
-    geometry = read_geometry(stage, prim)
-    return Gprim(str(prim.GetPath()), node, geometry, look, colour, blend, double_sided, visible, casts)
+def _prototypes(stage: Stage) -> dict[Sdf.Path, list[Usd.Prim]]:
+    """They are often put below an `over` or a `class`, where the stage's own list does not go."""
+    found: dict[Sdf.Path, list[Usd.Prim]] = {}
+    waiting = list(stage.prims)
+    while waiting:
+        if (prim := waiting.pop()).IsA(UsdGeom.PointInstancer):
+            for path in UsdGeom.PointInstancer(prim).GetPrototypesRel().GetTargets():
+                if path not in found and (root := stage.usd.GetPrimAtPath(path)):
+                    below = (
+                        each for child in root.GetFilteredChildren(DEFINED) for each in Usd.PrimRange(child, DEFINED)
+                    )
+                    found[path] = [root, *below] if root.IsActive() else []
+                    waiting += found[path]
+    return found

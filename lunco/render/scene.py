@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import functools
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,36 +15,104 @@ from lunco.render.optics import Camera, Light
 from lunco.shader import Shader
 
 Array = NDArray[np.float64]
+Indices = NDArray[np.int64]
+Mask = NDArray[np.bool_]
 Blend = Literal["opaque", "alpha", "additive"]
 
 
 @dataclass(frozen=True)
 class Node:
-    """A transformable prim. Its local transform is `outer @ diag(scale) @ inner`."""
+    """A prim that can be moved or hidden. Its local transform is `outer @ diag(scale) @ inner`."""
 
     path: str
-    #: An earlier node, or -1 for the world.
+    #: The earlier nodes from which it inherits its transform and its visibility, or -1 for none.
     parent: int
+    above: int
     outer: Array
     scale: Array
     inner: Array
     #: As authored.
     world: Array
+    #: As authored on the prim itself.
+    visible: bool
+    #: A Scope or a GeomSubset is not.
+    movable: bool
+    #: The rotation in `outer`: radians about x, then y, then z, round a pivot in the parent's frame.
+    angles: tuple[float, ...] = (0.0, 0.0, 0.0)
+    pivot: tuple[float, ...] = (0.0, 0.0, 0.0)
+
+    @property
+    def local(self) -> Array:
+        return np.asarray((self.outer * [*self.scale, 1.0]) @ self.inner)
 
     @property
     def translation(self) -> Array:
-        return np.asarray((self.outer @ np.diag([*self.scale, 1.0]) @ self.inner)[:3, 3])
+        return self.local[:3, 3]
+
+
+class Surface(NamedTuple):
+    """Triangles in a prim's frame."""
+
+    #: (vertices, 3).
+    points: Array
+    #: (vertices, 9): normal, uv and colour.
+    shading: NDArray[np.float32]
+    #: (triangles, 3) vertices, anticlockwise from the front.
+    triangles: Indices
 
 
 @dataclass(frozen=True, eq=False)
 class Geometry:
-    """Triangles in a prim's frame. Equal primitives share one."""
+    """A shape in a prim's frame. Equal primitives share one, and so do native instances."""
 
-    #: Gives an (n, 12) array, three rows a triangle: position, normal, uv and colour. Nothing is tessellated
-    #: until something is drawn.
-    vertices: Callable[[], NDArray[np.float32]]
-    #: The least and the greatest corner.
+    #: Takes other points than the authored ones, and which faces are left, or None for either.
+    tessellate: Callable[[Array | None, Mask | None], Surface]
+    #: The least and the greatest corner, as authored.
     bounds: Array
+    #: What a simulation may replace. A primitive has neither.
+    points: Array | None = None
+    n_faces: int | None = None
+    #: Whether its vertices have their own colours, and their own opacities.
+    painted: tuple[bool, bool] = (False, False)
+
+    @functools.cached_property
+    def surface(self) -> Surface:
+        """As authored. Nothing is tessellated until it is needed."""
+        return self.tessellate(None, None)
+
+
+@dataclass(frozen=True, eq=False)
+class Instancer:
+    #: (instances, 4, 4), in its own frame.
+    matrices: Array
+    #: (instances, 4), with NaN for what it does not author.
+    colours: Array
+
+
+class Step(NamedTuple):
+    """From an instancer down to a gprim, or to another instancer, in one of its prototypes."""
+
+    instancer: Instancer
+    #: The instances that show that prototype.
+    chosen: Indices
+    #: Those whose transforms lie on the way, the prototype's root first.
+    nodes: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Copies:
+    """How a gprim is instanced."""
+
+    #: The outermost first.
+    steps: tuple[Step, ...]
+    #: Of one instance.
+    geometry: Geometry
+    #: Whether the prototype authors its colour, and its opacity.
+    own_paint: tuple[bool, bool]
+
+    @property
+    def count(self) -> int:
+        return math.prod(len(step.chosen) for step in self.steps)
 
 
 @dataclass(frozen=True)
@@ -60,6 +130,12 @@ class Look:
 
 @dataclass(frozen=True)
 class Gprim:
+    """What is drawn with one look: a gprim, a subset of a mesh, or the instances of either.
+
+    For instances, `node` is the outermost instancer and `geometry.bounds` holds them all. A prim that is in
+    several prototypes has a `Gprim` for each.
+    """
+
     path: str
     node: int
     geometry: Geometry
@@ -68,8 +144,12 @@ class Gprim:
     colour: tuple[float, ...]
     blend: Blend
     double_sided: bool
+    #: As authored. A wire may change that, unless it is not `rendered`.
     visible: bool
     casts_shadow: bool
+    #: Whether its purpose is to be seen. A prototype with no instances is not rendered either.
+    rendered: bool
+    copies: Copies | None = None
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,59 @@
+"""Reads a PointInstancer, and Points, which are instances of a ball."""
+
+from __future__ import annotations
+
+import numpy as np
+from pxr import Usd, UsdGeom
+
+from lunco.render.primvars import check_range, read_integers, read_points, read_primvar, read_widths
+from lunco.render.scene import Array, Indices, Instancer
+from lunco.stage import Stage
+from lunco.text import counted
+
+
+def read_instancer(stage: Stage, prim: Usd.Prim) -> tuple[Instancer, list[tuple[Usd.Prim, Indices]]]:
+    """With each prototype, and those of its instances that are active and visible."""
+    usd, kinds = UsdGeom.PointInstancer(prim), read_integers(stage, prim, "protoIndices")
+    targets = usd.GetPrototypesRel().GetTargets()
+    prototypes = [stage.usd.GetPrimAtPath(target) for target in targets]
+    for target, prototype in zip(targets, prototypes, strict=True):
+        if not prototype:
+            raise stage.refusal(usd.GetPrototypesRel(), f"names {target}, which is not on the stage", "Correct it.")
+    check_range(stage, usd.GetProtoIndicesAttr(), kinds, len(prototypes), "prototype")
+    positions = read_points(stage, prim, "positions")
+    for name in ("positions", "orientations", "orientationsf", "scales", "ids"):
+        size = len(stage.value(prim, name) or ())
+        if size != len(kinds) and (size or name == "positions"):
+            message = f"has {counted(size, 'value')}, but protoIndices has {len(kinds)}"
+            raise stage.refusal(prim.GetAttribute(name), message, "Author one for each instance.")
+    matrices, shown = np.zeros((0, 4, 4)), np.ones(len(kinds), bool)
+    if len(kinds):
+        found = usd.ComputeInstanceTransformsAtTime(stage.start, stage.start, usd.ExcludeProtoXform, usd.IgnoreMask)
+        matrices = np.array(found).reshape(-1, 4, 4).transpose(0, 2, 1).copy()
+        if len(matrices) != len(kinds) or not np.isfinite(matrices).all():
+            raise stage.refusal(prim, "has orientations or scales that give no finite transforms", "Correct them.")
+        matrices[:, :3, 3] = positions
+        shown &= np.array(usd.ComputeMaskAtTime(stage.start) or True)
+    chosen = [(each, np.flatnonzero(shown & (kinds == number))) for number, each in enumerate(prototypes)]
+    return _instancer(stage, prim, matrices), chosen
+
+
+def read_particles(stage: Stage, prim: Usd.Prim) -> Instancer:
+    """For a ball of diameter 1."""
+    points = read_points(stage, prim)
+    matrices = np.tile(np.eye(4), (len(points), 1, 1))
+    matrices[:, :3, :3] *= read_widths(stage, prim, _sizes(len(points))).rows[:, np.newaxis]
+    matrices[:, :3, 3] = points
+    return _instancer(stage, prim, matrices)
+
+
+def _sizes(count: int) -> dict[str, int]:
+    return dict.fromkeys(("uniform", "varying", "vertex", "faceVarying"), count)
+
+
+def _instancer(stage: Stage, prim: Usd.Prim, matrices: Array) -> Instancer:
+    colours = np.full((len(matrices), 4), np.nan)
+    for name, start, width in (("displayColor", 0, 3), ("displayOpacity", 3, 1)):
+        if primvar := read_primvar(stage, prim, name, width, _sizes(len(matrices))):
+            colours[:, start : start + width] = primvar.rows
+    return Instancer(matrices, colours)
