@@ -152,7 +152,7 @@ def test_a_vector_and_its_component_cannot_both_be_driven(refused):
         (body("Cube", "Body", wire("force_y", "/Body.outputs:speed")) + gravity(0), "is in N but receives m/s"),
         (prim("Xform", "X", at(), "double3 xformOp:translate.timeSamples = {0: (0,0,0), 1: (1,0,0)}"), "at time 0"),
         (prim("over", "AA", "double inputs:u = 1"), "this `over` has no effect"),
-        (prim("BasisCurves", "Curve"), "BasisCurves is not supported"),
+        (prim("NurbsCurves", "Curve"), "NurbsCurves is not supported"),
     ],
 )
 def test_what_has_no_effect_is_reported(simulate, prims, said):
