@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.interpolate import BSpline
 
+from lunco.render.meshes import Mesh
 from tests.helpers import at, prim, shaded, warnings_of
 from tests.render.shapes import FILES, array, looks, mesh
 
@@ -78,6 +79,13 @@ def test_normals(shoot, scheme, lines, expected):
 def test_other_names_for_texture_coordinates(shoot, name):
     line = array(f"texCoord2f[] primvars:{name}", [(0, 0), (0.25, 0.5)], "uniform")
     assert shoot(roof("Uv", line)).at(1) == pytest.approx((0.25, 0.5, 0))
+
+
+def test_a_material_chooses_among_texture_coordinates(simulate):
+    sets = (array(f"texCoord2f[] primvars:{name}", [(n, n)] * 2, "uniform") for n, name in enumerate(("st", "decal")))
+    stage = simulate(prim("Mesh", "M", mesh(*ROOF), *sets))._twin.stage
+    for name, expected in (("", 0), ("decal", 1)):
+        assert (Mesh(stage, stage.usd.GetPrimAtPath("/M"), name).geometry().surface.shading[:, 3:5] == expected).all()
 
 
 def test_holes(shoot):

@@ -164,7 +164,7 @@ def test_a_ray_ignores_its_own_body_and_a_miss_zeroes_it(simulate, runner):
         assert sim.read("/B/R.outputs:ray_hit_normal") == pytest.approx((0, 1, 0))
     sim.run(0.5)
     ports = {address: value for address, value in sim.read_ports("/B/R").items() if value}
-    assert ports == {"/B/R.outputs:ray_sample_time": 1}
+    assert ports == {"/B/R.outputs:ray_sample_time": 1, "/B/R.inputs:visible": 1}
 
 
 def test_a_kinematic_body_goes_where_its_input_says(simulate, runner):
