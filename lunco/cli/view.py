@@ -9,7 +9,7 @@ from argparse import Namespace
 from collections.abc import Mapping
 from contextlib import closing
 
-from lunco.cli.commands import _assemble
+from lunco.cli.commands import warned_twin
 from lunco.cli.main import GOOD
 from lunco.errors import refusal
 from lunco.simulation import Twin
@@ -22,15 +22,13 @@ from lunco.viewer.panels.editors import as_typed
 
 def view(arguments: Namespace) -> int:
     def assemble(values: Mapping[str, Value]) -> Twin:
-        return _assemble(Namespace(**vars(arguments) | {"set": [*arguments.set, *values.items()]}))
+        return warned_twin(Namespace(**vars(arguments) | {"set": [*arguments.set, *values.items()]}))
 
     if not arguments.web:
         if arguments.port:
             raise refusal("--port is for the viewer in a browser", "Add --web.")
         window.require_display()
     with closing(Live(assemble, arguments.runner, arguments.layer)) as live:
-        for found in live.twin.stage.diagnostics:
-            print(found, file=sys.stderr)
         make_viewer = functools.partial(Viewer, live=live)
         try:
             if arguments.web:

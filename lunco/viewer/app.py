@@ -8,11 +8,15 @@ import time
 from pathlib import Path
 from typing import Any
 
+import wgpu
+
 from lunco.viewer import probe
 from lunco.viewer.desk import Desk
 from lunco.viewer.layout import Layout
 from lunco.viewer.live import Live
 from lunco.viewer.screen import Screen
+
+_FIRST_PAUSE = 0.1  # seconds after a failed frame. It doubles, as a lost device stays lost.
 
 
 class Viewer:
@@ -23,7 +27,7 @@ class Viewer:
         self._screen, self.desk = Screen(canvas), Desk(live)
         self._layout = Layout(self.desk, self._screen)
         canvas.set_title(f"{Path(live.twin.stage.file).name} - lunco")
-        self._frames = 0
+        self._frames, self._retry, self._pause = 0, 0.0, _FIRST_PAUSE
         self._seen: object = None
         self._failures: set[str] = set()
         logging.getLogger("lunco").addHandler(self.desk)
@@ -49,18 +53,25 @@ class Viewer:
         return live.playing or self._screen.unsettled or self._layout.viewport.draft
 
     def draw(self) -> None:
-        """Poll, and draw a frame. It asks the canvas for another while anything is changing."""
+        """Poll, and draw a frame. It asks the canvas for another while anything is changing.
+
+        `DrawCancelled` tells the canvas that there is nothing to present.
+        """
         if not (busy := self.poll()) and self._screen.keeps_picture:
             return
+        if time.monotonic() < self._retry:
+            self._canvas.request_draw()
+            raise wgpu.DrawCancelled
         try:
             self.desk.refresh()
             self._screen.frame(lambda: self._layout.draw(self._fail))
         except Exception as error:
-            if type(error).__name__ == "DrawCancelled":  # the canvas's own way to skip a frame
-                raise
-            self._fail(error)
-            return
-        self._frames += 1
+            if not isinstance(error, wgpu.DrawCancelled):
+                self._fail(error)
+                self._retry, self._pause = time.monotonic() + self._pause, 2 * self._pause
+            self._screen.wake()
+            raise wgpu.DrawCancelled from error
+        self._frames, self._pause = self._frames + 1, _FIRST_PAUSE
         idle = not (self._live.playing or self._screen.unsettled or self._layout.viewport.draft)
         probe.publish(frame=self._frames, paints=self._layout.viewport.paints, tick=self._live.tick, idle=idle)
         if busy:
@@ -68,7 +79,8 @@ class Viewer:
 
     def _fail(self, error: Exception) -> bool:
         """Report it, unless it has been. Says whether it was new."""
-        text = f"error: the viewer failed: {type(error).__name__}: {error}\n    The run and its edits are kept."
+        why = " ".join(f"{type(error).__name__}: {error}".split())
+        text = f"error: the viewer failed: {why}\n    The run goes on. Unsaved edits are printed when you leave."
         if new := text not in self._failures:
             self._failures.add(text)
             self.desk.tell(text, bad=True)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import textwrap
+
 from imgui_bundle import imgui
 
 from lunco.explain.values import show
@@ -41,7 +43,7 @@ def tip(text: str) -> None:
     """For the widget that was just drawn."""
     if text and imgui.is_item_hovered(imgui.HoveredFlags_.allow_when_disabled) and not imgui.is_any_item_active():
         imgui.begin_tooltip()
-        label(text)
+        label("\n".join(textwrap.fill(line, 100) for line in text.splitlines()))
         imgui.end_tooltip()
 
 

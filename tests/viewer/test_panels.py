@@ -13,7 +13,7 @@ from lunco.simulation import assemble
 from lunco.viewer.app import Viewer
 from lunco.viewer.live import Live
 from lunco.viewer.panels.plots import thinned
-from tests.helpers import at, body, gravity, prim, srgb, trace
+from tests.helpers import at, body, gravity, prim, program, srgb, trace, wire
 from tests.viewer.driving import LEG, LEG_FILES, Probe
 
 FORCE, EXTRA, RATE = "/Spring.outputs:force", "/Spring.inputs:extra", "/Spring.inputs:rate"
@@ -298,9 +298,10 @@ def test_a_failed_frame_does_not_lose_the_run(view, monkeypatch, capfd, broken):
     with monkeypatch.context() as patch:
         owner = (user.live.twin.renderer, "paint") if broken == "picture" else (user.viewer._screen._backend, "render")
         patch.setattr(*owner, fail)
-        user.press(" ")
+        user.live.playing = True
         user.until(lambda: user.live.tick == 30)
     assert capfd.readouterr().err.count("the device is lost") == 1
+    user.send()
     user.click("prim /Spring")
     assert user.text(f"value {FORCE}") == "207"
     assert user.colour() == pytest.approx(srgb([0.207, 0, 0.2]), abs=2)
@@ -311,3 +312,11 @@ def test_thinning_a_plot_keeps_spikes_and_ends():
     values[[777, 20_001]] = 5, -3
     kept = dict(zip(*thinned(times, values), strict=True))
     assert len(kept) < 2100 and {0: 0, 777: 5, 20_001: -3, 36_000: 0}.items() <= kept.items()
+
+
+def test_a_link_scrolls_to_its_source_among_many_ports(view):
+    Path("Many.mo").write_text("model Many " + "".join(f"output Real y{n:03} = {n};" for n in range(300)) + "end Many;")
+    user = view(program("Many", "Many.mo") + program("One", "Gain.mo", wire("u", "/Many.outputs:y250")))
+    user.click("prim /One")
+    user.click("source /One.inputs:u /Many.outputs:y250")
+    assert (user.text("value /Many.outputs:y250"), user.text("value /Many.outputs:y000")) == ("250", None)

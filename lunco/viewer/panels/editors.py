@@ -112,7 +112,7 @@ class Editors:
         changed, text = imgui.input_text(f"##{name}", shown, imgui.InputTextFlags_.auto_select_all)
         mark(name, shown)
         tip(value_text(value, port.spec.unit, 15))
-        if changed:
+        if changed or imgui.is_item_activated():
             self._texts[name] = text
         if imgui.is_item_deactivated() and (typed := self._texts.pop(name, shown)) != shown:
             self._edit(port, _retyped(value, typed))

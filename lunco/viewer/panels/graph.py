@@ -96,8 +96,8 @@ class Graph:
 
     def _text(self, text: str, x: float, y: float, colour: str, *, ending: bool = False) -> None:
         """`y` is its middle. It starts at `x`, or ends there."""
-        if (size := round(1.15 * FONT * self._scale)) >= _LEGIBLE:
-            left, middle = self._at(x, y)
+        if FONT * self._scale >= _LEGIBLE:
+            size, (left, middle) = round(1.15 * FONT * self._scale), self._at(x, y)
             corner = round(left - ending * len(text) * size / 2), round(middle - size / 2)
             imgui.get_window_draw_list().add_text(theme.font("mono"), size, corner, theme.ink(colour), text)
 
@@ -112,10 +112,13 @@ class Graph:
         pen.add_rect_filled(low, self._at(right, y + HEADER), theme.ink(tint, 0.2), corners)
         pen.add_rect(low, high, theme.ink(theme.AMBER) if chosen else theme.ink(tint, 0.45), corners, 1 + chosen)
         self._text(box.prim, x + PADDING, y + 11, tint)
+        if FONT * self._scale < _LEGIBLE and (letters := int((high[0] - low[0] - 2) / 4.5)) > 3:  # its name alone
+            name = box.prim.rpartition("/")[2][:letters]
+            pen.add_text(theme.font("mono"), 9, (round(low[0] + 2), round(low[1])), theme.ink(tint), name)
         self._text(box.title, x + PADDING, y + 26, theme.DIM)
         mark_area(f"box {box.prim}", (*low, *self._at(right, y + HEADER)))
         clicked = box.prim if self._surface.clicked and imgui.is_mouse_hovering_rect(low, high) else ""
-        for row in box.rows if FONT * self._scale >= _LEGIBLE - 1 else ():
+        for row in box.rows if FONT * self._scale >= _LEGIBLE else ():
             middle, value = placed.rows[row.address], desk.read(row.address)
             text = "" if value is None else value_text(value, digits=2 if isinstance(value, tuple) else 5)
             text = text if len(text) <= _VALUE else f"{text[: _VALUE - 1]}…"

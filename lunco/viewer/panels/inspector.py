@@ -25,7 +25,11 @@ _GROUPS = {
     Role.OUTPUT: "Outputs",
     Role.PARAMETER: "Parameters",
 }
-_PLACEMENT = ("translation", "rotation", "scale", "visib")
+_PLACEMENT = ("translation", "rotation", "orient", "scale", "visib")
+
+
+def _clipped(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[:most]}…"
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,7 @@ class Inspector:
                 label("This prim has no ports.", theme.DIM)
             for title, rows in self._groups.items():
                 self._group(title, rows)
+            desk.wanted.discard("row")
         imgui.end_child()
 
     def _read(self, path: str) -> dict[str, list[_Row]]:
@@ -91,10 +96,15 @@ class Inspector:
             stretch, fixed = imgui.TableColumnFlags_.width_stretch, imgui.TableColumnFlags_.width_fixed
             for flags, width in ((stretch, 1.0), (stretch, 1.4), (fixed, 44), (fixed, 40)):
                 imgui.table_setup_column("", flags, width)
+            height = imgui.get_frame_height() + 2 * imgui.get_style().cell_padding.y
             for row in rows:
-                imgui.table_next_row()
-                for cell in (self._name, self._value, self._unit, self._tools):
-                    imgui.table_next_column()
+                imgui.table_next_row(min_row_height=height)
+                imgui.table_next_column()
+                plain = row.port.width == 1 and not row.sources and "row" not in self._desk.wanted
+                if plain and not imgui.is_rect_visible((1, height)) and not imgui.is_any_item_active():
+                    continue  # a model may have thousands
+                for column, cell in enumerate((self._name, self._value, self._unit, self._tools)):
+                    imgui.table_set_column_index(column)
                     imgui.align_text_to_frame_padding()
                     cell(row)
             imgui.end_table()
@@ -121,8 +131,12 @@ class Inspector:
             if port.role is Role.OUTPUT:
                 value = desk.live.read(port, desk.slots)
                 imgui.set_cursor_pos_x(imgui.get_cursor_pos_x() + imgui.get_style().frame_padding.x)
-                label(value_text(value, digits=7 if port.width == 1 else 4), wrap=True, name=f"value {port.address}")
-                tip(value_text(value, port.spec.unit, 15))
+                label(
+                    _clipped(value_text(value, digits=7 if port.width == 1 else 4), 80),
+                    wrap=True,
+                    name=f"value {port.address}",
+                )
+                tip(_clipped(value_text(value, port.spec.unit, 15), 2000))
                 return
             imgui.begin_disabled(not row.editable)
             self._editors.draw(port, row.field)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator
 
 from imgui_bundle import icons_fontawesome_6 as icons
 from imgui_bundle import imgui
 
+from lunco.graph import Role
 from lunco.viewer import theme
 from lunco.viewer.desk import Desk
 from lunco.viewer.probe import mark
@@ -65,7 +67,8 @@ class Tree:
         self._children: dict[str, list[str]] = {}
         for path in self._prims:
             self._children.setdefault(path.rpartition("/")[0], []).append(path)
-        self._gprims, self._ported = {gprim.path for gprim in twin.sinks.scene.gprims}, set(twin.ports.prims())
+        self._gprims = {gprim.path for gprim in twin.sinks.scene.gprims}
+        self._icon = functools.cache(self._choose_icon)
         self._list()
 
     def _list(self) -> None:
@@ -118,8 +121,9 @@ class Tree:
         colour = theme.DIM if searching and path not in self._found else theme.TEXT
         pen.add_text((x + _ARROW + 20, y), theme.ink(colour), path.rpartition("/")[2])
 
-    def _icon(self, path: str) -> tuple[str, str]:
+    def _choose_icon(self, path: str) -> tuple[str, str]:
         if path in self._gprims:
             return icons.ICON_FA_CUBE, theme.SERIES[5]
-        plain = (icons.ICON_FA_MICROCHIP, theme.GOOD) if path in self._ported else (icons.ICON_FA_FOLDER, theme.DIM)
+        computes = any(port.role is not Role.SINK for port in self._desk.live.twin.ports.of(path))
+        plain = (icons.ICON_FA_MICROCHIP, theme.GOOD) if computes else (icons.ICON_FA_FOLDER, theme.DIM)
         return next((icon for part, icon in _ICONS.items() if part in self._prims[path]), plain)
