@@ -120,7 +120,9 @@ class Desk(logging.Handler):
 
     def gprims(self, path: str) -> list[Gprim]:
         """Those at or below a prim that can be seen."""
-        return [gprim for gprim in self.live.twin.sinks.scene.gprims if gprim.visible and is_below(gprim.path, path)]
+        sinks = self.live.twin.sinks
+        shown = sinks.visible(self.slots)
+        return [g for g in sinks.scene.gprims if g.rendered and shown[g.node] and is_below(g.path, path)]
 
     def frame(self, path: str) -> None:
         """Fill the picture with a prim. With no path, with everything but the ground."""

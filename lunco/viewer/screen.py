@@ -68,7 +68,10 @@ class Screen:
         self.wake()
 
     def _feed(self) -> None:
-        """A button gets a later frame than the move before it, or a quick drag would end short of where it did."""
+        """Give imgui what belongs in one frame, since it sees only the state after all of them.
+
+        A button waits for the move before it, and a shortcut's modifier is not let go in the shortcut's frame.
+        """
         moved = False
         while self._events:
             event = self._events[0]
@@ -78,7 +81,7 @@ class Screen:
             button = event["event_type"] in ("pointer_down", "pointer_up")
             if not (button and moved):
                 self._give(self._events.popleft())
-            if button:
+            if button or (event["event_type"] == "key_down" and event.get("modifiers")):
                 return
 
     def _give(self, event: dict[str, Any]) -> None:

@@ -320,3 +320,10 @@ def test_a_link_scrolls_to_its_source_among_many_ports(view):
     user.click("prim /One")
     user.click("source /One.inputs:u /Many.outputs:y250")
     assert (user.text("value /Many.outputs:y250"), user.text("value /Many.outputs:y000")) == ("250", None)
+
+
+def test_a_shortcut_counts_when_its_modifier_is_let_go_within_the_frame(view):
+    user = view()
+    user.send(("key_down", {"key": "Control"}), modifiers=("Control",))
+    user.send(("key_down", {"key": "s", "modifiers": ("Control",)}), ("key_up", {"key": "Control"}))
+    assert user.text("notice") == "There are no edits to save."

@@ -45,6 +45,7 @@ class Inspector:
     def __init__(self, desk: Desk) -> None:
         self._desk, self._editors = desk, Editors(desk)
         self._key: object = None
+        self._seeking = False  # whether this frame scrolls to the explained port
         self._groups: dict[str, list[_Row]] = {}
 
     def draw(self) -> None:
@@ -55,6 +56,7 @@ class Inspector:
             return
         if self._key != (key := (path, desk.live.generation)):
             self._key, self._groups = key, self._read(path)
+        self._seeking = desk.asked("row")
         with theme.face("bold", 19):
             label(path.rpartition("/")[2])
         label(path, theme.DIM, name="selected")
@@ -65,7 +67,6 @@ class Inspector:
                 label("This prim has no ports.", theme.DIM)
             for title, rows in self._groups.items():
                 self._group(title, rows)
-            desk.wanted.discard("row")
         imgui.end_child()
 
     def _read(self, path: str) -> dict[str, list[_Row]]:
@@ -100,7 +101,7 @@ class Inspector:
             for row in rows:
                 imgui.table_next_row(min_row_height=height)
                 imgui.table_next_column()
-                plain = row.port.width == 1 and not row.sources and "row" not in self._desk.wanted
+                plain = row.port.width == 1 and not row.sources and not self._seeking
                 if plain and not imgui.is_rect_visible((1, height)) and not imgui.is_any_item_active():
                     continue  # a model may have thousands
                 for column, cell in enumerate((self._name, self._value, self._unit, self._tools)):
@@ -120,7 +121,7 @@ class Inspector:
             desk.port = port.address
         imgui.pop_style_color()
         mark(f"port {port.address}")
-        if chosen and desk.asked("row") and not imgui.is_item_visible():
+        if chosen and self._seeking and not imgui.is_item_visible():
             imgui.set_scroll_here_y()
         restarts = "Editing it restarts the run." if desk.live.restarts(port) else ""
         tip("\n".join(filter(None, (port.address, port.spec.description, restarts, "Click to see why."))))
