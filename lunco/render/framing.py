@@ -10,6 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from lunco.errors import refusal
+from lunco.render.optics import BLOOM
+from lunco.render.panoramas import mean_level
 from lunco.render.scene import Array, Gprim, Scene
 from lunco.text import suggest
 
@@ -30,6 +32,8 @@ class View:
     near: float
     far: float
     exposure: float
+    #: The share of the light above white that spreads.
+    bloom: float = BLOOM
 
     def projection(self, aspect: float) -> Array:
         """Depth runs from 1 at the near plane to 0 at the far one, which suits floating point."""
@@ -57,7 +61,7 @@ def view_from(scene: Scene, world: Array, path: str | None, aspect: float) -> Vi
     pose = world[camera.node].copy()
     pose[:3, :3] = left @ right
     exposure = _automatic_exposure(scene) if camera.exposure is None else camera.exposure
-    return View(pose, camera.half_width, camera.orthographic, camera.near, camera.far, exposure)
+    return View(pose, camera.half_width, camera.orthographic, camera.near, camera.far, exposure, camera.bloom)
 
 
 def corners(gprims: Sequence[Gprim], world: Array) -> Array:
@@ -94,10 +98,13 @@ def _subjects(scene: Scene, world: Array) -> list[Gprim]:
 def _automatic_exposure(scene: Scene) -> float:
     """White that faces the lights as authored comes out white. Wires play no part, so a driven light shows."""
     lights = [light for light in scene.lights if light.visible]
-    lux = sum(light.intensity * {"distant": 1, "dome": math.pi, "sphere": 0}[light.kind] for light in lights)
+    lux = sum(light.intensity for light in lights if light.kind == "distant")
+    for dome in (light for light in lights if light.kind == "dome"):
+        lux += math.pi * dome.intensity * (mean_level(dome.texture) if dome.texture else 1)
     if not lux and scene.gprims:
         centre = np.mean([scene.nodes[gprim.node].world[:3, 3] for gprim in scene.gprims], axis=0)
         for light in lights:
             distance = float(np.linalg.norm(scene.nodes[light.node].world[:3, 3] - centre))
-            lux += light.intensity / (4 * math.pi * max(distance, light.radius, 0.1) ** 2)
+            candela = light.intensity / (4 * math.pi if light.kind == "sphere" else math.pi)
+            lux += candela / max(distance, *light.size, 0.1) ** 2
     return math.pi / (lux if lux > 0 else _ROOM_LUX)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 
 import numpy as np
@@ -10,22 +11,26 @@ from lunco.graph import PortLayout, PortRegistry, PortSpec, Role
 from lunco.render.optics import Light
 from lunco.render.scene import Array, Scene
 
-
-def _light_layout(unit: str, *more: PortSpec) -> PortLayout:
-    colour = PortSpec("light_color", Role.SINK, "1", "linear", (1.0,) * 3, "rgb", split=True)
-    return PortLayout([PortSpec("light_intensity", Role.SINK, unit), colour, *more])
-
-
-#: Each starts with the intensity and the colour.
-LIGHTS = {
-    "sphere": _light_layout("lm", PortSpec("light_radius", Role.SINK, "m")),
-    "dome": _light_layout("cd/m2"),
-    "distant": _light_layout(
+_RADIUS = [PortSpec("light_radius", Role.SINK, "m")]
+_OWN = {
+    "sphere": ("lm", _RADIUS),
+    "disk": ("lm", _RADIUS),
+    "rect": ("lm", [PortSpec(name, Role.SINK, "m") for name in ("light_width", "light_height")]),
+    "dome": ("cd/m2", []),
+    # The sun is no local light: a model may read where it stands.
+    "distant": (
         "lx",
-        # The sun is no local light: a model may read where it stands.
-        *(PortSpec(name, Role.INPUT, "rad", aliases=(f"outputs:{name}",)) for name in ("sun_azimuth", "sun_elevation")),
+        [PortSpec(name, Role.INPUT, "rad", aliases=(f"outputs:{name}",)) for name in ("sun_azimuth", "sun_elevation")],
     ),
 }
+
+
+@functools.cache
+def _layout(kind: str, shaped: bool) -> PortLayout:
+    unit, own = _OWN[kind]
+    colour = PortSpec("light_color", Role.SINK, "1", "linear", (1.0,) * 3, "rgb", split=True)
+    cone = [PortSpec("light_cone_angle", Role.SINK, "rad", "from the axis to the edge")] if shaped else []
+    return PortLayout([PortSpec("light_intensity", Role.SINK, unit), colour, *own, *cone])
 
 
 class LightPorts:
@@ -37,7 +42,8 @@ class LightPorts:
     def declare(self, ports: PortRegistry) -> None:
         for light in self.scene.lights:
             values = [light.intensity, *light.colour, *self._further(light)]
-            self.slots.append(ports.declare(light.path, LIGHTS[light.kind], {"inputs:light_intensity": values}))
+            layout = _layout(light.kind, light.cone is not None)
+            self.slots.append(ports.declare(light.path, layout, {"inputs:light_intensity": values}))
 
     def moving_slots(self) -> list[int]:
         """The suns' angles, which are no sinks."""
@@ -46,7 +52,7 @@ class LightPorts:
 
     def _further(self, light: Light) -> tuple[float, ...]:
         if light.kind != "distant":
-            return (light.radius,) if light.kind == "sphere" else ()
+            return light.size if light.cone is None else (*light.size, light.cone)
         x, y, z = self._to_y_up @ self.scene.nodes[light.node].world[:3, 2]
         return math.atan2(x, z), math.atan2(y, math.hypot(x, z))
 

@@ -2,30 +2,64 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
-from pxr import Gf, Usd, UsdGeom, UsdLux
+from pxr import Gf, Sdf, Usd, UsdGeom, UsdLux
 
+from lunco.render.panoramas import SUFFIXES
 from lunco.stage import Stage, applied_schemas
 
-LIGHT_KINDS = {"DistantLight": "distant", "SphereLight": "sphere", "DomeLight": "dome", "DomeLight_1": "dome"}
-_UNIT_RADIUS = 0.5  # m; the sphere light whose intensity is its lumens without `normalize`
+Kind = Literal["distant", "sphere", "rect", "disk", "dome"]
+LIGHT_KINDS: dict[str, Kind] = {
+    "DistantLight": "distant",
+    "SphereLight": "sphere",
+    "RectLight": "rect",
+    "DiskLight": "disk",
+    "DomeLight": "dome",
+    "DomeLight_1": "dome",
+}
+#: The share of the light above white that spreads, unless a camera says otherwise.
+BLOOM = 0.15
+
+#: For each local light, its sizes, and the area in m² or r² at which its intensity is its lumens without `normalize`.
+_SIZES = {"sphere": (("radius",), 0.25), "disk": (("radius",), 0.25), "rect": (("width", "height"), 1.0)}
+_COMMON = ("intensity", "exposure", "color", "enableColorTemperature", "colorTemperature", "normalize")
+_SHAPING = ("shaping:cone:angle", "shaping:cone:softness", "shaping:focus")
+_INPUTS = {
+    "distant": (*_COMMON, "angle", "shadow:enable"),
+    "dome": (*_COMMON, "texture:file", "texture:format"),
+    **{kind: (*_COMMON, *sizes, *_SHAPING) for kind, (sizes, _) in _SIZES.items()},
+}
 
 
 @dataclass(frozen=True)
 class Light:
     path: str
     node: int
-    kind: Literal["distant", "sphere", "dome"]
-    #: lx, lm or cd/m², by its kind.
+    kind: Kind
+    #: lx for a distant light, cd/m² for a dome, else lm.
     intensity: float
     colour: tuple[float, ...]
-    radius: float
-    #: m; 0 is unlimited.
-    reach: float
     visible: bool
+    #: m: a radius, or a width and a height.
+    size: tuple[float, ...] = ()
+    #: m; 0 is unlimited.
+    reach: float = 0.0
+    #: rad, from the axis to the edge of a spot's cone. None if it is not shaped.
+    cone: float | None = None
+    softness: float = 0.0
+    focus: float = 0.0
+    #: rad; half the angle that a distant light spans.
+    spread: float = 0.0
+    shadows: bool = False
+    #: A dome's lat-long picture, whether its top is +z rather than +y, and whether the camera sees the dome.
+    texture: Path | None = None
+    z_pole: bool = False
+    background: bool = False
 
 
 @dataclass(frozen=True)
@@ -39,24 +73,77 @@ class Camera:
     far: float
     #: What luminance in cd/m² is multiplied by. None if it is not authored.
     exposure: float | None
+    bloom: float
 
 
 def read_light(stage: Stage, prim: Usd.Prim, node: int, visible: bool) -> Light:
-    def number(name: str) -> float:
-        return stage.number(prim, name, stage.value(prim, name) or 0)
+    def number(name: str, least: float = 0.0, default: float = 0.0) -> float:
+        fallback = stage.value(prim, f"inputs:{name}")
+        return stage.number(prim, f"inputs:{name}", default if fallback is None else fallback, least=least)
 
     kind = LIGHT_KINDS[prim.GetTypeName()]
-    intensity = number("inputs:intensity") * float(np.exp2(number("inputs:exposure")))
-    radius = number("inputs:radius") * stage.metres if kind == "sphere" else 0.0
-    if kind == "sphere" and not number("inputs:normalize"):
-        intensity *= (radius / _UNIT_RADIUS) ** 2
+    _report_unused(stage, prim, kind)
+    intensity = number("intensity") * float(np.exp2(min(number("exposure", -math.inf), 200)))
     colour = np.array(stage.vector(prim, "inputs:color", 3) or (1.0, 1.0, 1.0))
-    if number("inputs:enableColorTemperature"):
-        colour *= UsdLux.BlackbodyTemperatureAsRgb(number("inputs:colorTemperature"))
-    if "ShapingAPI" in applied_schemas(prim) or stage.value(prim, "inputs:texture:file"):
-        stage.warn(prim, "shines evenly: shaping and textures on lights are not supported", "Remove them.")
-    reach = stage.number(prim, "lunco:light:range", 0, least=0) * stage.metres
-    return Light(str(prim.GetPath()), node, kind, intensity, tuple(colour), radius, reach, visible)  # type: ignore[arg-type]
+    if number("enableColorTemperature"):
+        colour *= UsdLux.BlackbodyTemperatureAsRgb(number("colorTemperature"))
+    light = Light(str(prim.GetPath()), node, kind, intensity, tuple(colour), visible)
+    if kind == "distant":
+        spread = math.radians(min(number("angle"), 180)) / 2
+        return replace(light, spread=spread, shadows=bool(number("shadow:enable", default=1)))
+    if kind == "dome":
+        texture = _panorama(stage, prim)
+        pole = stage.choice(prim, "poleAxis", "Y", ("scene", "Y", "Z"))
+        background = bool(stage.number(prim, "lunco:light:background", texture is not None))
+        z_pole = pole == "Z" or (pole == "scene" and stage.z_up)
+        return replace(light, texture=texture, z_pole=z_pole, background=background)
+    names, unit_area = _SIZES[kind]
+    size = tuple(number(name) * stage.metres for name in names)
+    shaped = "ShapingAPI" in applied_schemas(prim) or any(prim.HasAttribute(f"inputs:{name}") for name in _SHAPING)
+    return replace(
+        light,
+        intensity=intensity if number("normalize") else intensity * size[0] * size[-1] / unit_area,
+        size=size,
+        reach=stage.number(prim, "lunco:light:range", 0, least=0) * stage.metres,
+        cone=math.radians(number("shaping:cone:angle", default=90)) if shaped else None,
+        softness=min(number("shaping:cone:softness"), 1),
+        focus=number("shaping:focus"),
+    )
+
+
+def _panorama(stage: Stage, prim: Usd.Prim) -> Path | None:
+    file = stage.file_at(prim, "inputs:texture:file")
+    if file and file.suffix.lower() not in SUFFIXES:
+        message = f"has no effect: {file.suffix} files are not read, so the dome is even"
+        stage.warn(prim.GetAttribute("inputs:texture:file"), message, f"Convert it to one of {', '.join(SUFFIXES)}.")
+    elif file and (layout := stage.value(prim, "inputs:texture:format")) not in ("automatic", "latlong"):
+        message = f"is '{layout}', which is not supported, so the dome is even"
+        stage.warn(prim.GetAttribute("inputs:texture:format"), message, "Convert the picture to latlong.")
+    else:
+        return file
+    return None
+
+
+def _report_unused(stage: Stage, prim: Usd.Prim, kind: Kind) -> None:
+    """Warns of each UsdLux property that asks for something that is not done."""
+    registry = Usd.SchemaRegistry()
+    schemas = [prim.GetPrimDefinition(), *map(registry.FindAppliedAPIPrimDefinition, ("ShapingAPI", "ShadowAPI"))]
+    used = {f"inputs:{name}" for name in _INPUTS[kind]}
+    for each in prim.GetAuthoredProperties():
+        name = each.GetName()
+        if name in used:
+            continue
+        if isinstance(each, Usd.Relationship):
+            asks = name.startswith(("light:", "collection:", "portals")) and each.GetTargets()
+        elif name == "inputs:shadow:enable":
+            asks = each.HasAuthoredValue() and each.Get(stage.start)
+        else:
+            idle = [schema.GetAttributeFallbackValue(name) for schema in schemas if name in schema.GetPropertyNames()]
+            authored = idle and name.startswith(("inputs:", "collection:", "treatAs")) and each.HasAuthoredValue()
+            asks = authored and each.Get(stage.start) not in (*idle, Sdf.AssetPath())
+        if asks:
+            why = "only a DistantLight casts shadows" if name == "inputs:shadow:enable" else "it is not supported"
+            stage.warn(each, f"has no effect on a {prim.GetTypeName()}: {why}", "Remove it.")
 
 
 def read_camera(stage: Stage, prim: Usd.Prim, node: int) -> Camera:
@@ -71,4 +158,5 @@ def read_camera(stage: Stage, prim: Usd.Prim, node: int) -> Camera:
     width = lens.horizontalAperture * (Gf.Camera.APERTURE_UNIT * stage.metres if orthographic else 1 / lens.focalLength)
     exposed = any(name.startswith("exposure") for name in prim.GetAuthoredPropertyNames())
     exposure = usd.ComputeLinearExposureScale(stage.start) if exposed else None
-    return Camera(str(prim.GetPath()), node, width / 2, orthographic, near, far, exposure)
+    bloom = stage.number(prim, "lunco:camera:bloom", BLOOM, least=0)
+    return Camera(str(prim.GetPath()), node, width / 2, orthographic, near, far, exposure, bloom)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,18 +11,18 @@ from numpy.typing import NDArray
 
 from lunco.errors import refusal
 from lunco.gpu import get_device
+from lunco.render.bloom import Bloom
 from lunco.render.materials import DEPTH_FORMAT, HDR_FORMAT, SAMPLES
+from lunco.render.passes import bind_group, module, storage, upload
 
 _MOST_PIXELS = 1 << 25  # an 8K frame
 
 
 @functools.cache
 def _tone_mapper() -> Any:
-    device = get_device()
-    module = device.create_shader_module(code=(Path(__file__).with_name("wgsl") / "tonemap.wgsl").read_text())
-    return device.create_render_pipeline(
-        layout="auto", vertex={"module": module}, fragment={"module": module, "targets": [{"format": "rgba8unorm"}]}
-    )
+    code = module("post.wgsl")
+    fragment = {"module": code, "entry_point": "present", "targets": [{"format": "rgba8unorm"}]}
+    return get_device().create_render_pipeline(layout="auto", vertex={"module": code}, fragment=fragment)
 
 
 class Target:
@@ -40,25 +39,28 @@ class Target:
                 size=(*size, 1), format=kind, usage=usage.RENDER_ATTACHMENT | more, sample_count=samples
             )
 
-        self._samples, self._depth = texture(HDR_FORMAT, 0, SAMPLES), texture(DEPTH_FORMAT, 0, SAMPLES)
+        self._samples = texture(HDR_FORMAT, usage.TEXTURE_BINDING, SAMPLES).create_view()
+        self._depth = texture(DEPTH_FORMAT, 0, SAMPLES)
         self._hdr = texture(HDR_FORMAT, usage.TEXTURE_BINDING | usage.COPY_SRC)
         #: sRGB values, in a texture that does not decode them.
         self.picture = texture("rgba8unorm", usage.COPY_SRC | usage.TEXTURE_BINDING)
-        self._bind_group = device.create_bind_group(
-            layout=_tone_mapper().get_bind_group_layout(0),
-            entries=[{"binding": 0, "resource": self._hdr.create_view()}],
-        )
+        self._bloom, self._strength = Bloom(self._hdr.create_view(), size), storage(1)
+        bound = self._bloom.glow, self._bloom.sampler, self._samples, self._strength
+        self._bind_group = bind_group(_tone_mapper().get_bind_group_layout(0), *bound)
 
     def begin(self, encoder: Any) -> Any:
         """A pass that draws on black."""
-        colour = {"view": self._samples.create_view(), "resolve_target": self._hdr.create_view()}
+        colour = {"view": self._samples, "resolve_target": self._hdr.create_view()}
         depth = {"view": self._depth.create_view(), "depth_clear_value": 0.0}
         return encoder.begin_render_pass(
-            color_attachments=[{**colour, "clear_value": (0, 0, 0, 1), "load_op": "clear", "store_op": "discard"}],
+            color_attachments=[{**colour, "clear_value": (0, 0, 0, 1), "load_op": "clear", "store_op": "store"}],
             depth_stencil_attachment={**depth, "depth_load_op": "clear", "depth_store_op": "discard"},
         )
 
-    def finish(self, encoder: Any) -> None:
+    def finish(self, encoder: Any, bloom: float) -> None:
+        upload(self._strength, [bloom])
+        if bloom:
+            self._bloom.encode(encoder)
         attachment = {"view": self.picture.create_view(), "load_op": "clear", "store_op": "store"}
         mapping = encoder.begin_render_pass(color_attachments=[attachment])
         mapping.set_pipeline(_tone_mapper())
@@ -71,7 +73,7 @@ class Target:
         return self._read(self.picture, np.dtype(np.uint8))
 
     def linear(self) -> NDArray[np.float16]:
-        """The last picture before tone mapping."""
+        """The last picture before bloom and tone mapping."""
         return self._read(self._hdr, np.dtype(np.float16))
 
     def _read(self, texture: Any, dtype: np.dtype[Any]) -> NDArray[Any]:

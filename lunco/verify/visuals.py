@@ -135,7 +135,7 @@ def _pixels(
     alone = any(changed_pixels(*(studio.shoot(s, tick, view, subject) for s in (idle, live))) for view in views)
     if alone or (subject and not any(scene.gprims[n].visible for n in subject)):
         return Status.UNVERIFIED, "the prim is invisible, or hidden from every side"
-    lit = not own or "lunco_lights[i]" in scene.gprims[own[0]].look.shader.source.text
+    lit = not own or "fn light_at(" in scene.gprims[own[0]].look.shader.source.text
     if lit and not scene.lights and not before[..., :3].any():
         return Status.UNVERIFIED, "the pictures are black: the stage has no light"
     if np.abs(live - idle).max() < _FAINT:

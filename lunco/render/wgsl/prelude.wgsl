@@ -22,6 +22,14 @@ struct LuncoView {
     exposure: f32,
     back: vec3<f32>,
     orthographic: f32,
+    // Of the picture, in pixels.
+    size: vec2<f32>,
+    // How many distant lights shine, and how many domes that have a picture.
+    suns: f32,
+    panoramas: f32,
+    // The even domes' luminance after exposure: of all, and of those that the camera sees.
+    ambient: vec3<f32>,
+    background: vec3<f32>,
 }
 
 struct LuncoGlobals {
@@ -35,24 +43,79 @@ struct LuncoInstance {
     color: vec4<f32>,
 }
 
+// In fours, which a software rasteriser loads as fast as single numbers.
 struct LuncoLight {
-    // lx, lm or cd/m², by its kind.
-    intensity: f32,
-    red: f32,
-    green: f32,
-    blue: f32,
-    radius: f32,
-    reach: f32,
-    // 0 off, 1 distant, 2 sphere, 3 dome.
-    kind: f32,
-    // Towards a distant light, or from the eye to a sphere light.
-    place: vec3<f32>,
+    // The intensity (lx, lm or cd/m², by its kind) and the colour.
+    power: vec4<f32>,
+    // The width or the radius, the height, the cone's angle and the reach.
+    extent: vec4<f32>,
+    // Towards a distant light, or from the eye to a local one; and the kind.
+    place: vec4<f32>,
+    // The prim's axes, with its scale: it shines against `back`. With them the cone's softness, the focus, and
+    // whether a dome is the background.
+    right: vec4<f32>,
+    up: vec4<f32>,
+    back: vec4<f32>,
+    // The first layer and the count of a distant light's shadow maps or of a dome's pictures, the gain of those
+    // pictures, and half the angle that a distant light spans.
+    maps: vec4<f32>,
 }
 
-@group(0) @binding(0) var<storage, read> view: LuncoView;
-@group(0) @binding(1) var<storage, read> globals: LuncoGlobals;
+struct LuncoCascade {
+    // A row vector times this is a place in the map, from 0 to 1. Its z grows towards the light.
+    map_from_eye: mat3x4<f32>,
+    // Metres.
+    size: vec3<f32>,
+    @size(196) slack: f32,
+}
+
+const LUNCO_PI = 3.14159265;
+const LUNCO_SPHERE = 2.0;
+const LUNCO_DISK = 4.0;
+// Along each side of the picture. Each tile has a list of local lights.
+const LUNCO_TILES = 24u;
+// The blurred pictures of one dome, at even steps of roughness up to 1.
+const LUNCO_BLURS = 5.0;
+
+@group(0) @binding(0) var<uniform> view: LuncoView;
+@group(0) @binding(1) var<uniform> globals: LuncoGlobals;
 @group(0) @binding(2) var<storage, read> lunco_instances: array<LuncoInstance>;
 @group(0) @binding(3) var<storage, read> lunco_lights: array<LuncoLight>;
+// The numbers of the suns and of the panoramas; where each tile's list starts and the last one ends; those lists.
+@group(0) @binding(4) var<storage, read> lunco_light_lists: array<u32>;
+@group(0) @binding(5) var<storage, read> lunco_cascades: array<LuncoCascade>;
+@group(0) @binding(6) var lunco_shadow_maps: texture_depth_2d_array;
+@group(0) @binding(7) var lunco_shadow_sampler: sampler_comparison;
+@group(0) @binding(8) var lunco_texel_sampler: sampler;
+@group(0) @binding(9) var lunco_sky: texture_2d_array<f32>;
+@group(0) @binding(10) var lunco_blurred_sky: texture_2d_array<f32>;
+@group(0) @binding(11) var lunco_sky_sampler: sampler;
+
+// A light's intensity times its colour, after exposure.
+fn lunco_power(number: u32) -> vec3<f32> {
+    let power = lunco_lights[number].power;
+    return power.x * view.exposure * power.yzw;
+}
+
+// A dome's picture from a direction after exposure, blurred by a roughness and over at least an angle.
+fn lunco_panorama(i: u32, direction: vec3<f32>, roughness: f32, angle: f32) -> vec3<f32> {
+    let number = lunco_light_lists[u32(view.suns) + i];
+    let light = lunco_lights[number];
+    let own = direction * mat3x3<f32>(normalize(light.right.xyz), normalize(light.up.xyz), normalize(light.back.xyz));
+    let uv = 0.5 - vec2<f32>(0.5 * atan2(own.x, own.z + 1e-20), atan2(own.y, length(own.xz))) / LUNCO_PI;
+    let steps = saturate(roughness) * LUNCO_BLURS;
+    let above = min(floor(steps), LUNCO_BLURS - 1.0);
+    let layer = i32(light.maps.x * LUNCO_BLURS + above);
+    var sharper: vec3<f32>;
+    if above == 0.0 {
+        let texels = max(angle, 2.0 * roughness * roughness) * f32(textureDimensions(lunco_sky).y) / LUNCO_PI;
+        sharper = textureSampleLevel(lunco_sky, lunco_sky_sampler, uv, i32(light.maps.x), log2(max(texels, 1.0))).rgb;
+    } else {
+        sharper = textureSampleLevel(lunco_blurred_sky, lunco_sky_sampler, uv, layer - 1, 0.0).rgb;
+    }
+    let rougher = textureSampleLevel(lunco_blurred_sky, lunco_sky_sampler, uv, layer, 0.0).rgb;
+    return lunco_power(number) * light.maps.z * mix(sharper, rougher, steps - above);
+}
 
 // The unit vector from a fragment towards the viewer, in world axes.
 fn towards_eye(in: VertexOutput) -> vec3<f32> {

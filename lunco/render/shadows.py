@@ -1,0 +1,102 @@
+"""The shadow maps of the distant lights: the layers of one depth texture."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import wgpu
+
+from lunco.gpu import get_device
+from lunco.render.batches import Draw
+from lunco.render.cascades import MOST_CASCADES, Cascade, fit, visible_slices
+from lunco.render.framing import View
+from lunco.render.materials import DEPTH_FORMAT, VERTICES
+from lunco.render.passes import bind_group, module, storage, upload
+from lunco.render.scene import Array, Scene
+
+_CASCADE = 64  # floats in LuncoCascade, which is padded so that an offset can select one
+_LAYERS = 24  # that several lights share, unless there are more lights still
+_TEXELS = 512, 3072  # the least and the greatest side of a map
+
+
+class Shadows:
+    def __init__(self, scene: Scene) -> None:
+        device, self._scene = get_device(), scene
+        #: `lunco_cascades`, `lunco_shadow_sampler` and `lunco_texel_sampler` of the prelude.
+        self.buffer = storage(_CASCADE * max(_LAYERS, sum(light.shadows for light in scene.lights)))
+        comparing = device.create_sampler(mag_filter="linear", min_filter="linear", compare="greater-equal")
+        self.samplers = comparing, device.create_sampler()
+        self._allocate(1, 1)
+        # A point that stays with the scene, wherever the origin is.
+        places = [scene.nodes[gprim.node].world[:3, 3] for gprim in scene.gprims]
+        self._anchor = np.median(places, axis=0) if places else np.zeros(3)
+        buffers = [{"type": "read-only-storage", "has_dynamic_offset": dynamic} for dynamic in (True, False)]
+        self._layout = device.create_bind_group_layout(
+            entries=[{"binding": n, "visibility": wgpu.ShaderStage.VERTEX, "buffer": b} for n, b in enumerate(buffers)]
+        )
+        self._pipeline = device.create_render_pipeline(
+            layout=device.create_pipeline_layout(bind_group_layouts=[self._layout]),
+            vertex={"module": module("shadow.wgsl"), "buffers": [VERTICES]},
+            depth_stencil={"format": DEPTH_FORMAT, "depth_write_enabled": True, "depth_compare": "greater"},
+        )
+
+    def _allocate(self, texels: int, layers: int) -> None:
+        usage = wgpu.TextureUsage.RENDER_ATTACHMENT | wgpu.TextureUsage.TEXTURE_BINDING
+        texture = get_device().create_texture(size=(texels, texels, layers), format=DEPTH_FORMAT, usage=usage)
+        #: `lunco_shadow_maps` of the prelude.
+        self.maps = texture.create_view(dimension="2d-array")
+        self._texels = texels
+        self._layers = [
+            texture.create_view(dimension="2d", base_array_layer=n, array_layer_count=1) for n in range(layers)
+        ]
+
+    def encode(
+        self,
+        encoder: Any,
+        instances: Any,
+        draws: Sequence[Draw],
+        suns: Mapping[int, Array],
+        view: View,
+        size: tuple[int, int],
+    ) -> dict[int, range]:
+        """`suns` has the direction of each light that casts shadows, by number. Gives the layers of each."""
+        gprims = self._scene.gprims
+        draws = [draw for draw in draws if np.isfinite(draw.bounds).all()]
+        casting = [draw for draw in draws if gprims[draw.gprim].blend == "opaque" and gprims[draw.gprim].casts_shadow]
+        if not (suns and casting):
+            return {}
+        texels = int(np.clip(-(-3 * max(size) // 1024) * 512, *_TEXELS))
+        most = min(MOST_CASCADES, max(1, _LAYERS // len(suns)))
+        slices = visible_slices(view, size[0] / size[1], np.array([draw.bounds for draw in draws]), most)
+        casters, anchor = np.array([draw.bounds for draw in casting]), self._anchor - view.pose[:3, 3]
+        cascades: list[Cascade] = []
+        layers = {}
+        for number, towards in suns.items():
+            own = fit(slices, casters, towards, self._scene.up, anchor, texels)
+            layers[number] = range(len(cascades), len(cascades) + len(own))
+            cascades += own
+        if cascades and (texels != self._texels or len(cascades) > len(self._layers)):
+            self._allocate(texels, len(cascades))
+        upload(self.buffer, [_row(cascade) for cascade in cascades])
+        group = bind_group(self._layout, {"buffer": self.buffer, "offset": 0, "size": 4 * _CASCADE}, instances)
+        for layer, cascade in enumerate(cascades):
+            depth = {"view": self._layers[layer], "depth_clear_value": 0.0}
+            drawing = encoder.begin_render_pass(
+                color_attachments=[],
+                depth_stencil_attachment={**depth, "depth_load_op": "clear", "depth_store_op": "store"},
+            )
+            drawing.set_pipeline(self._pipeline)
+            drawing.set_bind_group(0, group, [4 * _CASCADE * layer])
+            for number in cascade.casters:
+                casting[number].encode(drawing)
+            drawing.end()
+        return layers
+
+
+def _row(cascade: Cascade) -> Array:
+    row = np.zeros(_CASCADE)
+    row[:12] = (np.column_stack([cascade.axes, -cascade.low]) / cascade.size[:, np.newaxis]).flat
+    row[12:16] = *cascade.size, cascade.slack
+    return row

@@ -1,0 +1,16 @@
+// Draws depth into one shadow map. Depth grows towards the light.
+
+// LuncoInstance of the prelude.
+struct Instance {
+    @size(144) eye_from_local: mat4x4<f32>,
+}
+
+// The start of a LuncoCascade.
+@group(0) @binding(0) var<storage, read> map_from_eye: mat3x4<f32>;
+@group(0) @binding(1) var<storage, read> instances: array<Instance>;
+
+@vertex
+fn vertex(@location(0) position: vec3<f32>, @builtin(instance_index) index: u32) -> @builtin(position) vec4<f32> {
+    let place = (instances[index].eye_from_local * vec4<f32>(position, 1.0)) * map_from_eye;
+    return vec4<f32>(2.0 * place.x - 1.0, 1.0 - 2.0 * place.y, place.z, 1.0);
+}
