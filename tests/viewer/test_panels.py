@@ -117,7 +117,7 @@ def test_at_rest_nothing_is_drawn_and_the_mouse_repaints_no_picture(view):
     user.draw()
     assert user.report() == before
     user.click("picture")
-    assert user.text("selection") == "/Strut"
+    assert user.text("selection") == "/Strut" and user.text("no lights")
     assert user.report()["paints"] == before["paints"]
     user.click("picture", 0.05, 0.9)
     assert user.text("selection") is None

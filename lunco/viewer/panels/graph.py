@@ -112,7 +112,7 @@ class Graph:
         pen.add_rect_filled(low, self._at(right, y + HEADER), theme.ink(tint, 0.2), corners)
         pen.add_rect(low, high, theme.ink(theme.AMBER) if chosen else theme.ink(tint, 0.45), corners, 1 + chosen)
         self._text(box.prim, x + PADDING, y + 11, tint)
-        if FONT * self._scale < _LEGIBLE and (letters := int((high[0] - low[0] - 2) / 4.5)) > 3:  # its name alone
+        if FONT * self._scale < _LEGIBLE and (letters := int((high[0] - low[0] - 2) / 5)) > 3:  # its name alone
             name = box.prim.rpartition("/")[2][:letters]
             pen.add_text(theme.font("mono"), 9, (round(low[0] + 2), round(low[1])), theme.ink(tint), name)
         self._text(box.title, x + PADDING, y + 26, theme.DIM)

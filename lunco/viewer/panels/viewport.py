@@ -18,6 +18,7 @@ from lunco.viewer.desk import Desk
 from lunco.viewer.panels.pointer import Surface
 from lunco.viewer.probe import mark_area
 from lunco.viewer.screen import Screen
+from lunco.viewer.widgets import label
 
 _TURN = 0.006  # radians for a pixel of drag
 _DRAFT_PIXELS, _REST = 150_000, 0.3  # a software adapter draws so few, until nothing has changed for so many seconds
@@ -48,6 +49,9 @@ class Viewport:
         self._paint(view, (max(round(width * ratio), 1), max(round(height * ratio), 1)))
         far_corner = corner.x + width, corner.y + height
         imgui.get_window_draw_list().add_image(self._screen.texture(self._picture), corner, far_corner)
+        if not desk.live.twin.sinks.scene.lights:
+            imgui.set_cursor_screen_pos((corner.x + 12, corner.y + height - 26))
+            label("The stage has no lights, so only what glows can be seen.", theme.DIM, name="no lights")
         if desk.selected:
             self._mark_selection(view, np.array([corner.x + width / 2, corner.y + height / 2]), width)
 
