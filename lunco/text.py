@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import difflib
 import json
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -81,6 +82,11 @@ def show_text(text: str | bytes) -> str:
     """A port's string in quotes, or its binary in hexadecimal, on one short line."""
     shown = json.dumps(text[:200]) if isinstance(text, str) else "0x" + text[:32].hex()
     return shown + "…" * (len(text) > (200 if isinstance(text, str) else 32))
+
+
+def snake_case(name: str) -> str:
+    """`rimColor` is `rim_color`, and `UVScale` is `uv_scale`."""
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()
 
 
 def counted(count: int, noun: str) -> str:

@@ -12,7 +12,7 @@ import wgpu
 from lunco.errors import refusal
 from lunco.gpu import get_device
 from lunco.native import indices
-from lunco.render.arrays import box_around, inverses, moved_boxes, runs
+from lunco.render.arrays import box_around, inverses, moved_boxes
 from lunco.render.buffers import INSTANCE_BYTES, Buffers, Instances, instance_rows, make_buffers, write_rows
 from lunco.render.scene import Array, Geometry, Indices, Mask, Surface
 from lunco.render.shapes import Shapes
@@ -136,9 +136,9 @@ class _Alike:
             if len(group) >= _ALIKE:
                 self._leaders[[n for n in group if gprims[n].look == gprims[group[0]].look]] = group[0]
         led = np.flatnonzero(self._leaders != np.arange(len(gprims)))
-        run, rank = runs(indices(sum(map(len, gprims[n].look.values.values())) for n in led))
-        self._owners, firsts = led[run], indices(sinks.gprim_slots)
-        self._own_slots, self._leader_slots = firsts[self._owners] + rank, firsts[self._leaders[self._owners]] + rank
+        self._owners = np.repeat(led, indices(len(sinks.look_slots[n]) for n in led))
+        self._own_slots = indices(slot for n in led for slot in sinks.look_slots[n])
+        self._leader_slots = indices(slot for n in self._leaders[led] for slot in sinks.look_slots[n])
 
     def leaders(self, slots: Array) -> Indices:
         """For each gprim, the first that looks as it does."""

@@ -1,185 +1,198 @@
-"""Follows a gprim's material binding to its shader, and works out each uniform's value with no wire."""
+"""Gives a material the values of one gprim: each uniform's value with no wire, and the primvars that it reads."""
 
 from __future__ import annotations
 
-import re
-from pathlib import Path
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
 
-from pxr import Usd, UsdGeom, UsdShade
+from pxr import Usd, UsdGeom
 
-from lunco.errors import InputError
-from lunco.graph import Port, PortSpec, Role
-from lunco.render.scene import Look
-from lunco.shader import Field, Shader, load_shader
+from lunco.graph import PortSpec, Role
+from lunco.render.images import Texture
+from lunco.render.look_ports import port_spec
+from lunco.render.network import Reader, Recipe
+from lunco.render.recipes import Recipes, fit
+from lunco.render.scene import Look, Primvar, Wrap
+from lunco.shader import Field
 from lunco.stage import Stage, numbers
-from lunco.text import suggest
+from lunco.stage.authored import is_wired_primvar
+from lunco.text import snake_case
 
-_WGSL = Path(__file__).with_name("wgsl")
-_SOURCE = "info:wgsl:sourceAsset"
 _GREY = (0.5, 0.5, 0.5)
 
-Values = dict[str, tuple[float, ...]]
 
+@dataclass(frozen=True)
+class _Found:
+    """A primvar as one gprim has it."""
 
-def snake_case(name: str) -> str:
-    """`rimColor` is `rim_color`, and `UVScale` is `uv_scale`."""
-    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()
-
-
-def port_spec(field: Field, aliases: tuple[str, ...] = ()) -> PortSpec:
-    width = len(field.numbers)
-    kinds = {kind for _, kind in field.numbers}
-    return PortSpec(
-        field.name,
-        Role.SINK,
-        description=field.label,
-        default=field.default or (0.0,) * width,
-        components=("rgba" if field.widget == "color" else "xyzw") if field.vector else (),
-        colour=field.vector and width == 4,
-        integer="f32" not in kinds,
-        limits=(0, 2**32 - 1) if kinds == {"u32"} else PortSpec.limits,
-        aliases=aliases,
-    )
+    #: Its first value, if it has any.
+    value: tuple[float, ...] | None
+    varies: bool
+    attribute: Usd.Attribute | None
 
 
 class Looks:
-    """Reads each shader file and each material once."""
-
     def __init__(self, stage: Stage) -> None:
-        self._stage = stage
-        self._shaders: dict[tuple[object, ...], Shader] = {}
-        self._materials: dict[str, tuple[Shader, Values] | None] = {}
-        self._surface = self._shader(_WGSL / "surface.wgsl")
-
-    def _shader(self, file: Path, /, **symbols: str) -> Shader:
-        if (key := (file, *sorted(symbols.items()))) not in self._shaders:
-            find, diagnostics = self._stage.assets.find, self._stage.diagnostics
-            self._shaders[key] = load_shader(file, _WGSL / "prelude.wgsl", find, diagnostics, symbols)
-        return self._shaders[key]
-
-    def _symbols(self, prim: Usd.Prim) -> dict[str, str]:
-        given, attribute = self._stage.value(prim, "info:wgsl:defines"), prim.GetAttribute("info:wgsl:defines")
-        entries = () if given is None else given if attribute.GetTypeName().isArray else [given]
-        found = [re.fullmatch(r"\s*([A-Za-z_]\w*)\s*(?:=\s*([-\w.]+)\s*)?", str(entry)) for entry in entries]
-        if not all(found):
-            raise self._stage.refusal(attribute, "is not a list of symbols", 'Author a string[]: ["FINE", "STEPS=8"].')
-        return {each[1]: each[2] or "true" for each in found if each}
+        self._stage, self._recipes = stage, Recipes(stage)
+        self._wires: dict[Usd.Prim, Mapping[str, Usd.Prim]] = {}
+        instancers = [prim for prim in stage.prims if prim.IsA(UsdGeom.PointInstancer)]
+        #: The prototypes whose instancer gives them a colour, and an opacity.
+        self._painted = {
+            name: [
+                root
+                for prim in instancers
+                if prim.GetAttribute(f"primvars:{name}").IsValid()
+                for root in UsdGeom.PointInstancer(prim).GetPrototypesRel().GetTargets()
+            ]
+            for name in ("displayColor", "displayOpacity")
+        }
 
     def of(self, prim: Usd.Prim) -> tuple[Look, tuple[float, ...], bool]:
-        """A gprim's look, the colour that multiplies its vertices' colours, and whether light passes through."""
-        primvars = UsdGeom.PrimvarsAPI(prim)
-        colour, colour_varies = self._display(primvars, "displayColor", _GREY)
-        opacity, opacity_varies = self._display(primvars, "displayOpacity", (1.0,))
-        varies = prim.IsA(UsdGeom.Mesh)
-        tint = (*((1.0,) * 3 if varies and colour_varies else colour), 1.0 if varies and opacity_varies else opacity[0])
-        shader, given = self._material(prim) or (self._surface, {})
-        values = {field.name: port_spec(field).default for field in shader.fields}
-        values |= {field.name: (*colour, 1.0)[: len(field.numbers)] for field in shader.fields if field.engine}
-        values |= given
-        if shader is self._surface:
-            return (Look(shader, values, False, {}), tint, opacity_varies or min(*opacity, *values["opacity"]) < 1)
-        for field in shader.fields:
-            if (primvar := primvars.FindPrimvarWithInheritance(field.name)) and primvar.HasAuthoredValue():
-                values[field.name] = self._fit(primvar.GetAttr(), field)
+        """A gprim's look, the colour that multiplies its vertices' colours, and whether light passes through.
+
+        A GeomSubset has its own material, and those of its mesh's primvars that it does not author.
+        """
+        gprim = prim.GetParent() if prim.IsA(UsdGeom.Subset) else prim
+        colour, opacity = self._find(gprim, "displayColor", 3), self._find(gprim, "displayOpacity", 1)
+        on_vertices = gprim.IsA(UsdGeom.Mesh)
+        tint = (
+            *((1.0,) * 3 if on_vertices and colour.varies else colour.value or _GREY),
+            *((1.0,) if on_vertices and opacity.varies else opacity.value or (1.0,)),
+        )
+        clear = opacity.varies or (opacity.value or (1.0,))[0] < 1
+        recipe = self._recipes.bound_to(prim)
+        if recipe.wirable:
+            return self._wgsl_look(prim, recipe, colour.value or _GREY), tint, clear
+        look = self._preview_look(prim, recipe)
+        if not isinstance(recipe.opacity, Reader):
+            return look, tint, recipe.opacity[0] < 1
+        return look, tint, clear or any(primvar.field == "opacity" for primvar in look.primvars)
+
+    def _wgsl_look(self, prim: Usd.Prim, recipe: Recipe, colour: tuple[float, ...]) -> Look:
         aliases = {
             snake_case(name.removeprefix("inputs:")): (name,)
             for name in prim.GetAuthoredPropertyNames()
             if name.startswith("inputs:") and not name.islower()
         }
-        return Look(shader, values, True, aliases), tint, opacity_varies or opacity[0] < 1
+        values, primvars = {}, []
+        for field in recipe.shader.fields:
+            name, (term,) = field.name, recipe.terms.get(field.name, [_default(field, colour)])
+            values[name] = (*term.fallback, 1.0)[: len(field.numbers)] if isinstance(term, Reader) else term
+            gprim = _holder(prim, name)
+            primvar = UsdGeom.PrimvarsAPI(gprim).FindPrimvarWithInheritance(name)
+            if given := bool(primvar and primvar.HasAuthoredValue()):
+                values[name] = fit(self._stage, primvar.GetAttr(), field)
+            wired_on = self._wired(gprim).get(name)
+            if name in aliases or prim.HasAttribute(f"inputs:{name}") or wired_on == prim:
+                continue
+            if wired_on:
+                width = len(self._find(gprim, name, len(field.numbers), 3).value or values[name])
+                primvars.append(self._port(gprim, Reader(name, values[name][:width]), name, 0))
+            elif isinstance(term, Reader) and not given and term.primvar != name:
+                primvars.append(self._port(_holder(prim, term.primvar), term, name, 0))
+        return Look(recipe.shader, values, True, aliases, "", tuple(primvars), _resources(recipe))
 
-    def _display(
-        self, primvars: UsdGeom.PrimvarsAPI, name: str, default: tuple[float, ...]
-    ) -> tuple[tuple[float, ...], bool]:
-        """A primvar's first value, and whether it varies over the surface."""
-        primvar = primvars.FindPrimvarWithInheritance(name)
-        found = primvar.Get(self._stage.start) if primvar else None
-        if found is None or (primvar.GetTypeName().isArray and not len(found)):
-            return default, False
-        first = numbers(found[0] if primvar.GetTypeName().isArray else found, primvar.GetTypeName())
-        if not first or len(first) != len(default):
-            raise self._stage.refusal(primvar.GetAttr(), f"is a {primvar.GetTypeName()}", "Correct its type.")
-        return first, primvar.GetInterpolation() != "constant"
+    def _preview_look(self, prim: Usd.Prim, recipe: Recipe) -> Look:
+        values, primvars, from_vertex, uv_sets = {}, [], 0, []
+        for field in recipe.shader.fields:
+            row: list[float] = []
+            for term in recipe.terms.get(field.name, [(0.0,) * len(field.numbers)]):
+                if not isinstance(term, Reader):
+                    row += term
+                    continue
+                gprim = _holder(prim, term.primvar)
+                if self._is_on_vertices(gprim, term, recipe):
+                    from_vertex |= term.vertex_bit
+                    uv_sets += [] if term.colour else [term.primvar]
+                else:
+                    primvars.append(self._port(gprim, term, field.name, len(row)))
+                row += term.fallback
+            values[field.name] = tuple(row)
+        values["from_vertex"] = (float(from_vertex),)
+        if len(uv_sets := list(dict.fromkeys(uv_sets))) > 1:
+            message = f"several uv sets in one material are not supported: {', '.join(uv_sets)}"
+            self._stage.warn(prim, message, f"All its textures use {uv_sets[0]}.")
+        return Look(recipe.shader, values, False, {}, next(iter(uv_sets), ""), tuple(primvars), _resources(recipe))
 
-    def _material(self, prim: Usd.Prim) -> tuple[Shader, Values] | None:
-        stage = self._stage
-        material, binding = UsdShade.MaterialBindingAPI(prim).ComputeBoundMaterial()
-        if not material:
-            ancestor = prim
-            while ancestor and not binding:
-                binding, ancestor = ancestor.GetRelationship("material:binding"), ancestor.GetParent()
-            if binding and (target := stage.target(binding.GetPrim(), binding.GetName())):
-                raise stage.refusal(binding, f"names {target.GetPath()}, which is not a Material", "Bind a Material.")
-            return None
-        path = str(material.GetPath())
-        if path not in self._materials:
-            self._materials[path] = self._read_material(material)
-        return self._materials[path]
+    def _is_on_vertices(self, gprim: Usd.Prim, reader: Reader, recipe: Recipe) -> bool:
+        """Whether a reader is served by the vertices' colours or texture coordinates, and so is no port."""
+        name = reader.primvar
+        if not reader.vertex_bit or name in self._wired(gprim) or gprim.HasAttribute(f"inputs:{name}"):
+            return False
+        if recipe is self._recipes.display:
+            return True
+        found = self._find(gprim, name, len(reader.fallback))
+        if reader.colour:
+            return found.value is not None or any(gprim.GetPath().HasPrefix(root) for root in self._painted[name])
+        if found.value is None and name == "st" and gprim.IsA(UsdGeom.Mesh):
+            kinds = (each.GetTypeName() for each in UsdGeom.PrimvarsAPI(gprim).GetPrimvarsWithAuthoredValues())
+            if not any("2" in str(kind) for kind in kinds):
+                self._stage.warn(gprim, "has no primvars:st, so one texel of each texture covers it", "Author it.")
+        return found.varies or found.value is None
 
-    def _read_material(self, material: UsdShade.Material) -> tuple[Shader, Values] | None:
-        stage, fallback = self._stage, "Its gprims show their displayColor."
-        node = self._surface_of(material.GetPrim())
-        if not node:
-            if not material.GetPrim().HasAttribute("physics:dynamicFriction"):
-                stage.warn(material.GetPrim(), "has no Shader connected to outputs:surface", fallback)
-            return None
-        prim = node.GetPrim()
-        file = stage.file_at(prim, _SOURCE)
-        shader = self._shader(file, **self._symbols(prim)) if file else self._surface
-        if not shader.entry or not (file or stage.value(prim, "info:id") == "UsdPreviewSurface"):
-            stage.warn(prim, f"has no {_SOURCE} with a @fragment function, and is no UsdPreviewSurface", fallback)
-            return None
-        if prim.HasAttribute("info:wgsl:vertexAsset"):
-            stage.warn(prim.GetAttribute("info:wgsl:vertexAsset"), "vertex stages are not supported", "Remove it.")
-        fields = {field.name: field for field in shader.fields}
-        values: Values = {} if file else {"use_display_color": (0.0,)}
-        for given in node.GetInputs():
-            field = fields.get(given.GetBaseName()) or fields.get(snake_case(given.GetBaseName()))
-            attribute = self._value_source(given.GetAttr())
-            if field and attribute:
-                values[field.name] = self._fit(attribute, field)
-            elif attribute:
-                stage.warn(
-                    given.GetAttr(), "has no effect: the shader has no such field", suggest(given.GetBaseName(), fields)
-                )
-        return shader, values
+    def _port(self, gprim: Usd.Prim, reader: Reader, field: str, offset: int) -> Primvar:
+        stage, name, width = self._stage, reader.primvar, len(reader.fallback)
+        found, wired_on = self._find(gprim, name, width), self._wired(gprim).get(name)
+        if found.varies and (wired_on or gprim.HasAttribute(f"inputs:{name}")):
+            raise stage.refusal(found.attribute, "varies over the surface, so it cannot be driven", "Make it constant.")
+        if found.varies:
+            message = "varies over the surface, which only displayColor, displayOpacity and one uv set may"
+            stage.warn(found.attribute, message, "Its first value is used throughout.")
+        owner = wired_on or gprim
+        taken = owner != gprim and owner.HasAttribute(f"inputs:{name}")  # by the interface of a component
+        is_colour = found.attribute.GetRoleName() == "Color" if found.attribute else "color" in field
+        spec = PortSpec(
+            f"primvars:{name}" if taken else name,
+            Role.SINK,
+            description="primvar",
+            default=found.value or reader.fallback,
+            components=() if width == 1 else "rgba" if is_colour else "xyzw",
+            colour=width == 4,
+            aliases=(f"primvars:{name}",),
+        )
+        return Primvar(str(owner.GetPath()), spec, field, offset)
 
-    def _surface_of(self, prim: Usd.Prim) -> UsdShade.Shader:
-        """The Shader behind a material's surface output. Unlike USD, this needs no output declared on it."""
-        output = prim.GetAttribute("outputs:wgsl:surface") or prim.GetAttribute("outputs:surface")
-        seen = set()
-        while output and (sources := output.GetConnections()) and sources[0] not in seen:
-            seen.add(sources[0])
-            prim = self._stage.usd.GetPrimAtPath(sources[0].GetPrimPath())
-            if not prim:
-                raise self._stage.refusal(output, f"its source {sources[0]} is on no prim", "Connect it to a Shader.")
-            output = prim.GetAttribute(sources[0].name)
-        return UsdShade.Shader(prim)
+    def _wired(self, prim: Usd.Prim) -> Mapping[str, Usd.Prim]:
+        """The primvars that a wire drives, each with the prim that has the wire: this one or an ancestor."""
+        if prim not in self._wires:
+            above, names = self._wired(prim.GetParent()) if prim.GetParent() else {}, prim.GetAuthoredPropertyNames()
+            hiding = ("primvars:", "inputs:") if prim.IsA(UsdGeom.Gprim) or prim.IsA(UsdGeom.Subset) else ("primvars:",)
+            wires = {name: owner for name, owner in above.items() if not any(side + name in names for side in hiding)}
+            own = {name.removeprefix("primvars:"): prim for name in names if is_wired_primvar(prim, name)}
+            self._wires[prim] = wires | own
+        return self._wires[prim]
 
-    def _value_source(self, attribute: Usd.Attribute) -> Usd.Attribute | None:
-        """The attribute whose value a Shader's input takes, through the Material's interface."""
-        stage, found, seen = self._stage, None, set()
-        while attribute and attribute.GetPath() not in seen:
-            seen.add(attribute.GetPath())
-            found = attribute if attribute.HasAuthoredValue() else found
-            if not (sources := attribute.GetConnections()):
-                break
-            owner = stage.usd.GetPrimAtPath(sources[0].GetPrimPath())
-            if owner and owner.IsA(UsdShade.Shader):
-                stage.warn(
-                    attribute, "has no effect: textures and shader networks are not supported", "Author a value."
-                )
-                break
-            if not (owner and owner.IsA(UsdShade.NodeGraph) and stage.usd.GetAttributeAtPath(sources[0])):
-                remedy = "A material is shared. Author the wire on each gprim that is bound to it."
-                raise stage.refusal(attribute, f"is wired to {sources[0]}, outside its material", remedy)
-            attribute = stage.usd.GetAttributeAtPath(sources[0])
-        return found
+    def _find(self, gprim: Usd.Prim, name: str, *widths: int) -> _Found:
+        primvar = UsdGeom.PrimvarsAPI(gprim).FindPrimvarWithInheritance(name)
+        if not primvar:
+            return _Found(None, False, None)
+        attribute, kind, given = primvar.GetAttr(), primvar.GetTypeName(), primvar.Get(self._stage.start)
+        if given is None or (kind.isArray and not len(given)):
+            return _Found(None, False, attribute)
+        index = next(iter(primvar.GetIndices(self._stage.start)), 0) if kind.isArray else 0
+        first = numbers(given[index if 0 <= index < len(given) else 0] if kind.isArray else given, kind)
+        if not first or len(first) not in widths:
+            raise self._stage.refusal(
+                attribute, f"is a {kind}", f"Correct its type: it is read with width {widths[0]}."
+            )
+        varies = primvar.GetInterpolation() != "constant"
+        if not varies and not all(map(math.isfinite, first)):
+            raise self._stage.refusal(attribute, "is not finite", "Author a finite value.")
+        return _Found(first, varies, attribute)
 
-    def _fit(self, attribute: Usd.Attribute, field: Field) -> tuple[float, ...]:
-        values = self._stage.vector(attribute.GetPrim(), attribute.GetName()) or ()
-        try:
-            return Port(field.name, port_spec(field), 0).fit(values)
-        except InputError as error:
-            (found,) = error.diagnostics
-            raise self._stage.refusal(attribute, f"the {field.type} uniform {found.message}", found.remedy) from None
+
+def _holder(prim: Usd.Prim, name: str) -> Usd.Prim:
+    """The prim whose primvar counts: for a subset that says nothing of it, the mesh."""
+    if prim.IsA(UsdGeom.Subset) and not (prim.HasAttribute(f"primvars:{name}") or prim.HasAttribute(f"inputs:{name}")):
+        return prim.GetParent()
+    return prim
+
+
+def _default(field: Field, colour: tuple[float, ...]) -> tuple[float, ...]:
+    return (*colour, 1.0)[: len(field.numbers)] if field.engine else port_spec(field).default
+
+
+def _resources(recipe: Recipe) -> tuple[Texture | Wrap, ...]:
+    unused: dict[str, Texture | Wrap] = {"texture": Texture(), "sampler": ("repeat", "repeat")}
+    return tuple(recipe.resources.get(name) or unused[kind] for name, kind in recipe.shader.resources.items())

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from lunco.gpu import compile_shader, get_device, shader_errors
 from lunco.native import indices
 from lunco.render.scene import Array, Blend, Gprim
 from lunco.render.sinks import Sinks
+from lunco.render.textures import Textures
 from lunco.shader import Shader
 
 HDR_FORMAT, DEPTH_FORMAT, SAMPLES = "rgba16float", "depth32float", 4
@@ -27,39 +28,55 @@ VERTICES = {
     ],
 }
 _KEEP = {"src_factor": "zero", "dst_factor": "one", "operation": "add"}
-_BLENDS = {
+_BLENDS: dict[str, Any] = {
     "opaque": None,
     "alpha": {"color": {**_KEEP, "src_factor": "src-alpha", "dst_factor": "one-minus-src-alpha"}, "alpha": _KEEP},
     "additive": {"color": {**_KEEP, "src_factor": "src-alpha"}, "alpha": _KEEP},
+}
+#: The built-in surface multiplies by alpha itself, since clear glass still reflects.
+_PREMULTIPLIED = {
+    name: blend and {**blend, "color": {**blend["color"], "src_factor": "one"}} for name, blend in _BLENDS.items()
 }
 
 
 class Materials:
     """Each gprim has a row of the buffer, which a dynamic offset selects."""
 
-    def __init__(self, shader: Shader, first_slots: Mapping[int, int], frame_layout: Any) -> None:
-        """`first_slots` has, for each gprim by number, the slot of its first uniform."""
+    def __init__(
+        self, shader: Shader, sinks: Sinks, users: Sequence[int], frame_layout: Any, textures: Textures
+    ) -> None:
+        """`users` are the numbers of the gprims that have this shader."""
         device = get_device()
         self._shader, self._module = shader, compile_shader(shader)
-        alignment, size = device.limits["min-storage-buffer-offset-alignment"], max(shader.size, 4)
+        space = "uniform" if shader.uniform else "storage"
+        alignment, size = device.limits[f"min-{space}-buffer-offset-alignment"], -(-max(shader.size, 4) // 16) * 16
         stride = -(-size // alignment) * alignment
-        self.offsets = {gprim: row * stride for row, gprim in enumerate(first_slots)}
-        self._words = np.zeros((len(first_slots), stride // 4), np.uint32)
+        self.offsets = {gprim: row * stride for row, gprim in enumerate(users)}
+        self._words = np.zeros((len(users), stride // 4), np.uint32)
         numbers = [number for field in shader.fields for number in field.numbers]
+        slots = np.array([sinks.look_slots[user] for user in users], np.intp)
         self._columns = {}  # by type: which words, from which slots
         for kind in _TYPES:
             chosen = indices(position for position, (_, own) in enumerate(numbers) if own == kind)
             words = indices(numbers[position][0] // 4 for position in chosen)
-            self._columns[kind] = words, indices(first_slots.values())[:, np.newaxis] + chosen
-        usage = wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.COPY_DST | wgpu.BufferUsage.COPY_SRC
+            self._columns[kind] = words, slots[:, chosen]
+        usage = wgpu.BufferUsage[space.upper()] | wgpu.BufferUsage.COPY_DST | wgpu.BufferUsage.COPY_SRC
         self.buffer = device.create_buffer(size=self._words.nbytes, usage=usage)
-        entry = {"type": "read-only-storage", "has_dynamic_offset": True}
-        layout = device.create_bind_group_layout(
-            entries=[{"binding": 0, "visibility": wgpu.ShaderStage.FRAGMENT, "buffer": entry}]
-        )
-        resource = {"buffer": self.buffer, "offset": 0, "size": size}
-        self.bind_group = device.create_bind_group(layout=layout, entries=[{"binding": 0, "resource": resource}])
-        self._layout = device.create_pipeline_layout(bind_group_layouts=[frame_layout, layout])
+        access = "uniform" if shader.uniform else "read-only-storage"
+        entries: list[dict[str, Any]] = [{"buffer": {"type": access, "has_dynamic_offset": True}}]
+        entries += ({kind: {}} for kind in shader.resources.values())
+        with shader_errors(shader):
+            layout = device.create_bind_group_layout(
+                entries=[{"binding": n, "visibility": wgpu.ShaderStage.FRAGMENT, **e} for n, e in enumerate(entries)]
+            )
+            self._layout = device.create_pipeline_layout(bind_group_layouts=[frame_layout, layout])
+        looks, self._bind_groups = [sinks.scene.gprims[user].look for user in users], {}
+        for resources in {look.resources for look in looks}:
+            bound = [{"buffer": self.buffer, "offset": 0, "size": size}, *map(textures.resource, resources)]
+            self._bind_groups[resources] = device.create_bind_group(
+                layout=layout, entries=[{"binding": n, "resource": resource} for n, resource in enumerate(bound)]
+            )
+        self._blends = _BLENDS if looks[0].wirable else _PREMULTIPLIED
         self.pipelines: dict[tuple[Blend, bool, bool], Any] = {}
 
     def upload(self, slots: Array) -> None:
@@ -79,7 +96,7 @@ class Materials:
 
     def bind(self, render_pass: Any, number: int, gprim: Gprim, mirrored: bool) -> None:
         render_pass.set_pipeline(self.pipeline(gprim.blend, gprim.double_sided, mirrored))
-        render_pass.set_bind_group(1, self.bind_group, [self.offsets[number]])
+        render_pass.set_bind_group(1, self._bind_groups[gprim.look.resources], [self.offsets[number]])
 
     def pipeline(self, blend: Blend, double_sided: bool, mirrored: bool) -> Any:
         key = blend, double_sided, mirrored
@@ -101,7 +118,7 @@ class Materials:
                     fragment={
                         "module": self._module,
                         "entry_point": self._shader.entry,
-                        "targets": [{"format": HDR_FORMAT, "blend": _BLENDS[blend]}],
+                        "targets": [{"format": HDR_FORMAT, "blend": self._blends[blend]}],
                     },
                 )
         return self.pipelines[key]
@@ -110,13 +127,14 @@ class Materials:
 def make_materials(sinks: Sinks, frame_layout: Any) -> dict[Shader, Materials]:
     """Compiles every shader, and raises one `InputError` for all that fail."""
     gprims, materials, problems = sinks.scene.gprims, {}, Diagnostics()
-    users: dict[Shader, dict[int, int]] = defaultdict(dict)
+    users: dict[Shader, list[int]] = defaultdict(list)
+    textures = Textures()
     for number, gprim in enumerate(gprims):
-        users[gprim.look.shader][number] = sinks.gprim_slots[number]
-    for shader, first_slots in users.items():
+        users[gprim.look.shader].append(number)
+    for shader, numbers in users.items():
         try:
-            materials[shader] = Materials(shader, first_slots, frame_layout)
-            first = gprims[min(first_slots)]
+            materials[shader] = Materials(shader, sinks, numbers, frame_layout, textures)
+            first = gprims[numbers[0]]
             materials[shader].pipeline(first.blend, first.double_sided, False)
         except InputError as error:
             problems.extend(error.diagnostics)

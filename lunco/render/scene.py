@@ -11,6 +11,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from lunco.graph import PortSpec
+from lunco.render.images import Texture
 from lunco.render.optics import Camera, Light
 from lunco.shader import Shader
 
@@ -18,6 +20,8 @@ Array = NDArray[np.float64]
 Indices = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 Blend = Literal["opaque", "alpha", "additive"]
+#: A sampler: repeat, mirror or clamp, along u and along v.
+Wrap = tuple[str, str]
 
 
 @dataclass(frozen=True)
@@ -116,6 +120,18 @@ class Copies:
 
 
 @dataclass(frozen=True)
+class Primvar:
+    """A primvar that a look reads, as a port."""
+
+    #: The gprim, or the ancestor on which it is wired.
+    prim: str
+    spec: PortSpec
+    #: The field that it goes into, and the first of that field's numbers.
+    field: str
+    offset: int
+
+
+@dataclass(frozen=True)
 class Look:
     shader: Shader
     #: For each field of the shader, its value with no wire.
@@ -126,6 +142,10 @@ class Look:
     aliases: Mapping[str, tuple[str, ...]]
     #: The primvar that gives texture coordinates, without `primvars:`. Empty for the default.
     uv_set: str = ""
+    #: Ports that stand in for some of the numbers of `values`.
+    primvars: tuple[Primvar, ...] = ()
+    #: The shader's textures and samplers, in the order of their bindings.
+    resources: tuple[Texture | Wrap, ...] = ()
 
 
 @dataclass(frozen=True)

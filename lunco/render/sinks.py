@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Collection, Mapping
-from dataclasses import replace
+from collections.abc import Collection, Mapping, Sequence
 
 from lunco.graph import Participant, PortLayout, PortRegistry, PortSpec, Role
 from lunco.render.deformations import Deformations
 from lunco.render.light_ports import LightPorts
-from lunco.render.looks import port_spec
+from lunco.render.look_ports import declare_looks
 from lunco.render.scene import Array, Mask, Scene
 from lunco.render.transforms import Tree, authored_values
-from lunco.shader import Shader
 
 TRANSFORM = PortLayout(
     [
@@ -23,11 +21,6 @@ TRANSFORM = PortLayout(
     ]
 )
 VISIBILITY = PortLayout([PortSpec("visible", Role.SINK, "1", "from 0.5 up", (1.0,))])
-
-
-@functools.lru_cache(maxsize=256)
-def _uniform_layout(shader: Shader, aliases: tuple[tuple[str, tuple[str, ...]], ...]) -> PortLayout:
-    return PortLayout(replace(port_spec(field), aliases=dict(aliases).get(field.name, ())) for field in shader.fields)
 
 
 class Sinks(Participant):
@@ -52,25 +45,16 @@ class Sinks(Participant):
         self.deformations = Deformations(scene, deformed or {}, torn or {})
         self.scene = scene
         self._bodies, self._placed = bodies, placed
-        #: The first slot of each node and gprim.
+        #: The first slot of each node.
         self.node_slots: list[int] = []
-        self.gprim_slots: list[int] = []
+        #: For each gprim, the slot of each number of its shader's fields.
+        self.look_slots: list[Sequence[int]] = []
         self._visible_slots: list[int] = []
         self.lights = LightPorts(scene)
 
     def declare(self, ports: PortRegistry) -> None:
         self.first_slot = len(ports)
-        for gprim in self.scene.gprims:
-            look = gprim.look
-            if look.wirable:
-                layout = _uniform_layout(look.shader, tuple(look.aliases.items()))
-                first = ports.declare(gprim.path, layout, {f"inputs:{name}": v for name, v in look.values.items()})
-            else:
-                first = ports.allocate([number for value in look.values.values() for number in value])
-            self.gprim_slots.append(first)
-        firsts: dict[str, int] = {}  # a prim that is instanced more than once still has one set of ports
-        pairs = zip(self.scene.gprims, self.gprim_slots, strict=True)
-        self.gprim_slots = [firsts.setdefault(gprim.path, first) for gprim, first in pairs]
+        self.look_slots = declare_looks(ports, self.scene.gprims)
         self.lights.declare(ports)
         above = {path[:end]: path for path in sorted(self._placed) for end in _prefix_ends(path)}
         for node, values in zip(self.scene.nodes, authored_values(self.scene.nodes).tolist(), strict=True):
@@ -88,8 +72,7 @@ class Sinks(Participant):
 
     def uniform_slots(self) -> set[int]:
         """The slots of all shader fields."""
-        counts = (sum(map(len, gprim.look.values.values())) for gprim in self.scene.gprims)
-        return {first + n for first, count in zip(self.gprim_slots, counts, strict=True) for n in range(count)}
+        return {slot for slots in self.look_slots for slot in slots}
 
     def moving_slots(self) -> list[int]:
         """The slots that a picture depends on and that are no sinks: poses, suns and deformed geometry."""

@@ -15,7 +15,11 @@ from lunco.shader.reflect import Field, reflect
 from lunco.shader.source import Source
 
 _ENTRY = re.compile(r"@fragment\s+(?:@\w+(?:\([^)]*\))?\s+)*fn\s+(\w+)")
-_BINDING = re.compile(r"((?:@(?:group|binding)\s*\([^)]*\)\s*)+)var\s*(?:<[^>]*>)?\s*(\w+)\s*:\s*(\w+)")
+_BINDING = re.compile(
+    r"(?:(?:@(?:group|binding)\s*\([^)]*\)\s*)+|\b(?=var\s+\w+\s*:\s*(?:texture_|sampler)))"
+    r"var\s*(?:<[^>]*>)?\s*(?P<name>\w+)\s*:\s*(?P<type>\w+(?:\s*<[^;]*>)?)"
+)
+_KINDS = {"texture_2d<f32>": "texture", "sampler": "sampler"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,30 +31,41 @@ class Shader:
     fields: tuple[Field, ...]
     #: Of `Material`, in bytes.
     size: int
+    #: Whether `Material` is bound as uniform memory, and not as storage.
+    uniform: bool
+    #: "texture" or "sampler" by name, for bindings 1 and up.
+    resources: Mapping[str, str]
 
 
 def load_shader(
     file: Path, prelude: Path, find: Finder, diagnostics: Diagnostics, symbols: Mapping[str, str] | None = None
 ) -> Shader:
-    """`prelude` declares what every shader may use. The binding of `Material` is supplied or replaced."""
+    """`prelude` declares what every shader may use. Bindings are supplied or renumbered."""
     supplied, own = link(prelude, file, find, symbols or {})
-    fields, size = reflect(own)
+    fields, size, uniform = reflect(own)
     bound = []
+    resources: dict[str, str] = {}
 
     def rebind(found: re.Match[str]) -> str:
-        if found[3] != "Material":
-            remedy = "Material is the only resource that a shader can bind. Textures are not supported."
-            raise refusal(f"cannot bind {found[2]}", remedy, own.place(found.start()))
-        bound.append(found[2])
-        return _declaration(found[2]) + "\n" * found[0].count("\n")
+        name, kind, lines = found["name"], "".join(found["type"].split()), "\n" * found[0].count("\n")
+        if kind == "Material":
+            bound.append(name)
+            return _declaration(name, uniform) + lines
+        if kind not in _KINDS:
+            remedy = "A shader can bind its Material, texture_2d<f32> and sampler."
+            raise refusal(f"cannot bind {name}, a {kind}", remedy, own.place(found.start()))
+        resources[name] = _KINDS[kind]
+        return f"@group({MATERIAL_GROUP}) @binding({len(resources)}) var {name}: {kind}{lines}"
 
     own = Source(_BINDING.sub(rebind, own.text), own.origins)
     if fields and not bound:
-        own += Source(_declaration("material") + ";\n", own.origins[-1:])
+        own += Source(_declaration("material", uniform) + ";\n", own.origins[-1:])
     entry = _ENTRY.search(own.text)
-    return Shader(file, supplied + own, entry and entry[1], tuple(annotate(fields, file, own, diagnostics)), size)
+    annotated = tuple(annotate(fields, file, own, diagnostics))
+    return Shader(file, supplied + own, entry and entry[1], annotated, size, uniform, resources)
 
 
-def _declaration(name: str) -> str:
-    # Storage has the layout of uniform memory without its limits on size and on the stride of arrays.
-    return f"@group({MATERIAL_GROUP}) @binding(0) var<storage, read> {name}: Material"
+def _declaration(name: str, uniform: bool) -> str:
+    # Storage has the same layout, without the limits on size and strides. It is second choice because lavapipe
+    # reads it as zero just outside a triangle, which spoils derivatives along the edges.
+    return f"@group({MATERIAL_GROUP}) @binding(0) var<{'uniform' if uniform else 'storage, read'}> {name}: Material"

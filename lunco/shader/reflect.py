@@ -13,6 +13,7 @@ _SCALARS = {"f": "f32", "i": "i32", "u": "u32"}
 _MEMBER = re.compile(r"\s*((?:@\w+\s*\([^)]*\)\s*)*)(\w+)\s*:\s*(\S.*?)\s*", re.DOTALL)
 _MOST_NUMBERS = 1 << 16
 _DEEPEST = 32
+_LARGEST_UNIFORM = 1 << 14
 
 
 @dataclass(frozen=True)
@@ -41,15 +42,17 @@ class _Layout:
     align: int
     size: int
     numbers: tuple[tuple[int, str], ...]
+    #: Whether it may be a member in uniform memory, where matrices, arrays and structs lie on 16 bytes.
+    uniform: bool = True
 
 
-def reflect(source: Source) -> tuple[list[Field], int]:
-    """The fields of `Material` and its size in bytes. A shader without one has no fields."""
+def reflect(source: Source) -> tuple[list[Field], int, bool]:
+    """The fields of `Material`, if there is one, its size in bytes, and whether uniform memory can hold it."""
     found = _struct(source, "Material")
     if not found:
-        return [], 0
+        return [], 0, True
     fields, layout = _lay_out_struct(source, found, 0)
-    return fields, layout.size
+    return fields, layout.size, layout.uniform and layout.size <= _LARGEST_UNIFORM
 
 
 def _struct(source: Source, name: str) -> re.Match[str] | None:
@@ -73,7 +76,7 @@ def _split(text: str) -> Iterator[tuple[int, str]]:
 
 def _lay_out_struct(source: Source, struct: re.Match[str], depth: int) -> tuple[list[Field], _Layout]:
     fields: list[Field] = []
-    offset, struct_align = 0, 4
+    offset, struct_align, uniform = 0, 4, True
     for start, text in _split(struct[1]):
         place = source.place(struct.start(1) + start)
         member = _MEMBER.fullmatch(text)
@@ -86,8 +89,10 @@ def _lay_out_struct(source: Source, struct: re.Match[str], depth: int) -> tuple[
         offset, struct_align = _round_up(align, offset), max(struct_align, align)
         fields.append(Field(member[2], type_name, tuple((offset + at, kind) for at, kind in layout.numbers)))
         offset += given.get("size", layout.size)
+        uniform &= layout.uniform and not given
     numbers = tuple(number for field in fields for number in field.numbers)
-    return fields, _Layout(struct_align, _round_up(struct_align, offset), numbers)
+    uniform &= not depth or struct_align % 16 == 0
+    return fields, _Layout(struct_align, _round_up(struct_align, offset), numbers, uniform)
 
 
 def _lay_out(source: Source, name: str, place: Place, depth: int) -> _Layout:
@@ -115,7 +120,7 @@ def _repeat(element: _Layout, count: int, place: Place) -> _Layout:
         raise refusal(f"this member has over {_MOST_NUMBERS} numbers", "Make it smaller.", place)
     stride = _round_up(element.align, element.size)
     numbers = tuple((index * stride + at, kind) for index in range(count) for at, kind in element.numbers)
-    return _Layout(element.align, count * stride, numbers)
+    return _Layout(element.align, count * stride, numbers, element.uniform and element.align % 16 == 0)
 
 
 def _count(source: Source, text: str, place: Place) -> int:

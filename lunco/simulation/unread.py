@@ -57,7 +57,7 @@ def report_unread(stage: Stage, ports: PortRegistry) -> None:
             name = item.GetName()
             if _is_stray_wire(item):
                 advice = ports.advice(f"{prim.GetPath()}.inputs:{item.GetBaseName()}")
-                remedy = f"Only inputs: and outputs: take wires. {advice}"
+                remedy = f"Only inputs:, outputs: and primvars: take wires. {advice}"
                 stage.diagnostics.error(stage.place(str(item.GetPath()), wire=True), "is wired, but is no port", remedy)
             elif name.startswith("lunco:") and not name.startswith(WIRE_OPTIONS):
                 if not any(name in _VOCABULARY.get(kind, ()) for kind in kinds):
@@ -79,7 +79,7 @@ def _is_stray_wire(item: Usd.Property) -> bool:
     connected = isinstance(item, Usd.Attribute) and item.HasAuthoredConnections()
     return (
         connected
-        and not item.GetName().startswith(("inputs:", "outputs:", "connectors:"))
+        and not item.GetName().startswith(("inputs:", "outputs:", "primvars:", "connectors:"))
         and bool(item.GetConnections())
     )
 

@@ -1,4 +1,4 @@
-"""Reads the `inputs:` and `outputs:` attributes that a stage authors: values, stimulus and connections."""
+"""Reads the `inputs:`, `outputs:` and wired `primvars:` of a stage: values, stimulus and connections."""
 
 from __future__ import annotations
 
@@ -64,9 +64,15 @@ def read_authored_ports(stage: Stage) -> dict[str, AuthoredPort]:
     return ports
 
 
+def is_wired_primvar(prim: Usd.Prim, name: str) -> bool:
+    """Whether a property is a primvar with a connection, even a blocked one."""
+    attribute = prim.GetAttribute(name) if name.startswith("primvars:") else None
+    return bool(attribute and attribute.HasAuthoredConnections())
+
+
 def _read_prim(stage: Stage, prim: Usd.Prim) -> list[AuthoredPort]:
     authored = prim.GetAuthoredPropertyNames()
-    names = [name for name in authored if name.startswith(("inputs:", "outputs:"))]
+    names = [name for name in authored if name.startswith(("inputs:", "outputs:")) or is_wired_primvar(prim, name)]
     scaled = {name.split(":", 2)[2] for name in authored if name.startswith(WIRE_OPTIONS)}
     own = prim.GetPrimDefinition().GetPropertyNames() if names and prim.HasAPI(UsdLux.LightAPI) else ()
     ports = []

@@ -121,7 +121,7 @@ var<uniform> mat: Material;
         ("#import lunco::pbr_lit::lit\nfn f(in: VertexOutput) {\n    let c = lit(in, true);\n}", 3, "6 arguments"),
         ("\n#import lunco::nowhere::f", 2, "cannot find the import lunco::nowhere::f"),
         ("#import lunco::pbr_lit::lt", 1, "has no lt"),
-        ("@group(1) @binding(1) var t: texture_2d<f32>;", 1, "cannot bind t"),
+        ("@group(1) @binding(1) var t: texture_cube<f32>;", 1, "cannot bind t"),
         ("struct Material {\n    a: f32,\n    b: bool,\n}", 3, "cannot hold the type bool"),
         ("struct Material {\n    a: f32\n    b: f32\n}", 2, "syntax error"),
     ],

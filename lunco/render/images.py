@@ -1,0 +1,122 @@
+"""Reads image files into mipmaps. No device is needed."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageFile, UnidentifiedImageError
+
+from lunco.errors import Place, refusal
+
+#: The longest side that every WebGPU device takes.
+LONGEST_SIDE = 8192
+_FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "TGA")
+
+
+@dataclass(frozen=True)
+class Texture:
+    """Equal textures share one upload."""
+
+    file: Path | None = None
+    srgb: bool = False
+    #: Its one texel, if it has no file.
+    stand_in: tuple[float, ...] = (1.0, 1.0, 1.0, 1.0)
+
+
+@contextmanager
+def _opened(file: Path) -> Iterator[ImageFile.ImageFile]:
+    place = Place(str(file))
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(file, formats=_FORMATS) as image:
+            yield image
+    except UnidentifiedImageError:
+        raise refusal(f"{file.name} is no {', '.join(_FORMATS)} image", "Save it as a PNG.", place) from None
+    except Image.DecompressionBombError:
+        remedy = f"Reduce it to {LONGEST_SIDE} pixels a side."
+        raise refusal(f"{file.name} has too many pixels to read", remedy, place) from None
+    except (OSError, SyntaxError, ValueError, IndexError) as error:
+        raise refusal(f"{file.name} is damaged or unreadable ({error})", "Save it again.", place) from None
+
+
+def inspect_image(file: Path) -> tuple[tuple[int, int], bool]:
+    """A whole image's size, and whether UsdUVTexture's `auto` takes it as sRGB. Raises if it is damaged."""
+    with _opened(file) as image:
+        size, srgb = image.size, not _deep_mode(image) and image.mode not in ("1", "L", "LA")
+        if "srgb" in image.info or "gamma" in image.info:
+            srgb = "srgb" in image.info or abs(image.info["gamma"] - 1 / 2.2) < 0.1
+        if image.format == "PNG":
+            image.verify()
+        else:
+            image.draft(None, (1, 1))
+            image.load()
+    return size, srgb
+
+
+def _deep_mode(image: ImageFile.ImageFile) -> str:
+    """The channels of a 16-bit PNG, as Pillow names them. Empty for other images."""
+    raw = str(image.tile[0].args) if image.format == "PNG" else ""
+    return raw.removesuffix(";16B") if raw.endswith(";16B") else ""
+
+
+def _texels(file: Path) -> NDArray[Any]:
+    """(height, width, 4) of uint8 or uint16. Grey fills red, green and blue."""
+
+    def unpacked(mode: str) -> NDArray[Any]:
+        with _opened(file) as image:
+            image.tile = [tile._replace(args=mode) for tile in image.tile]
+            return np.asarray(image, np.uint16)
+
+    with _opened(file) as image:
+        if not (mode := _deep_mode(image)):
+            return np.asarray(image.convert("RGBA"))
+    # Pillow keeps one byte of a 16-bit colour. Told the wrong byte order, it keeps the other.
+    if mode == "I":
+        texels = unpacked("I;16B")[..., np.newaxis][..., [0, 0, 0]]
+    elif mode == "LA":
+        both = unpacked("RGBA")
+        texels = both[..., [0, 0, 0, 2]] << 8 | both[..., [1, 1, 1, 3]]
+    else:
+        texels = unpacked(f"{mode};16B") << 8 | unpacked(f"{mode};16L")
+    return np.pad(texels, ((0, 0), (0, 0), (0, 4 - texels.shape[2])), constant_values=0xFFFF)
+
+
+def mipmaps(texture: Texture) -> list[NDArray[Any]]:
+    """Levels of (height, width, 4), bottom row first, averaged in linear light.
+
+    An 8-bit image gives uint8 in its own colour space. Others give linear float16.
+    """
+    if not texture.file:
+        return [np.clip([[texture.stand_in]], -6e4, 6e4).astype(np.float16)]
+    texels = _texels(texture.file)[::-1]
+    height, width = texels.shape[:2]
+    sizes = [(max(width >> n, 1), max(height >> n, 1)) for n in range(max(width, height).bit_length())]
+    sizes = [size for size in sizes if max(size) <= LONGEST_SIDE]
+    deep = texels.dtype == np.uint16
+    levels = [np.empty((size[1], size[0], 4), np.float16 if deep else np.uint8) for size in sizes]
+    ramp = np.linspace(0, 1, 1 << (16 if deep else 8), dtype=np.float32)
+    for channel in range(4):
+        srgb = texture.srgb and channel < 3
+        plane = Image.fromarray((_decoded(ramp) if srgb else ramp)[texels[..., channel]])
+        for size, level in zip(sizes, levels, strict=True):
+            if size == (width, height) and not deep:
+                level[..., channel] = texels[..., channel]
+                continue
+            plane = plane.resize(size, Image.Resampling.BOX)
+            linear = np.asarray(plane)
+            level[..., channel] = linear if deep else np.rint(255 * (_encoded(linear) if srgb else linear))
+    return levels
+
+
+def _decoded(srgb: NDArray[Any]) -> NDArray[Any]:
+    return np.asarray(np.where(srgb <= 0.04045, srgb / 12.92, ((srgb + 0.055) / 1.055) ** 2.4))
+
+
+def _encoded(linear: NDArray[Any]) -> NDArray[Any]:
+    return np.asarray(np.where(linear <= 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055))
