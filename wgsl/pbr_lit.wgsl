@@ -47,8 +47,9 @@ fn ggx_specular(light: IncomingLight, normal: vec3<f32>, to_eye: vec3<f32>, f0: 
     let halfway = normalize(light.direction + to_eye + 1e-6 * normal);
     let rough = clamp(roughness, 0.05, 1.0);
     let a2 = min(rough * rough * rough * rough + 0.25 * light.spread * light.spread, 1.0);
-    let nl = max(dot(normal, light.direction), 1e-4);
-    let nv = max(dot(normal, to_eye), 1e-4);
+    // Neither cosine may vanish while light still arrives, or silhouettes sparkle.
+    let nl = max(lunco_cosine(dot(normal, light.direction), light.spread), 1e-4);
+    let nv = max(abs(dot(normal, to_eye)), 0.02);
     let off_peak = cross(normal, halfway);
     let spread = mix(a2, 1.0, saturate(dot(off_peak, off_peak)));
     let masking = 0.5 / (nl * sqrt(nv * nv * (1.0 - a2) + a2) + nv * sqrt(nl * nl * (1.0 - a2) + a2));

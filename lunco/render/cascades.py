@@ -34,14 +34,26 @@ class Cascade:
     casters: NDArray[np.intp]
 
 
-def visible_slices(view: View, aspect: float, boxes: Array, most: int) -> list[Array]:
-    """The corners, as (8, 3), of up to `most` slices of the view, nearest first, that hold all it sees of the boxes."""
+@dataclass(frozen=True)
+class Slice:
+    """The view between two depths."""
+
+    #: (8, 3).
+    corners: Array
+    #: (n, 2, 3): the parts of the boxes that may lie in it.
+    contents: Array
+
+
+def visible_slices(view: View, aspect: float, boxes: Array, most: int) -> list[Slice]:
+    """Up to `most` slices of the view, nearest first, that hold all it sees of the boxes."""
     across = np.array(list(itertools.product((-1, 1), repeat=2))) * [view.half_width, view.half_width / aspect]
     edges, ahead = across @ view.pose[:3, :2].T, -view.pose[:3, 2]
     starts, rays = (edges, np.tile(ahead, (4, 1))) if view.orthographic else (np.zeros((4, 3)), edges + ahead)
     enter, leave = _depths_seen(view, starts, rays, boxes)
-    if not len(enter):
+    seen = enter <= leave * (1 + 1e-9)
+    if not seen.any():
         return []
+    boxes, enter, leave = boxes[seen], np.minimum(enter, leave)[seen], leave[seen]
     first, last = enter.min(), leave.max()
     if view.orthographic:
         count = min(most, 1 + int((last - first) / (2 * view.half_width)))
@@ -52,12 +64,13 @@ def visible_slices(view: View, aspect: float, boxes: Array, most: int) -> list[A
     for near, far in itertools.pairwise([first, *ends[:-1], last]):
         if (inside := (enter <= far) & (leave >= near)).any():
             depths = max(near, enter[inside].min()), min(far, leave[inside].max())
-            slices.append(np.vstack([starts + depth * rays for depth in depths]))
+            corners = np.vstack([starts + depth * rays for depth in depths])
+            slices.append(Slice(corners, boxes[inside].clip(corners.min(axis=0), corners.max(axis=0))))
     return slices
 
 
 def _depths_seen(view: View, starts: Array, rays: Array, boxes: Array) -> tuple[Array, Array]:
-    """For each box that may be in view, the depths between which the view's cross-section can touch it."""
+    """For each box, the depths between which the view's cross-section can touch it."""
     # The section's own box grows linearly with depth, so each of six faces asks that `rate * depth <= room`.
     rate = np.concatenate([rays.min(axis=0), -rays.max(axis=0)])
     room = np.hstack([boxes[:, 1] - starts.min(axis=0), starts.max(axis=0) - boxes[:, 0]])
@@ -65,8 +78,7 @@ def _depths_seen(view: View, starts: Array, rays: Array, boxes: Array) -> tuple[
     depths = _along(-view.pose[np.newaxis, :3, 2], boxes)[..., 0]
     enter = np.maximum((room / rate).max(axis=1, where=rate < 0, initial=view.near), depths[:, 0])
     leave = np.minimum((room / rate).min(axis=1, where=rate > 0, initial=view.far), depths[:, 1])
-    seen = enter <= leave * (1 + 1e-9)
-    return np.minimum(enter, leave)[seen], leave[seen]
+    return enter, leave
 
 
 def _ladder(first: float, last: float, most: int) -> list[float]:
@@ -89,16 +101,24 @@ def _along(axes: Array, boxes: Array) -> Array:
     return np.stack([centre - half, centre + half], axis=1)
 
 
-def fit(slices: list[Array], casters: Array, towards: Array, up: Array, anchor: Array, texels: int) -> list[Cascade]:
+def _over(spans: Array, low: Array, high: Array) -> NDArray[np.bool_]:
+    """Which boxes reach into another, or between it and the light."""
+    return np.asarray((spans[:, 1] >= low).all(axis=1) & (spans[:, 0, :2] <= high[:2]).all(axis=1))
+
+
+def fit(slices: list[Slice], casters: Array, towards: Array, up: Array, anchor: Array, texels: int) -> list[Cascade]:
     """Sizes come in steps and corners lie whole texels from `anchor`, so edges do not crawl as the camera moves."""
     across = np.cross(up, towards)
     across = across if np.linalg.norm(across) > 1e-6 else np.cross(np.roll(up, 1), towards)
     across /= np.linalg.norm(across)
     axes = np.array([across, np.cross(towards, across), towards])
     spans, origin, cascades = _along(axes, casters), axes[:2] @ anchor, []
-    for corners in slices:
-        low, high = (corners @ axes.T).min(axis=0), (corners @ axes.T).max(axis=0)
-        over = (spans[:, 1] >= low).all(axis=1) & (spans[:, 0, :2] <= high[:2]).all(axis=1)
+    for each in slices:
+        # Seen from a low sun the ground is a thin band, and a map that holds no more than that is the sharper.
+        corners, contents = each.corners @ axes.T, _along(axes, each.contents).reshape(-1, 3)
+        low = np.maximum(corners.min(axis=0), contents.min(axis=0))
+        high = np.minimum(corners.max(axis=0), contents.max(axis=0))
+        over = _over(spans, low, high)
         if not over.any():
             continue
         low[:2] = np.maximum(low, spans[over, 0].min(axis=0))[:2]
@@ -108,7 +128,7 @@ def fit(slices: list[Array], casters: Array, towards: Array, up: Array, anchor: 
         low[:2] = origin + (np.round(((low + high)[:2] / 2 - origin) / texel) - texels / 2) * texel
         high[:2] = low[:2] + texel * texels
         low[2] -= _MARGIN * texel.max()
-        over = (spans[:, 1] >= low).all(axis=1) & (spans[:, 0, :2] <= high[:2]).all(axis=1)
+        over = _over(spans, low, high)
         high[2] = spans[over, 1, 2].max() + _MARGIN * texel.max()
         slack = _ROUNDING * float(np.abs(casters[over]).max())
         cascades.append(Cascade(axes, low, high - low, slack, np.flatnonzero(over)))

@@ -61,7 +61,7 @@ class Lights:
         self._shining = np.zeros(count, bool)
 
     def place(self, slots: Array, from_eye: Array, visible: NDArray[np.bool_]) -> dict[int, Array]:
-        """Takes the nodes' matrices and the lights' visibility. Gives the directions of those that cast shadows."""
+        """Takes the nodes' matrices and visibility. Gives the directions of the lights that cast shadows."""
         rows = self._rows
         rows.view(float)[self._floats] = slots[self._slots]
         for column, name in enumerate(("right", "up", "back", "place")):
@@ -70,7 +70,7 @@ class Lights:
         rows["up"][turned], rows["back"][turned] = rows["back"][turned], -rows["up"][turned]
         for number in self._distant:
             rows["place"][number] = self._ports.towards_sun(number, slots, from_eye)
-        self._shining = visible & (rows["intensity"] > 0) & rows["back"].any(axis=1)
+        self._shining = visible[self._nodes] & (rows["intensity"] > 0) & rows["back"].any(axis=1)
         return {n: rows["place"][n] for n in self._distant if self._shining[n] and self._lights[n].shadows}
 
     def upload(self, shadow_layers: Mapping[int, range], view: View, aspect: float) -> list[float]:

@@ -74,7 +74,7 @@ class Renderer:
             materials.upload(slots)
 
         encoder = get_device().create_command_encoder()
-        suns = self._lights.place(slots, world, np.array([light.visible for light in self._scene.lights], bool))
+        suns = self._lights.place(slots, world, self._sinks.visible(slots))
         shadow_layers = self._shadows.encode(encoder, self.batches.buffer, draws, suns, view, size)
         lighting = self._lights.upload(shadow_layers, view, aspect)
         upload(self._view, [*clip_from_eye.T.flat, *eye, view.exposure, *back, view.orthographic, *size, *lighting])

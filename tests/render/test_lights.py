@@ -34,7 +34,9 @@ def point(lumens, x, y, height):
 
 def test_a_sphere_by_the_inverse_square_and_within_its_range(simulate):
     lamp = NORMALIZE, at((1, -2, 3))
-    assert lux(simulate(WALL + light("SphereLight", 1e5, *lamp), FILES)) == pytest.approx(point(1e5, 1, -2, 3), rel=HALF)
+    assert lux(simulate(WALL + light("SphereLight", 1e5, *lamp), FILES)) == pytest.approx(
+        point(1e5, 1, -2, 3), rel=HALF
+    )
     window = np.clip(1 - (((X - 1) ** 2 + (Y + 2) ** 2 + 9) / 16) ** 2, 0, 1) ** 2
     short = simulate(WALL + light("SphereLight", 1e5, *lamp, "float lunco:light:range = 4"), FILES)
     assert lux(short) == pytest.approx(point(1e5, 1, -2, 3) * window, rel=HALF, abs=0.05)
@@ -42,7 +44,9 @@ def test_a_sphere_by_the_inverse_square_and_within_its_range(simulate):
 
 def test_a_spot_has_its_cone_softness_and_focus(simulate):
     def spot(*lines):
-        lamp = light("SphereLight", 1e5, at((0, 0, 4)), "float inputs:shaping:cone:angle = 30", *lines, apis=["ShapingAPI"])
+        lamp = light(
+            "SphereLight", 1e5, at((0, 0, 4)), "float inputs:shaping:cone:angle = 30", *lines, apis=["ShapingAPI"]
+        )
         return simulate(WALL + lamp, FILES)
 
     angle, bare, sim = np.arctan(np.hypot(X, Y) / 4), point(1e5, 0, 0, 4), spot()
@@ -65,7 +69,9 @@ def test_a_rect_against_the_closed_form(simulate):
         return sum(i * j * corner((i * width / 2 - X) / 1.5, (j * height / 2 - Y) / 1.5) for i, j in sides)
 
     # Not normalised, so the intensity is the lumens of each square metre.
-    sim = simulate(WALL + light("RectLight", 2e3, "float inputs:width = 3\nfloat inputs:height = 2", at((0, 0, 1.5))), FILES)
+    sim = simulate(
+        WALL + light("RectLight", 2e3, "float inputs:width = 3\nfloat inputs:height = 2", at((0, 0, 1.5))), FILES
+    )
     assert sim.read("/L.inputs:light_intensity") == 12e3
     assert lux(sim) == pytest.approx(2e3 * factor(3, 2), rel=HALF)
     sim.write("/L.inputs:light_width", 0.5)
@@ -93,13 +99,18 @@ def test_a_disk_against_the_closed_form(simulate):
 
 
 @pytest.mark.parametrize("reach", [0, 1.2])
-@pytest.mark.parametrize("camera", [front_camera(EXPOSURE), prim("Camera", "C", EXPOSURE, "float horizontalAperture = 40", at((0, 0, 10)))], ids=["orthographic", "perspective"])
+@pytest.mark.parametrize(
+    "camera",
+    [front_camera(EXPOSURE), prim("Camera", "C", EXPOSURE, "float horizontalAperture = 40", at((0, 0, 10)))],
+    ids=["orthographic", "perspective"],
+)
 def test_200_lights_add_up_and_cost_only_where_they_reach(simulate, camera, reach):
     places = np.random.default_rng(5).uniform((-4.5, -4.5, 0.5), (4.5, 4.5, 1), (200, 3))
     small = NORMALIZE, "float inputs:radius = 0.01", f"float lunco:light:range = {reach}"
     lamps = "".join(light("SphereLight", 500, *small, at(place), name=f"L{n}") for n, place in enumerate(places))
     expected = sum(
-        point(500, x, y, z) * (np.clip(1 - (((X - x) ** 2 + (Y - y) ** 2 + z**2) / reach**2) ** 2, 0, 1) ** 2 if reach else 1)
+        point(500, x, y, z)
+        * (np.clip(1 - (((X - x) ** 2 + (Y - y) ** 2 + z**2) / reach**2) ** 2, 0, 1) ** 2 if reach else 1)
         for x, y, z in places
     )
     picture = linear(simulate(metered() + camera + lamps, FILES), (41, 41))
@@ -113,6 +124,9 @@ def test_suns_and_even_domes_add_up(simulate):
     hidden = light("DistantLight", 900, 'token visibility = "invisible"', name="C")
     sim = simulate(WALL + suns + hidden + light("DomeLight", 50), FILES)
     assert lux(sim) == pytest.approx(150 + 100 + 50 * math.pi, rel=HALF)
+    sim.write("/C.inputs:visible", 1)
+    sim.write("/L.inputs:visible", 0)
+    assert lux(sim) == pytest.approx(150 + 100 + 900, rel=HALF)
 
 
 def sky(*lines, kind="DomeLight", intensity=1024):
@@ -144,12 +158,18 @@ def test_a_panorama_is_the_background(simulate, dome, up, seen):
     camera = prim("Camera", "C", EXPOSURE, "float horizontalAperture = 100")
     rays = np.dstack(seen(X, Y, np.full_like(X, -4))) / np.sqrt(X**2 + Y**2 + 16)[..., np.newaxis]
     # 8 bits, and beside a pole half of one of the 64 rows.
-    assert linear(simulate(dome + camera, metadata={"upAxis": f'"{up}"'}), (41, 41))[..., :3] == pytest.approx(2 + rays, abs=4 / 256 + math.pi / 128)
+    assert linear(simulate(dome + camera, metadata={"upAxis": f'"{up}"'}), (41, 41))[..., :3] == pytest.approx(
+        2 + rays, abs=4 / 256 + math.pi / 128
+    )
 
 
 def test_an_even_dome_is_seen_only_if_it_asks_and_a_png_is_srgb(simulate):
     write_grey("grey.png", 188)
-    for lines, expected in [("", 0), ("bool lunco:light:background = true", 1), ("asset inputs:texture:file = @grey.png@", 0.5029)]:
+    for lines, expected in [
+        ("", 0),
+        ("bool lunco:light:background = true", 1),
+        ("asset inputs:texture:file = @grey.png@", 0.5029),
+    ]:
         sim = simulate(light("DomeLight", 1024, lines) + front_camera(EXPOSURE))
         assert linear(sim, (4, 4))[..., :3] == pytest.approx(expected, rel=HALF)
 
@@ -172,7 +192,15 @@ def surface(simulate, lights):
     sim = simulate(WALL + lights, {"meter.wgsl": SURFACE})
 
     def colour(**settings):
-        for name, value in {"albedo": 0, "roughness": 0, "metallic": 0, "ior": 1.5, "occlusion": 1, "clearcoat": 0, **settings}.items():
+        for name, value in {
+            "albedo": 0,
+            "roughness": 0,
+            "metallic": 0,
+            "ior": 1.5,
+            "occlusion": 1,
+            "clearcoat": 0,
+            **settings,
+        }.items():
             sim.write(f"/Wall.inputs:{name}", value)
         return linear(sim, (3, 3))[1, 1, 0]
 

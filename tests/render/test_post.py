@@ -59,15 +59,28 @@ def yard(*lights, place=(0, 0, 0), exposure=-8):
         thing("Sphere", "Red", (0.7, 0.1, 0.1), at((2.4, 1, 0)), roughness=0.3),
         *(thing("Cube", f"Post{n}", (0.8,) * 3, at((n * 2 - 1, 0.4, 3), scale=(0.04, 0.4, 0.04))) for n in (0, 1)),
         thing("Cube", "Bar", (0.2, 0.6, 1), at((0, 0.8, 3), scale=(1.1, 0.04, 0.04)), glow=12),
-        prim("Camera", "Camera", lens, at((0, 3, 9), (-15, 0, 0))),
+        prim("Camera", "Camera", lens, at((0, 2.5, 10), (-9, 0, 0))),
     ]
     return LOOKS + prim("Xform", "Yard", at(place), *parts, *lights)
 
 
-SUN = light("DistantLight", 1500, at(rotate=(-20, 60, 0)), name="Sun") + light("DomeLight", 10)
+SUN = light("DistantLight", 1500, at(rotate=(-20, 60, 0)), name="Sun") + light("DomeLight", 10, name="Fill")
 LAMPS = (
-    light("SphereLight", 2e5, "float inputs:shaping:cone:angle = 22\nfloat inputs:shaping:cone:softness = 0.3", at((-2.4, 5, 1), (-90, 0, 0)), name="Spot", apis=["ShapingAPI"])
-    + light("RectLight", 2e3, "float inputs:width = 4\ncolor3f inputs:color = (0.4, 0.6, 1)", at((5, 0.6, 1), (0, 90, 0)), name="Rect")
+    light(
+        "SphereLight",
+        2e5,
+        "float inputs:shaping:cone:angle = 22\nfloat inputs:shaping:cone:softness = 0.3",
+        at((-2.4, 5, 1), (-90, 0, 0)),
+        name="Spot",
+        apis=["ShapingAPI"],
+    )
+    + light(
+        "RectLight",
+        2e3,
+        "float inputs:width = 4\ncolor3f inputs:color = (0.4, 0.6, 1)",
+        at((5, 0.6, 1), (0, 90, 0)),
+        name="Rect",
+    )
     + light("SphereLight", 4e4, "float lunco:light:range = 5\ncolor3f inputs:color = (1, 0.5, 0.2)", at((0, 1.5, -4)))
 )
 

@@ -53,6 +53,12 @@ def test_what_casts_none(simulate, on_sun, on_post):
     assert from_above(simulate, sun(30, on_sun), post(on_post))[X > -2.9] == pytest.approx(1, rel=HALF)
 
 
+def test_instances_cast_shadows(simulate):
+    places = "int[] protoIndices = [0, 0]\npoint3f[] positions = [(0, -2, 0), (0, 2, 0)]\nrel prototypes = </Many/Post>"
+    lit = from_above(simulate, sun(45), prim("PointInstancer", "Many", places, post()))
+    assert (1 - lit[X > -3]).sum() * PIXEL**2 == pytest.approx(2, abs=4 * PIXEL)
+
+
 def test_each_sun_casts_its_own_and_so_does_what_is_out_of_view(simulate):
     tower = post(place=(-50, 0), height=40)
     other = prim("Cube", "Other", at((0, -50, 20), scale=(0.5, 0.5, 20)))
@@ -82,7 +88,9 @@ def walker(x=0.0, y=0.0, height=2.0):
 def test_nothing_shadows_itself(simulate, elevation):
     lit = lux(simulate(metered(side=2e4) + sun(elevation, azimuth=130, angle=0.53) + walker(), FILES, Z_UP), (128, 128))
     assert lit[64:] == pytest.approx(1000, rel=HALF)
-    ball = material("Look", "meter.wgsl") + shaded("Ball", "double radius = 1.5", at((4, 0, 2)), kind="Sphere") + walker()
+    ball = (
+        material("Look", "meter.wgsl") + shaded("Ball", "double radius = 1.5", at((4, 0, 2)), kind="Sphere") + walker()
+    )
     shadowed, bare = (
         lux(simulate(ball + sun(elevation, line, azimuth=130), FILES, Z_UP), (128, 128))
         for line in ("", "bool inputs:shadow:enable = false")
