@@ -65,7 +65,9 @@ class Renderer:
         gprims, eye = self._scene.gprims, view.pose[:3, 3]
         world = self._sinks.world_matrices(slots)
         world[:, :3, 3] -= eye
-        draws = self.batches.prepare(slots, world, only)
+        # Shadow maps are fitted to everything, so that leaving a gprim out does not move the edges of others' shadows.
+        everything = self.batches.prepare(slots, world, None)
+        draws = everything if only is None else self.batches.prepare(slots, world, only)
         aspect, back, turn = size[0] / size[1], view.pose[:3, 2], np.eye(4)
         turn[:3, :3] = view.pose[:3, :3].T
         clip_from_eye = view.projection(aspect) @ turn
@@ -75,7 +77,7 @@ class Renderer:
 
         encoder = get_device().create_command_encoder()
         suns = self._lights.place(slots, world, self._sinks.visible(slots))
-        shadow_layers = self._shadows.encode(encoder, self.batches.buffer, draws, suns, view, size)
+        shadow_layers = self._shadows.encode(encoder, self.batches.buffer, draws, everything, suns, view, size)
         lighting = self._lights.upload(shadow_layers, view, aspect)
         upload(self._view, [*clip_from_eye.T.flat, *eye, view.exposure, *back, view.orthographic, *size, *lighting])
 

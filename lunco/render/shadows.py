@@ -57,6 +57,7 @@ class Shadows:
         encoder: Any,
         instances: Any,
         draws: Sequence[Draw],
+        receivers: Sequence[Draw],
         suns: Mapping[int, Array],
         view: View,
         size: tuple[int, int],
@@ -69,7 +70,8 @@ class Shadows:
             return {}
         texels = int(np.clip(-(-3 * max(size) // 1024) * 512, *_TEXELS))
         most = min(MOST_CASCADES, max(1, _LAYERS // len(suns)))
-        slices = visible_slices(view, size[0] / size[1], np.array([draw.bounds for draw in draws]), most)
+        boxes = np.array([draw.bounds for draw in receivers if np.isfinite(draw.bounds).all()]).reshape(-1, 2, 3)
+        slices = visible_slices(view, size[0] / size[1], boxes, most)
         casters, anchor = np.array([draw.bounds for draw in casting]), self._anchor - view.pose[:3, 3]
         cascades: list[Cascade] = []
         layers = {}
