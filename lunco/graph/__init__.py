@@ -3,7 +3,7 @@
 from lunco.graph.connection import SimConnection
 from lunco.graph.conversion import Conversion
 from lunco.graph.engine import Engine, Snapshot
-from lunco.graph.participant import Participant
+from lunco.graph.participant import Alarm, Participant
 from lunco.graph.ports import Port, PortLayout, PortRegistry, PortSpec, Role
 from lunco.graph.routines import Stimulus
 from lunco.graph.schedule import Loop, Schedule, make_schedule
@@ -11,6 +11,7 @@ from lunco.graph.tape import INCLUDE, Frame, Routine
 
 __all__ = [
     "INCLUDE",
+    "Alarm",
     "Conversion",
     "Engine",
     "Frame",

@@ -3,10 +3,23 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 
 from lunco.graph.ports import PortRegistry
 from lunco.graph.tape import Frame, Routine
+
+
+@dataclass(frozen=True)
+class Alarm:
+    """An event that happens whenever a slot rises to 0.5 or more."""
+
+    slot: int
+    prim: str
+    name: str
+    severity: str = "info"
+    #: The second prim that it concerns, if there is one.
+    other: str = ""
 
 
 class Participant(ABC):
@@ -32,6 +45,10 @@ class Participant(ABC):
     def late(self) -> Mapping[int, Collection[int]]:
         """Like `feedthrough`, for outputs that ought to follow inputs at once but do so only after the next advance."""
         return {}
+
+    def alarms(self) -> Iterable[Alarm]:
+        """The events that it gives. Called after `declare`."""
+        return ()
 
     def start(self, frame: Frame) -> None:
         """Go to time 0, with parameters from the slots. Called again whenever time 0 is given new values."""

@@ -3,6 +3,6 @@
 `lunco.rigid.world` imports MuJoCo, so it is imported only for a stage that has physics.
 """
 
-from lunco.rigid.read import read_scene
+from lunco.rigid.read import read_scene, report_unread
 
-__all__ = ["read_scene"]
+__all__ = ["read_scene", "report_unread"]

@@ -1,17 +1,16 @@
-"""Reads joints, and arranges the bodies that they join into trees."""
+"""Reads joints."""
 
 from __future__ import annotations
 
 import math
-from collections import defaultdict
-from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from pxr import Usd
+from pxr import Usd, UsdPhysics
 
-from lunco.rigid.bodies import owner, pose_of
-from lunco.rigid.scene import AXES, Array, Body, Drive, Joint, Link, inverse, rotation
+from lunco.rigid.owners import owner, pose_of
+from lunco.rigid.poses import AXES, Array, inverse, rotation
 from lunco.stage import Stage, applied_schemas
 
 _KINDS: dict[str, Literal["fixed", "revolute", "prismatic"]] = {
@@ -19,7 +18,33 @@ _KINDS: dict[str, Literal["fixed", "revolute", "prismatic"]] = {
     "PhysicsRevoluteJoint": "revolute",
     "PhysicsPrismaticJoint": "prismatic",
 }
-_SLACK = 1e-3  # m or rad by which a joint's two frames may disagree without a warning
+SLACK = 1e-3  # m or rad by which a joint's two frames may disagree without a warning
+
+
+@dataclass(frozen=True)
+class Drive:
+    """Exerts `stiffness × (target − x) + damping × (velocity − v)`, up to `limit`, in m and N or rad and N·m."""
+
+    stiffness: float
+    damping: float
+    target: float
+    velocity: float
+    limit: float
+    #: Whether the gains are per unit of the inertia that the joint moves.
+    per_inertia: bool
+
+
+@dataclass(frozen=True)
+class Joint:
+    path: str
+    kind: Literal["fixed", "revolute", "prismatic"]
+    #: None stands for the world.
+    bodies: tuple[str | None, str | None]
+    #: The joint's frame as each body carries it, in the authored pose.
+    poses: tuple[Array, Array]
+    axis: Array
+    limits: tuple[float, float]
+    drive: Drive | None
 
 
 def drive_name(prim: Usd.Prim) -> str | None:
@@ -44,12 +69,13 @@ def read_joint(stage: Stage, prim: Usd.Prim) -> Joint:
     )
     if limits[0] > limits[1]:
         raise stage.refusal(prim.GetAttribute("physics:lowerLimit"), "is above the upper limit", "Swap them.")
+    stage.value(prim, "physics:excludeFromArticulation")  # every joint is exact, so it changes nothing
     axis = AXES[stage.choice(prim, "physics:axis", "X", AXES)]
     poses = _frame(stage, prim, first, 0), _frame(stage, prim, second, 1)
     joint = Joint(str(prim.GetPath()), kind, bodies, poses, axis, limits, _drive(stage, prim, unit))
     apart = inverse(poses[0] @ motion(joint, coordinate(joint))) @ poses[1]
     gap, twist = math.hypot(*apart[:3, 3]), math.acos(min(1, max(-1, (np.trace(apart) - 2) / 2)))
-    if max(gap, twist) > _SLACK:
+    if max(gap, twist) > SLACK:
         stage.warn(
             prim,
             f"its two frames are {gap:.3g} m and {math.degrees(twist):.3g}° apart, so its bodies are snapped together",
@@ -99,7 +125,7 @@ def coordinate(joint: Joint) -> float:
     angle = math.atan2(np.cross(across, turned) @ joint.axis, across @ turned)
     low, high = joint.limits
     turns = (angle, angle + math.tau, angle - math.tau)
-    return next((turn for turn in turns if low - _SLACK <= turn <= high + _SLACK), angle)
+    return next((turn for turn in turns if low - SLACK <= turn <= high + SLACK), angle)
 
 
 def motion(joint: Joint, amount: float) -> Array:
@@ -112,68 +138,10 @@ def motion(joint: Joint, amount: float) -> Array:
     return result
 
 
-def _link(stage: Stage, body: Body, joint: Joint | None, parent: Link | None) -> Link:
-    """A jointed body with no velocity of its own moves with its parent."""
-    centre = (body.pose @ [*body.centre, 1])[:3]
-    spin, velocity = (np.zeros(3) if given is None else given for given in (body.spin, body.velocity))
-    if not joint:
-        return Link(body, None, 0.0, np.concatenate([spin, velocity - np.cross(spin, centre)]))
-
-    def at_centre(twist: Array) -> Array:
-        return np.asarray(twist[3:] + np.cross(twist[:3], centre))
-
-    twist, rate = parent.twist if parent else np.zeros(6), 0.0
-    if joint.kind != "fixed":
-        up = int(joint.bodies[0] == body.path)
-        axis = joint.poses[up][:3, :3] @ joint.axis * (-1 if up else 1)
-        turning = joint.kind == "revolute"
-        unit = np.concatenate([axis, np.cross(joint.poses[up][:3, 3], axis)] if turning else [0 * axis, axis])
-        if turning and body.spin is not None:
-            rate = float(axis @ (spin - twist[:3]))
-        elif body.velocity is not None and (swing := at_centre(unit)) @ swing > 1e-12:
-            rate = float(swing @ (velocity - at_centre(twist)) / (swing @ swing))
-        twist = twist + rate * unit
-    for name, given, found in (
-        ("velocity", body.velocity, at_centre(twist)),
-        ("angularVelocity", body.spin, twist[:3]),
-    ):
-        if given is not None and not np.allclose(given, found, _SLACK, _SLACK):
-            message = f"is not what {joint.path} allows, so the body starts with the nearest motion that it does"
-            stage.diagnostics.warning(stage.place(f"{body.path}.physics:{name}"), message, "Make the two agree.")
-    return Link(body, joint, rate, twist)
-
-
-def arrange(stage: Stage, bodies: Sequence[Body], joints: Sequence[Joint]) -> list[Link]:
-    """Trees from the world, then from kinematic bodies, then from a body with a velocity or that is no body1."""
-    by_path = {body.path: body for body in bodies}
-    touching: dict[str | None, list[Joint]] = defaultdict(list)
-    for joint in joints:
-        if all(path is None or path in by_path for path in joint.bodies):
-            for path in joint.bodies:
-                touching[path].append(joint)
-    children = {joint.bodies[1] for joint in joints}
-    links = {body.path: _link(stage, body, None, None) for body in bodies if body.kinematic}
-    used: set[str] = set()
-
-    def grow(root: str | None) -> None:
-        queue = [root]
-        for parent in queue:
-            for joint in touching[parent]:
-                child = joint.bodies[joint.bodies[0] == parent]
-                if joint.path in used:
-                    continue
-                used.add(joint.path)
-                if child is None or child in links:
-                    remedy = "Closed loops are not supported. Remove one joint of the loop."
-                    stage.diagnostics.error(stage.place(joint.path), "closes a loop of joints", remedy)
-                else:
-                    links[child] = _link(stage, by_path[child], joint, links.get(parent or ""))
-                    queue.append(child)
-
-    for root in (None, *links):
-        grow(root)
-    for body in sorted(bodies, key=lambda b: (b.velocity is None and b.spin is None, b.path in children, -b.mass)):
-        if body.path not in links:
-            links[body.path] = _link(stage, body, None, None)
-            grow(body.path)
-    return list(links.values())
+def read_joints(stage: Stage) -> list[Joint]:
+    joints = []
+    for prim in stage.prims:
+        with stage.reading(prim):
+            if prim.IsA(UsdPhysics.Joint) and stage.number(prim, "physics:jointEnabled", 1):
+                joints.append(read_joint(stage, prim))
+    return joints

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lunco.rigid.scene import Array, Collider, Shape, inverse
+from lunco.rigid.poses import Array, inverse
+from lunco.rigid.shapes import Collider, Shape
 
 
 def volume(shape: Shape, size: Array) -> float:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Literal
 
 from pxr import Usd
 
-from lunco import fmi, render, rigid, ssp
+from lunco import fmi, render, rigid, solvers, ssp
 from lunco.errors import InputError, refusal
 from lunco.graph import Engine, Participant, Port, PortRegistry, Schedule
 from lunco.native import NoCompilerError
@@ -98,11 +98,12 @@ def assemble(
         expand=ssp.expand_systems,
     )
     settings = {str(address): value for address, value in (values or {}).items()}
-    world = None
-    if physics := rigid.read_scene(stage):
+    world, further = None, solvers.find_solvers(stage)
+    if physics := rigid.read_scene(stage, needed=bool(further)):
         from lunco.rigid.world import World
 
-        world = World(physics, stage.dt)
+        world = World(physics, stage.dt, solvers.read_solvers(stage, physics, further))
+    rigid.report_unread(stage)
     authored = read_authored_ports(stage)
     systems = {str(prim.GetPath()) for prim in stage.prims if ssp.is_system(stage, prim)}
     numbers = numeric_settings(settings)

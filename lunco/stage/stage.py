@@ -21,6 +21,8 @@ from lunco.stage.locate import index_lines
 from lunco.text import read_text, suggest
 
 DEFAULT_TICK_RATE = 60.0
+#: How the names of physics properties start.
+PHYSICS = ("physics:", "physx", "drive:", "limit:")
 
 
 def all_prims(usd: Usd.Stage) -> Iterator[Usd.Prim]:
@@ -66,6 +68,7 @@ class Stage:
         #: Prims that could not be read. Their missing ports need no errors of their own.
         self.refused: set[str] = set()
         self._layers = layers
+        self._asked: set[tuple[Sdf.Path, str]] = set()
         self._lines: dict[str, dict[str, int]] = {}
         self._underlays: dict[Sdf.Layer, Mapping[str, Place]] = {}
         self.file = _shown(layers.file(usd.GetRootLayer()))
@@ -188,9 +191,18 @@ class Stage:
     def warn(self, item: Usd.Object, message: str, remedy: str = "") -> None:
         self.diagnostics.warning(self.place(str(item.GetPath())), message, remedy)
 
+    def _ask(self, prim: Usd.Prim, name: str) -> Usd.Prim:
+        if name.startswith(PHYSICS):
+            self._asked.add((prim.GetPath(), name))
+        return prim
+
+    def was_read(self, prim: Usd.Prim, name: str) -> bool:
+        """Whether a physics property has been asked for through one of the readers below."""
+        return (prim.GetPath(), name) in self._asked
+
     def value(self, prim: Usd.Prim, name: str) -> Any:
         """An attribute's value at time 0, or None. A schema's fallback counts."""
-        attribute = prim.GetAttribute(name)
+        attribute = self._ask(prim, name).GetAttribute(name)
         value, wanted = (attribute.Get(self.start), attribute.GetTypeName()) if attribute else (None, None)
         if value is not None and wanted and type(value) is not type(wanted.defaultValue):
             authored = next((spec.typeName for spec in attribute.GetPropertyStack(self.start)), wanted)
@@ -200,7 +212,7 @@ class Stage:
 
     def vector(self, prim: Usd.Prim, name: str, *widths: int) -> tuple[float, ...] | None:
         """The numbers authored on an attribute at time 0, or None if nothing is authored."""
-        attribute = prim.GetAttribute(name)
+        attribute = self._ask(prim, name).GetAttribute(name)
         if not attribute or not attribute.HasAuthoredValue():
             return None
         found = numbers(self.value(prim, name), attribute.GetTypeName())
@@ -225,17 +237,21 @@ class Stage:
             raise self.refusal(prim.GetAttribute(name), f"is '{value}'", suggest(str(value), choices))
         return default if value is None else str(value)
 
+    def targets(self, prim: Usd.Prim, name: str) -> list[Usd.Prim]:
+        """The prims that a relationship names."""
+        relationship, found = self._ask(prim, name).GetRelationship(name), []
+        for path in relationship.GetTargets() if relationship else ():
+            found.append(self.usd.GetPrimAtPath(path))
+            if not (found[-1] and found[-1].IsActive()):
+                remedy = suggest(str(path), (str(other.GetPath()) for other in self.prims))
+                raise self.refusal(relationship, f"names {path}, which is not on the stage", remedy)
+        return found
+
     def target(self, prim: Usd.Prim, name: str) -> Usd.Prim | None:
         """The one prim that a relationship names, or None if it names none."""
-        relationship = prim.GetRelationship(name)
-        targets = relationship.GetTargets() if relationship else []
-        if len(targets) > 1:
-            raise self.refusal(relationship, f"names {len(targets)} prims", "Name one.")
-        found = self.usd.GetPrimAtPath(targets[0]) if targets else None
-        if targets and not (found and found.IsActive()):
-            remedy = suggest(str(targets[0]), (str(other.GetPath()) for other in self.prims))
-            raise self.refusal(relationship, f"names {targets[0]}, which is not on the stage", remedy)
-        return found
+        if len(found := self.targets(prim, name)) > 1:
+            raise self.refusal(prim.GetRelationship(name), f"names {len(found)} prims", "Name one.")
+        return found[0] if found else None
 
     def asset(self, prim: Usd.Prim, name: str) -> tuple[str, Path] | None:
         """An asset attribute's path as authored and the folder that it starts from, if it is authored."""

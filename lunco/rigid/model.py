@@ -1,0 +1,47 @@
+"""Builds the MuJoCo model of a scene."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from lunco.errors import RunError
+from lunco.rigid.geoms import add_colliders
+from lunco.rigid.linkage import add_links
+from lunco.rigid.part import Draft, Part
+from lunco.rigid.scene import Scene
+
+
+def build_model(scene: Scene, dt: float, parts: Sequence[Part]) -> Any:
+    """Bodies and joints are named by their prims' paths."""
+    spec = mujoco.MjSpec()
+    spec.compiler.degree = False
+    spec.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_FALSE
+    spec.memory = (16 << 20) + (256 << 10) * len(scene.colliders)
+    option = spec.option
+    option.timestep = dt / scene.substeps
+    option.gravity = scene.gravity
+    option.integrator = mujoco.mjtIntegrator.mjINT_DISCRETE  # implicit in stiffness: stiff legs stay stable
+    option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
+    option.impratio = 10
+    disable, enable = mujoco.mjtDisableBit, mujoco.mjtEnableBit
+    # Mass properties change during a run, so nothing may rely on their compiled values: the midphase keeps
+    # boxes about the centre of mass, and the approximate constraint diagonal keeps inverse masses.
+    option.disableflags = disable.mjDSBL_AUTORESET | disable.mjDSBL_FILTERPARENT | disable.mjDSBL_MIDPHASE
+    option.enableflags = enable.mjENBL_DIAGEXACT
+
+    draft = Draft(spec, {None: (spec.worldbody, np.eye(4))})
+    add_links(draft, scene)
+    add_colliders(draft, scene)
+    for part in parts:
+        part.extend(draft)
+    try:
+        model = spec.compile()
+    except ValueError as error:
+        raise RunError(f"the rigid solver refused the scene: {error}") from None
+    model.body_sameframe[:] = model.geom_sameframe[:] = mujoco.mjtSameFrame.mjSAMEFRAME_NONE
+    model.geom_margin[:] = -1e-9  # so that rounding does not decide whether things that just touch are in contact
+    return model

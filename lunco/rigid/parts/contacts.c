@@ -1,0 +1,33 @@
+/* Colliders' contact ports. */
+#include "step.h"
+
+/* Just above MuJoCo's floor for a contact's softness, which it reaches if no force can open the contact. */
+static const double IMMOVABLE = 2e-15;
+
+typedef struct { double contact, force, force_peak; } Ports;
+
+typedef struct {
+    int64_t n_colliders;
+    const int64_t *colliders; /* their first slots */
+    const int64_t *of_geom;   /* the same by geom; -1 for one that is no collider's */
+} Contacts;
+
+HOOK(finish, Contacts) {
+    const mjData *d = step->d;
+    EACH(const int64_t, slot, colliders) {
+        Ports *own = (Ports *)(step->slots + *slot);
+        *own = (Ports){0, 0, step->substep ? own->force_peak : 0};
+    }
+    for (int number = 0; number < d->ncon; number++) {
+        const mjContact *contact = &d->contact[number];
+        if (contact->efc_address >= 0 && d->efc_R[contact->efc_address] < IMMOVABLE) return 1 + number;
+        double force[6];
+        MJ(mj_contactForce)(step->m, d, number, force);
+        for (int side = 0; side < 2; side++) {
+            if (contact->geom[side] < 0 || self->of_geom[contact->geom[side]] < 0) continue;
+            Ports *own = (Ports *)(step->slots + self->of_geom[contact->geom[side]]);
+            own->contact = 1, own->force += force[0], own->force_peak = fmax(own->force_peak, own->force);
+        }
+    }
+    return 0;
+}

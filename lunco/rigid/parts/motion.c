@@ -1,0 +1,91 @@
+/* Bodies' inputs and outputs. motion.py has the ports. */
+#include "step.h"
+
+typedef struct {
+    double position[3], quat[4], velocity[3], angvel[3], acceleration[3], speed, angles[3], state_valid, acceleration_valid;
+    double mass[7]; /* with three moments and a centre */
+    union {
+        struct { double force[3], torque[3], force_local[3], new_mass[7]; };
+        double new_position[3];
+    };
+} Ports;
+
+typedef struct {
+    int64_t slot, id, has_inputs;
+    double products[3]; /* the inertia's xy, xz and yz */
+} Body;
+
+typedef struct {
+    int64_t z_up, n_bodies;
+    const Body *bodies;
+} Motion;
+
+static Ports *ports_of(const Step *step, const Body *body) { return (Ports *)(step->slots + body->slot); }
+
+static int take_mass(mjModel *m, int64_t body, const double *p, const double *wanted, double *present) {
+    if (!(wanted[0] > 0)) return 0;
+    if (wanted[1] != present[1] || wanted[2] != present[2] || wanted[3] != present[3]) {
+        const double tensor[9] = {wanted[1], p[0], p[1], p[0], wanted[2], p[2], p[1], p[2], wanted[3]};
+        double axes[9], *moments = m->body_inertia + 3 * body;
+        MJ(mju_eig3)(moments, axes, m->body_iquat + 4 * body, tensor);
+        if (!(moments[0] > 0 && moments[1] > 0 && moments[2] > 0)) return 0;
+    }
+    const double change = wanted[0] - present[0];
+    m->body_mass[body] = wanted[0];
+    copy(m->body_ipos + 3 * body, wanted + 4, 3);
+    for (; body && change; body = m->body_parentid[body]) m->body_subtreemass[body] += change;
+    copy(present, wanted, 7);
+    return 1;
+}
+
+HOOK(take_inputs, Motion) {
+    EACH(const Body, body, bodies) {
+        Ports *own = ports_of(step, body);
+        const int mocap = step->m->body_mocapid[body->id];
+        if (!body->has_inputs) continue;
+        if (mocap >= 0) copy(step->d->mocap_pos + 3 * mocap, own->new_position, 3);
+        else if (!take_mass(step->m, body->id, body->products, own->new_mass, own->mass)) return 1 + (body - self->bodies);
+    }
+    return 0;
+}
+
+HOOK(load, Motion) {
+    EACH(const Body, body, bodies) {
+        if (!body->has_inputs || step->m->body_mocapid[body->id] >= 0) continue;
+        const Ports *own = ports_of(step, body);
+        double force[3];
+        rotate(force, step->d->xmat + 9 * body->id, own->force_local);
+        add_scaled(force, force, own->force, 1);
+        push(step, body->id, NULL, force, own->torque);
+    }
+    return 0;
+}
+
+/* Yaw about up, then pitch about x, then roll. A Z-up stage gives the angles of its Y-up twin. */
+static void yaw_pitch_roll(double *out, const double *q, int64_t z_up) {
+    const double w = q[0], x = q[1], y = z_up ? q[3] : q[2], z = z_up ? -q[2] : q[3];
+    const double across = 2 * (x * y + w * z), upright = 1 - 2 * (x * x + z * z);
+    out[0] = atan2(2 * (x * z + w * y), 1 - 2 * (x * x + y * y));
+    out[1] = atan2(2 * (w * x - y * z), sqrt(across * across + upright * upright));
+    out[2] = atan2(across, upright);
+}
+
+HOOK(publish, Motion) {
+    const mjData *d = step->d;
+    const double dt = step->frame->dt;
+    EACH(const Body, body, bodies) {
+        Ports *own = ports_of(step, body);
+        const double *position = d->xpos + 3 * body->id, *quat = d->xquat + 4 * body->id;
+        double velocity[3];
+        velocity_at(step, velocity, body->id, position);
+        for (int i = 0; i < 3 && !step->fresh; i++) {
+            if (step->m->body_mocapid[body->id] >= 0) velocity[i] = (position[i] - own->position[i]) / dt;
+            own->acceleration[i] = (velocity[i] - own->velocity[i]) / dt, own->acceleration_valid = 1;
+        }
+        copy(own->position, position, 3), copy(own->quat, quat, 4);
+        copy(own->velocity, velocity, 3), copy(own->angvel, d->cvel + 6 * body->id, 3);
+        own->speed = norm(velocity);
+        yaw_pitch_roll(own->angles, quat, self->z_up);
+    }
+    return 0;
+}

@@ -1,0 +1,99 @@
+"""Bodies' ports."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lunco.graph import Frame, PortLayout, PortRegistry, PortSpec, Role
+from lunco.native import Struct
+from lunco.rigid.bodies import Body
+from lunco.rigid.linkage import reset_links
+from lunco.rigid.part import Part, table, vector_port
+from lunco.rigid.scene import Scene
+
+
+def _mass_properties(role: Role) -> list[PortSpec]:
+    return [
+        PortSpec("mass", role, "kg"),
+        vector_port("inertia", role, "kg.m2", "about the centre of mass, body axes", ("xx", "yy", "zz")),
+        vector_port("com", role, "m", "centre of mass, body frame"),
+    ]
+
+
+_OUT, _IN = Role.OUTPUT, Role.COMMAND
+_STATE = [
+    vector_port("position", _OUT, "m", "of the body's origin, world"),
+    vector_port("quat", _OUT, "1", "orientation, body to world", "wxyz"),
+    vector_port("velocity", _OUT, "m/s", "of the body's origin, world"),
+    vector_port("angvel", _OUT, "rad/s", "world"),
+    vector_port("acceleration", _OUT, "m/s2", "velocity differenced over the last tick, world"),
+    PortSpec("speed", _OUT, "m/s"),
+    *(PortSpec(name, _OUT, "rad") for name in ("yaw", "pitch", "roll")),
+    PortSpec("state_valid", _OUT, default=(1.0,)),
+    PortSpec("acceleration_valid", _OUT, description="0 until a tick has been completed"),
+    *_mass_properties(_OUT),
+]
+
+BODY = PortLayout(
+    [
+        *_STATE,
+        vector_port("force", _IN, "N", "at the centre of mass, world"),
+        vector_port("torque", _IN, "N.m", "world"),
+        vector_port("force_local", _IN, "N", "at the centre of mass, body axes"),
+        *_mass_properties(_IN),
+    ]
+)
+KINEMATIC_BODY = PortLayout([*_STATE, vector_port("position", _IN, "m", "of the body's origin, world")])
+ANCHOR = PortLayout(_STATE)
+
+_MASS_ARRAYS = ("body_mass", "body_subtreemass", "body_inertia", "body_iquat", "body_ipos")
+
+
+class Motion(Part):
+    code = Path(__file__).with_suffix(".c")
+
+    def __init__(self, scene: Scene) -> None:
+        super().__init__("bodies")
+        self._scene = scene
+        self._anchors = {path for link in scene.links if link.joint for path in link.joint.bodies}
+
+    def _layout(self, body: Body) -> PortLayout:
+        if not body.kinematic:
+            return BODY
+        return ANCHOR if body.path in self._anchors else KINEMATIC_BODY
+
+    def declare(self, ports: PortRegistry) -> None:
+        for body in self._scene.bodies:
+            own = {"mass": [body.mass], "inertia": np.diag(body.inertia), "com": body.centre}
+            values: dict[str, Any] = {f"{side}:{key}": own[key] for key in own for side in ("inputs", "outputs")}
+            self.give(ports, body.path, self._layout(body), values | {"inputs:position": body.pose[:3, 3]})
+            if self._layout(body) is ANCHOR:
+                names = set(KINEMATIC_BODY.entries) - set(ANCHOR.entries)
+                reason = "is not supported on a kinematic body that carries a joint"
+                ports.withhold(body.path, names, reason, "Move the body with a driven prismatic joint.")
+
+    def caveats(self) -> Mapping[int, str]:
+        firsts = (slot for slot, layout in self.blocks.values() if layout is KINEMATIC_BODY)
+        offset = KINEMATIC_BODY.offset("inputs:position")
+        return {
+            first + offset + n: "moves the body in jumps that carry no riders" for first in firsts for n in range(3)
+        }
+
+    def bind(self, model: Any, data: Any) -> Struct:
+        self.state = [getattr(model, name) for name in _MASS_ARRAYS]
+        rows = (
+            (self.slot(b.path), model.body(b.path).id, self._layout(b) is not ANCHOR, b.inertia.flat[[1, 2, 5]])
+            for b in self._scene.bodies
+        )
+        bodies = table(rows, slot=int, id=int, has_inputs=int, products=(float, 3))
+        return Struct(self._scene.z_up, len(bodies), bodies)
+
+    def reset(self, model: Any, data: Any, frame: Frame) -> None:
+        reset_links(self._scene, data)
+
+    def explain(self, status: int, model: Any, data: Any) -> str:
+        return f"{self._scene.bodies[status - 1].path} was given a mass or inertia that is not positive"

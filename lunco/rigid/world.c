@@ -1,0 +1,125 @@
+/* One tick of the rigid solver: MuJoCo's stages, with the parts' hooks between them. Both runners call it. */
+#include <setjmp.h>
+
+#include "step.h"
+
+enum { TAKE_INPUTS, PREPARE, LOAD, AIM, REVIEW, FINISH, PUBLISH, HOOKS };
+enum { UNSTABLE = 1, SOLVER_ERROR, RESTLESS, PART_FAILED, MOST_ATTEMPTS = 1000 };
+
+typedef struct {
+    void *context;
+    int64_t (*hooks[HOOKS])(void *context, Step *step);
+} Part;
+
+typedef struct {
+    mjModel *m;
+    mjData *d;
+    int64_t substeps;
+    int64_t n_parts;
+    const Part *parts;
+    double *before;       /* room for positions, velocities and the solver's first guess */
+    int64_t *constrained; /* whether the last substep had constraints, which makes Runge-Kutta not worth trying */
+    int64_t *failure;     /* the part that failed, and its status */
+} World;
+
+#define TRY(work) \
+    do { \
+        const int64_t status_ = (work); \
+        if (status_) return status_; \
+    } while (0)
+
+static int64_t run(const World *self, int hook, Step *step) {
+    EACH(const Part, part, parts)
+        if (part->hooks[hook] && (self->failure[1] = part->hooks[hook](part->context, step)))
+            return self->failure[0] = part - self->parts, PART_FAILED;
+    return 0;
+}
+
+static int64_t check(const mjData *d) {
+    for (int i = 0; i < mjNWARNING; i++)
+        if (d->warning[i].number) return UNSTABLE;
+    return 0;
+}
+
+/* Runge-Kutta keeps the energy that the implicit method loses, but serves only while nothing is constrained. */
+static int64_t attempt(const World *self, Step *step) {
+    mjModel *m = self->m;
+    mjData *d = self->d;
+    memset(d->xfrc_applied, 0, 6 * m->nbody * sizeof(double)), memset(d->qfrc_applied, 0, m->nv * sizeof(double));
+    TRY(run(self, PREPARE, step));
+    m->opt.integrator = step->smooth ? mjINT_RK4 : mjINT_DISCRETE;
+    MJ(mj_step1)(m, d);
+    TRY(check(d));
+    if (!(step->smooth && d->nefc)) {
+        TRY(run(self, LOAD, step));
+        TRY(run(self, AIM, step));
+        if (!step->smooth) MJ(mj_step2)(m, d);
+        else MJ(mj_forwardSkip)(m, d, mjSTAGE_VEL, 1), MJ(mj_checkAcc)(m, d), MJ(mj_RungeKutta)(m, d, 4);
+        TRY(check(d));
+    }
+    if (!(step->smooth && d->nefc)) return run(self, REVIEW, step);
+    step->smooth = 0, step->again = 1;
+    return 0;
+}
+
+static int64_t substep(const World *self, Step *step) {
+    const mjModel *m = self->m;
+    mjData *d = self->d;
+    double *qpos = self->before, *qvel = qpos + m->nq, *guess = qvel + m->nv;
+    copy(qpos, d->qpos, m->nq), copy(qvel, d->qvel, m->nv), copy(guess, d->qacc_warmstart, m->nv);
+    step->smooth = !*self->constrained;
+    for (step->attempt = 0; step->attempt < MOST_ATTEMPTS; step->attempt++) {
+        step->again = 0, d->time = step->time;
+        TRY(attempt(self, step));
+        if (!step->again) return *self->constrained = d->nefc > 0, run(self, FINISH, step);
+        copy(d->qpos, qpos, m->nq), copy(d->qvel, qvel, m->nv), copy(d->qacc_warmstart, guess, m->nv);
+    }
+    return RESTLESS;
+}
+
+/* After a step MuJoCo's poses lag, so they are worked out anew. */
+static int64_t show(const World *self, Step *step) {
+    MJ(mj_kinematics)(self->m, self->d), MJ(mj_comPos)(self->m, self->d), MJ(mj_comVel)(self->m, self->d);
+    return run(self, PUBLISH, step);
+}
+
+static int64_t tick(const World *self, Step *step) {
+    const Frame *frame = step->frame;
+    TRY(run(self, TAKE_INPUTS, step));
+    for (; step->substep < self->substeps; step->substep++) {
+        step->time = frame->tick * frame->dt + step->substep * step->h;
+        TRY(substep(self, step));
+    }
+    step->time = (frame->tick + 1) * frame->dt;
+    return show(self, step);
+}
+
+/* Left alone, an error inside MuJoCo ends the process. During a step it comes back here instead. */
+static _Thread_local jmp_buf *escape;
+static mjfLogHandler next_handler;
+
+static void handle(const mjLogMessage *message) {
+    if (escape && message->level == mjLOG_ERROR) longjmp(*escape, 1);
+    if (next_handler) next_handler(message);
+}
+
+LUNCO_EXPORT void catch_errors(void) {
+    const mjfLogHandler previous = MJ(mju_setLogHandler)(handle);
+    if (previous != handle) next_handler = previous;
+}
+
+static int64_t guarded(int64_t (*work)(const World *, Step *), const World *self, Frame *frame) {
+    Step step = {self->m, self->d, frame, frame->slots, self->m->opt.timestep, frame->tick * frame->dt,
+                 .substeps = self->substeps, .fresh = work == show};
+    jmp_buf here;
+    volatile int64_t status = SOLVER_ERROR;
+    escape = &here;
+    if (!setjmp(here)) status = work(self, &step);
+    escape = NULL;
+    return status;
+}
+
+LUNCO_EXPORT int64_t advance(const World *self, Frame *frame) { return guarded(tick, self, frame); }
+
+/* The outputs for a state that was set, not stepped to. */
+LUNCO_EXPORT int64_t publish_state(const World *self, Frame *frame) { return guarded(show, self, frame); }
