@@ -153,7 +153,7 @@ class World(Participant):
     def _explain(self, status: int) -> str:
         built = self.built
         if status == _PART_FAILED:
-            return self.parts[built.failure[0]].explain(int(built.failure[1]), built.model, built.data)
+            return self.parts[int(built.failure[0])].explain(int(built.failure[1]), built.model, built.data)
         return explain_failure(status, built.model, built.data)
 
     def save(self) -> object:

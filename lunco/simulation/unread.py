@@ -2,41 +2,29 @@
 
 from __future__ import annotations
 
+import functools
 from collections import defaultdict
 
 from pxr import Usd
 
 from lunco.graph import PortRegistry
-from lunco.simulation import requirements
 from lunco.stage import Stage, applied_schemas
 from lunco.stage.authored import WIRE_OPTIONS
+from lunco.stage.vocabulary import vocabulary
 from lunco.text import counted, suggest
 
-#: The `lunco:` attributes that are read, by the schema or type that they belong to. "" is any prim.
-_VOCABULARY = {
+#: The `lunco:` attributes that are read though they are in no schema, by the type that they belong to. "" is any prim.
+_LOOSE = {
     "": ("lunco:surface:additive",),
-    "LunCoProgramAPI": tuple(
-        f"lunco:program:{name}"
-        for name in (
-            "communicationPeriod",
-            "interface",
-            "tolerance",
-            "startTime",
-            "rollback",
-            "isolated",
-            "timeout",
-            "compiler",
-        )
-    ),
-    "LunCoEngineAPI": ("lunco:engine:plume",),
-    "LunCoRaycastAPI": ("lunco:raycast:axis", "lunco:raycast:offset", "lunco:raycast:maxDistance"),
-    "LunCoForceActuatorAPI": ("lunco:forceActuator:direction", "lunco:forceActuator:maxForce"),
-    "LunCoTorqueActuatorAPI": ("lunco:torqueActuator:axis", "lunco:torqueActuator:maxTorque"),
-    "LunCoRequirement": requirements.ATTRIBUTES,
     "PhysicsScene": ("lunco:substeps",),
     "SphereLight": ("lunco:light:range",),
 }
 _GAME = ("LunCoUi", "LunCoAvatar", "LunCoTutorial", "LunCoEvent")
+
+
+@functools.cache
+def _known() -> dict[str, tuple[str, ...]]:
+    return {kind: (*sorted(vocabulary().get(kind, ())), *_LOOSE.get(kind, ())) for kind in (*vocabulary(), *_LOOSE)}
 
 
 def is_game_prim(prim: Usd.Prim) -> bool:
@@ -47,11 +35,11 @@ def is_game_prim(prim: Usd.Prim) -> bool:
 def report_unread(stage: Stage, ports: PortRegistry) -> None:
     """One warning for each name, however many prims author it."""
     found: dict[tuple[str, str], list[Usd.Object]] = defaultdict(list)
-    schemas = [kind for kind in _VOCABULARY if kind.startswith("LunCo")]
+    schemas = [kind for kind in _known() if kind.startswith("LunCo")]
     for prim in stage.prims:
         kinds = ["", prim.GetTypeName(), *applied_schemas(prim)]
         for kind in kinds:
-            if kind.startswith("LunCo") and kind not in _VOCABULARY:
+            if kind.startswith("LunCo") and kind not in _known():
                 found[f"{kind} is not run", suggest(kind, schemas)].append(prim)
         for item in prim.GetAuthoredProperties():
             name = item.GetName()
@@ -60,7 +48,7 @@ def report_unread(stage: Stage, ports: PortRegistry) -> None:
                 remedy = f"Only inputs:, outputs: and primvars: take wires. {advice}"
                 stage.diagnostics.error(stage.place(str(item.GetPath()), wire=True), "is wired, but is no port", remedy)
             elif name.startswith("lunco:") and not name.startswith(WIRE_OPTIONS):
-                if not any(name in _VOCABULARY.get(kind, ()) for kind in kinds):
+                if not any(name in _known().get(kind, ()) for kind in kinds):
                     found[f"{name} has no effect", _advice(name)].append(item)
             elif _varies(item) and not _is_stimulus(prim, name):
                 remedy = "Wire it from a model. Only the inputs of models, bodies and joints follow time samples."
@@ -71,8 +59,8 @@ def report_unread(stage: Stage, ports: PortRegistry) -> None:
 
 
 def _advice(name: str) -> str:
-    owner = next((kind for kind, names in _VOCABULARY.items() if name in names), None)
-    return f"It belongs to {owner}." if owner else suggest(name, (n for own in _VOCABULARY.values() for n in own))
+    owner = next((kind for kind, names in _known().items() if name in names), None)
+    return f"It belongs to {owner}." if owner else suggest(name, (n for own in _known().values() for n in own))
 
 
 def _is_stray_wire(item: Usd.Property) -> bool:
