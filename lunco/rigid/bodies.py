@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from pxr import Usd
 
+from lunco.rigid.animation import read_animation
 from lunco.rigid.mass import distribution
 from lunco.rigid.owners import pose_of
 from lunco.rigid.poses import Array, rotation
@@ -30,6 +31,8 @@ class Body:
     #: Of the centre of mass, in the world: m/s and rad/s. None if not authored.
     velocity: Array | None
     spin: Array | None
+    #: A kinematic body's position and quaternion at each tick, if it is animated.
+    animation: Array
 
 
 def read_body(stage: Stage, prim: Usd.Prim, colliders: Sequence[Collider]) -> Body:
@@ -59,10 +62,9 @@ def read_body(stage: Stage, prim: Usd.Prim, colliders: Sequence[Collider]) -> Bo
 
     def world_vector(name: str, unit: float) -> Array | None:
         local = stage.vector(prim, name, 3)
-        if local and kinematic and any(local):
-            stage.warn(prim.GetAttribute(name), "has no effect on a kinematic body", "Drive inputs:position.")
-        return pose[:3, :3] @ (np.sign(scale) * local) * unit if local and not kinematic else None
+        return pose[:3, :3] @ (np.sign(scale) * local) * unit if local else None
 
     velocity = world_vector("physics:velocity", stage.metres)
     spin = world_vector("physics:angularVelocity", math.radians(1) * float(np.sign(scale[0])))
-    return Body(str(prim.GetPath()), pose, kinematic, mass, centre, inertia, velocity, spin)
+    animation = read_animation(stage, prim) if kinematic else np.zeros((0, 7))
+    return Body(str(prim.GetPath()), pose, kinematic, mass, centre, inertia, velocity, spin, animation)

@@ -15,17 +15,23 @@ from lunco.rigid.shapes import Collider
 from lunco.rigid.stiffness import SOLIMP, solref
 
 _CONE_SIDES = 64
+#: Bits of a geom's `contype`. Static and kinematic colliders are unyielding, and pass through each other.
+MOVING, UNYIELDING = 1, 2
 
 
 def add_colliders(draft: Draft, scene: Scene) -> None:
     """A geom's name is its prim's path, and then perhaps a space and more. A static collider is a body of its own."""
     spec, made = draft.spec, draft.bodies
+    moving = {body.path for body in scene.bodies if not body.kinematic}
     for collider in scene.colliders:
         body, pose = made[collider.body]
         if collider.body is None:
             made[collider.path] = (body := body.add_body(name=collider.path)), pose
         if collider.enabled:
             _add_geom(spec, body, collider, inverse(pose) @ collider.pose)
+    for path, (body, _) in made.items():
+        for geom in body.geoms:
+            geom.contype, geom.conaffinity = (MOVING, MOVING | UNYIELDING) if path in moving else (UNYIELDING, MOVING)
     for first, second in sorted(scene.filtered):
         if first in made and second in made:
             spec.add_exclude(bodyname1=first, bodyname2=second)

@@ -15,7 +15,7 @@ from lunco.rigid.scene import Scene
 from lunco.rigid.stiffness import SOLIMP, solref
 from lunco.rigid.trees import Link
 
-_FREE = " is free"
+FREE = " is free"
 _FAR = 1e9  # stands for a missing limit
 
 
@@ -40,12 +40,14 @@ def _add_body(draft: Draft, link: Link) -> Any:
     elif not body.kinematic:
         # The solver integrates the origin of a free joint, and only the centre of mass moves in a straight line.
         parent = parent.add_body(
-            name=body.path + _FREE, pos=(pose @ [*body.centre, 1])[:3], quat=quaternion(pose), simple=0
+            name=body.path + FREE, pos=(pose @ [*body.centre, 1])[:3], quat=quaternion(pose), simple=0
         )
-        parent.add_freejoint(name=body.path + _FREE)
+        parent.add_freejoint(name=body.path + FREE)
         pose = np.eye(4)
         pose[:3, 3] = -body.centre
-    added = parent.add_body(name=body.path, pos=pose[:3, 3], quat=quaternion(pose), mocap=body.kinematic)
+    added = parent.add_body(name=body.path, pos=pose[:3, 3], quat=quaternion(pose))
+    if body.kinematic:
+        added.add_freejoint(name=body.path + FREE)
     moments, axes = np.linalg.eigh(body.inertia)
     added.explicitinertial, added.simple = True, 0
     added.mass, added.ipos = body.mass, body.centre
@@ -71,6 +73,6 @@ def reset_links(scene: Scene, data: Any) -> None:
     for link in scene.links:
         if link.joint and link.joint.kind != "fixed":
             data.joint(link.joint.path).qpos, data.joint(link.joint.path).qvel = coordinate(link.joint), link.rate
-        elif not link.joint and not link.body.kinematic:
-            free, spin = data.joint(link.body.path + _FREE), link.twist[:3]
+        elif not link.joint:
+            free, spin = data.joint(link.body.path + FREE), link.twist[:3]
             free.qvel = [*(link.twist[3:] + np.cross(spin, free.qpos[:3])), *(link.body.pose[:3, :3].T @ spin)]

@@ -13,26 +13,23 @@ from lunco.stage import Stage
 class Material:
     #: kg/m³, or 0 if it gives none.
     density: float
-    friction: float
+    static_friction: float
+    dynamic_friction: float
+    restitution: float
 
 
 def read_material(stage: Stage, prim: Usd.Prim) -> Material:
     density = stage.number(prim, "physics:density", 0, least=0) * stage.kilograms / stage.metres**3
-    return Material(density, _friction(stage, prim))
+    static = stage.number(prim, "physics:staticFriction", 0, least=0)
+    dynamic = stage.number(prim, "physics:dynamicFriction", static, least=0)
+    if 0 < static < dynamic:
+        message = f"is below dynamicFriction, so {dynamic:g} serves for both"
+        stage.warn(prim.GetAttribute("physics:staticFriction"), message, "Author at least that.")
+    if (restitution := stage.number(prim, "physics:restitution", 0, least=0)) > 1:
+        raise stage.refusal(prim.GetAttribute("physics:restitution"), f"is {restitution:g}", "Author 0 to 1.")
+    return Material(density, max(static, dynamic), dynamic, restitution)
 
 
 def bound_material(stage: Stage, prim: Usd.Prim) -> Material | None:
     bound = UsdShade.MaterialBindingAPI(prim).ComputeBoundMaterial("physics")[0].GetPrim()
     return read_material(stage, bound) if bound and bound.HasAPI(UsdPhysics.MaterialAPI) else None
-
-
-def _friction(stage: Stage, material: Usd.Prim) -> float:
-    static = stage.number(material, "physics:staticFriction", 0, least=0)
-    friction = stage.number(material, "physics:dynamicFriction", static, least=0)
-    if static not in (0, friction):
-        stage.warn(
-            material.GetAttribute("physics:staticFriction"),
-            f"has no effect: dynamicFriction, {friction:g}, serves for both",
-            "Author one value for both.",
-        )
-    return friction

@@ -33,6 +33,8 @@ def build_model(scene: Scene, dt: float, parts: Sequence[Part]) -> Any:
     option.disableflags = disable.mjDSBL_AUTORESET | disable.mjDSBL_FILTERPARENT | disable.mjDSBL_MIDPHASE
     option.enableflags = enable.mjENBL_DIAGEXACT
 
+    spec.add_sensor(type=mujoco.mjtSensor.mjSENS_USER, dim=1, needstage=mujoco.mjtStage.mjSTAGE_ACC)  # see world.c
+
     draft = Draft(spec, {None: (spec.worldbody, np.eye(4))})
     add_links(draft, scene)
     add_colliders(draft, scene)
@@ -43,5 +45,4 @@ def build_model(scene: Scene, dt: float, parts: Sequence[Part]) -> Any:
     except ValueError as error:
         raise RunError(f"the rigid solver refused the scene: {error}") from None
     model.body_sameframe[:] = model.geom_sameframe[:] = mujoco.mjtSameFrame.mjSAMEFRAME_NONE
-    model.geom_margin[:] = -1e-9  # so that rounding does not decide whether things that just touch are in contact
     return model

@@ -19,7 +19,7 @@ from lunco.rigid.poses import Array
 #: - `take_inputs`, once a tick.
 #: - `prepare`, before each attempt at a substep. It may change the model. Poses are not yet valid.
 #: - `load` adds forces. Poses, velocities and contacts are those of the substep's start.
-#: - `aim` may change what the constraint solver aims for.
+#: - `aim` may change what the constraint solver aims for. It is called only if there are constraints.
 #: - `review` sees the result, and may ask for another attempt. The hooks from `prepare` to here must allow for that.
 #: - `finish`, once the substep stands. Forces are the substep's, `qpos` and `qvel` are new, and poses lag.
 #: - `publish` writes outputs, once a tick and at time 0. Poses and velocities are valid.

@@ -14,7 +14,7 @@ typedef struct {
 typedef struct {
     mjModel *m;
     mjData *d;
-    int64_t substeps;
+    int64_t substeps, iterations;
     int64_t n_parts;
     const Part *parts;
     double *before;       /* room for positions, velocities and the solver's first guess */
@@ -41,6 +41,35 @@ static int64_t check(const mjData *d) {
     return 0;
 }
 
+/* mj_step2 makes the constraints' targets, solves and integrates in one call, and offers only one way in between: it asks
+ * for the model's user sensor. So its own solve is given no iterations, and the real one happens there. */
+static _Thread_local struct Aiming {
+    const World *world;
+    Step *step;
+    int iterations;
+    int64_t status;
+} *aiming;
+static mjfSensor other_sensors;
+
+static void aim_and_solve(const mjModel *m, mjData *d, int stage) {
+    if (aiming && aiming->step->d == d) {
+        aiming->step->m->opt.iterations = aiming->iterations;
+        if (d->nefc && !(aiming->status = run(aiming->world, AIM, aiming->step))) MJ(mj_fwdConstraint)(m, d);
+    } else if (other_sensors) {
+        other_sensors(m, d, stage);
+    }
+}
+
+static int64_t step_implicitly(const World *self, Step *step) {
+    struct Aiming now = {self, step, self->iterations, 0};
+    mjfSensor *callback = MJ(mjcb_sensor);
+    if (*callback != aim_and_solve) other_sensors = *callback, *callback = aim_and_solve;
+    aiming = &now, self->m->opt.iterations = 0;
+    MJ(mj_step2)(self->m, self->d);
+    aiming = NULL;
+    return now.status;
+}
+
 /* Runge-Kutta keeps the energy that the implicit method loses, but serves only while nothing is constrained. */
 static int64_t attempt(const World *self, Step *step) {
     mjModel *m = self->m;
@@ -52,8 +81,7 @@ static int64_t attempt(const World *self, Step *step) {
     TRY(check(d));
     if (!(step->smooth && d->nefc)) {
         TRY(run(self, LOAD, step));
-        TRY(run(self, AIM, step));
-        if (!step->smooth) MJ(mj_step2)(m, d);
+        if (!step->smooth) TRY(step_implicitly(self, step));
         else MJ(mj_forwardSkip)(m, d, mjSTAGE_VEL, 1), MJ(mj_checkAcc)(m, d), MJ(mj_RungeKutta)(m, d, 4);
         TRY(check(d));
     }
@@ -115,7 +143,7 @@ static int64_t guarded(int64_t (*work)(const World *, Step *), const World *self
     volatile int64_t status = SOLVER_ERROR;
     escape = &here;
     if (!setjmp(here)) status = work(self, &step);
-    escape = NULL;
+    escape = NULL, aiming = NULL;
     return status;
 }
 

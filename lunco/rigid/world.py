@@ -19,7 +19,7 @@ from lunco.native import Struct, address_of, indices, load_library
 from lunco.rigid.faults import explain_failure
 from lunco.rigid.model import build_model
 from lunco.rigid.part import HOOKS, Part
-from lunco.rigid.parts import standard_parts
+from lunco.rigid.parts import all_parts
 from lunco.rigid.parts.motion import Motion
 from lunco.rigid.poses import Array
 from lunco.rigid.scene import Scene
@@ -66,7 +66,7 @@ class World(Participant):
 
     def __init__(self, scene: Scene, dt: float, further: Sequence[Part] = ()) -> None:
         self.scene, self._dt = scene, dt
-        self.parts = (*standard_parts(scene), *further)
+        self.parts = all_parts(scene, further)
 
     def part(self, kind: type[P]) -> P:
         return next(each for each in self.parts if isinstance(each, kind))
@@ -112,7 +112,15 @@ class World(Participant):
         )
         constrained, failure, before = indices([0]), indices([0, 0]), np.zeros(model.nq + 2 * model.nv)
         context = Struct(
-            model._address, data._address, self.scene.substeps, len(self.parts), rows, before, constrained, failure
+            model._address,
+            data._address,
+            self.scene.substeps,
+            model.opt.iterations,
+            len(self.parts),
+            rows,
+            before,
+            constrained,
+            failure,
         )
         return _Built(model, data, context, contexts, [part.save() for part in self.parts], constrained, failure)
 

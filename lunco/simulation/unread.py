@@ -50,7 +50,7 @@ def report_unread(stage: Stage, ports: PortRegistry) -> None:
             elif name.startswith("lunco:") and not name.startswith(WIRE_OPTIONS):
                 if not any(name in _known().get(kind, ()) for kind in kinds):
                     found[f"{name} has no effect", _advice(name)].append(item)
-            elif _varies(item) and not _is_stimulus(prim, name):
+            elif _varies(item) and not _is_stimulus(prim, name) and item.GetPath() not in stage.played:
                 remedy = "Wire it from a model. Only the inputs of models, bodies and joints follow time samples."
                 found[f"{name} keeps its value at time 0", remedy].append(item)
     for (message, remedy), items in found.items():

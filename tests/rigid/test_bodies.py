@@ -174,7 +174,7 @@ def test_a_kinematic_body_goes_where_its_input_says(simulate, runner):
     sim = simulate(gravity(9.81) + moved, runner=runner)
     sim.run(0.5)
     assert sim.read("/K.outputs:position") == pytest.approx((3 * (0.5 - 1 / 60), 0, 0))
-    assert sim.read("/K.outputs:velocity_x") == pytest.approx(3) and "carry no riders" in warnings_of(sim)
+    assert sim.read("/K.outputs:velocity_x") == pytest.approx(3) and not sim.diagnostics
 
 
 def test_filtered_pairs_pass_through(simulate):
@@ -213,7 +213,7 @@ def test_refusals(refused, prims, said):
 
 
 def test_physics_attributes_without_effect_are_reported(simulate):
-    bouncy = prim("Material", "M", "float physics:restitution = 0.5", apis=["PhysicsMaterialAPI"])
+    bouncy = prim("Material", "M", "float physics:restitution = 0.5")
     text = warnings_of(simulate(gravity(1) + bouncy + body("Cube", "B", "float physxRigidBody:linearDamping = 1")))
     assert "physics:restitution" in text and "physxRigidBody:linearDamping" in text
 

@@ -23,6 +23,8 @@ typedef struct {
     int64_t fresh;   /* in `publish`: no step has been completed, so there is nothing to difference */
 } Step;
 
+static const double LET_GO = 1e15; /* the efc_R that impacts.c gives a contact which no force can open */
+
 /* A hook returns 0, or a positive status that stops the run and that the part's `explain` puts in words. */
 #define HOOK(name, Type) LUNCO_EXPORT int64_t name(Type *self, Step *step)
 

@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from lunco.rigid.part import Part
 from lunco.rigid.parts.actuators import Actuators
 from lunco.rigid.parts.contacts import Contacts
 from lunco.rigid.parts.drives import Drives
+from lunco.rigid.parts.impacts import Impacts
+from lunco.rigid.parts.kinematic import Kinematic
 from lunco.rigid.parts.motion import Motion
 from lunco.rigid.parts.rays import Rays
 from lunco.rigid.scene import Scene
 
 
-def standard_parts(scene: Scene) -> list[Part]:
-    """Where two want one name on one prim, the first has it."""
-    optional = ((Rays, scene.rays), (Actuators, scene.actuators))
-    return [Motion(scene), Drives(scene), Contacts(scene), *(kind(scene) for kind, items in optional if items)]
+def all_parts(scene: Scene, further: Sequence[Part]) -> list[Part]:
+    """In the order of their turns. Where two want one name on one prim, the first has it."""
+    kinematic = [body for body in scene.bodies if body.kinematic]
+    optional = ((Kinematic, kinematic), (Rays, scene.rays), (Actuators, scene.actuators))
+    needed = (kind(scene) for kind, items in optional if items)
+    return [Motion(scene), Drives(scene), Contacts(scene), *needed, *further, Impacts(scene)]

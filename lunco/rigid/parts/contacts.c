@@ -1,8 +1,8 @@
 /* Colliders' contact ports. */
 #include "step.h"
 
-/* Just above MuJoCo's floor for a contact's softness, which it reaches if no force can open the contact. */
-static const double IMMOVABLE = 2e-15;
+static const double WEDGED = 1e-6;     /* m */
+static const double TOUCHING = 1e-9; /* m */
 
 typedef struct { double contact, force, force_peak; } Ports;
 
@@ -20,9 +20,10 @@ HOOK(finish, Contacts) {
     }
     for (int number = 0; number < d->ncon; number++) {
         const mjContact *contact = &d->contact[number];
-        if (contact->efc_address >= 0 && d->efc_R[contact->efc_address] < IMMOVABLE) return 1 + number;
+        if (contact->efc_address >= 0 && contact->dist < -WEDGED && d->efc_R[contact->efc_address] > LET_GO / 2) return 1 + number;
         double force[6];
         MJ(mj_contactForce)(step->m, d, number, force);
+        if (!(force[0] > 0 || contact->dist < TOUCHING)) continue;
         for (int side = 0; side < 2; side++) {
             if (contact->geom[side] < 0 || self->of_geom[contact->geom[side]] < 0) continue;
             Ports *own = (Ports *)(step->slots + self->of_geom[contact->geom[side]]);

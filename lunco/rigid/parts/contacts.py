@@ -10,7 +10,6 @@ from lunco.native import Struct, indices
 from lunco.rigid.part import Part
 from lunco.rigid.scene import Scene
 
-_FRICTION = 0.5
 _OUT = Role.OUTPUT
 COLLIDER = PortLayout(
     [
@@ -35,10 +34,6 @@ class Contacts(Part):
 
     def bind(self, model: Any, data: Any) -> Struct:
         paths = [model.geom(number).name.partition(" ")[0] for number in range(model.ngeom)]
-        friction = {each.path: each.material.friction if each.material else _FRICTION for each in self._colliders}
-        for geom, path in enumerate(paths):
-            if path in friction:
-                model.geom_friction[geom, 0], model.geom_condim[geom] = friction[path], 3 if friction[path] else 1
         of_geom = indices(self.slot(path) if path in self.blocks else -1 for path in paths)
         return Struct(len(self.blocks), indices(map(self.slot, self.blocks)), of_geom)
 

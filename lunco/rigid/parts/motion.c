@@ -4,10 +4,7 @@
 typedef struct {
     double position[3], quat[4], velocity[3], angvel[3], acceleration[3], speed, angles[3], state_valid, acceleration_valid;
     double mass[7]; /* with three moments and a centre */
-    union {
-        struct { double force[3], torque[3], force_local[3], new_mass[7]; };
-        double new_position[3];
-    };
+    double force[3], torque[3], force_local[3], new_mass[7]; /* a kinematic body has none of these */
 } Ports;
 
 typedef struct {
@@ -41,17 +38,14 @@ static int take_mass(mjModel *m, int64_t body, const double *p, const double *wa
 HOOK(take_inputs, Motion) {
     EACH(const Body, body, bodies) {
         Ports *own = ports_of(step, body);
-        const int mocap = step->m->body_mocapid[body->id];
-        if (!body->has_inputs) continue;
-        if (mocap >= 0) copy(step->d->mocap_pos + 3 * mocap, own->new_position, 3);
-        else if (!take_mass(step->m, body->id, body->products, own->new_mass, own->mass)) return 1 + (body - self->bodies);
+        if (body->has_inputs && !take_mass(step->m, body->id, body->products, own->new_mass, own->mass)) return 1 + (body - self->bodies);
     }
     return 0;
 }
 
 HOOK(load, Motion) {
     EACH(const Body, body, bodies) {
-        if (!body->has_inputs || step->m->body_mocapid[body->id] >= 0) continue;
+        if (!body->has_inputs) continue;
         const Ports *own = ports_of(step, body);
         double force[3];
         rotate(force, step->d->xmat + 9 * body->id, own->force_local);
@@ -79,7 +73,6 @@ HOOK(publish, Motion) {
         double velocity[3];
         velocity_at(step, velocity, body->id, position);
         for (int i = 0; i < 3 && !step->fresh; i++) {
-            if (step->m->body_mocapid[body->id] >= 0) velocity[i] = (position[i] - own->position[i]) / dt;
             own->acceleration[i] = (velocity[i] - own->velocity[i]) / dt, own->acceleration_valid = 1;
         }
         copy(own->position, position, 3), copy(own->quat, quat, 4);

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,6 @@ import numpy as np
 
 from lunco.graph import Frame, PortLayout, PortRegistry, PortSpec, Role
 from lunco.native import Struct
-from lunco.rigid.bodies import Body
 from lunco.rigid.linkage import reset_links
 from lunco.rigid.part import Part, table, vector_port
 from lunco.rigid.scene import Scene
@@ -47,8 +45,7 @@ BODY = PortLayout(
         *_mass_properties(_IN),
     ]
 )
-KINEMATIC_BODY = PortLayout([*_STATE, vector_port("position", _IN, "m", "of the body's origin, world")])
-ANCHOR = PortLayout(_STATE)
+KINEMATIC_BODY = PortLayout(_STATE)
 
 _MASS_ARRAYS = ("body_mass", "body_subtreemass", "body_inertia", "body_iquat", "body_ipos")
 
@@ -59,34 +56,17 @@ class Motion(Part):
     def __init__(self, scene: Scene) -> None:
         super().__init__("bodies")
         self._scene = scene
-        self._anchors = {path for link in scene.links if link.joint for path in link.joint.bodies}
-
-    def _layout(self, body: Body) -> PortLayout:
-        if not body.kinematic:
-            return BODY
-        return ANCHOR if body.path in self._anchors else KINEMATIC_BODY
 
     def declare(self, ports: PortRegistry) -> None:
         for body in self._scene.bodies:
             own = {"mass": [body.mass], "inertia": np.diag(body.inertia), "com": body.centre}
             values: dict[str, Any] = {f"{side}:{key}": own[key] for key in own for side in ("inputs", "outputs")}
-            self.give(ports, body.path, self._layout(body), values | {"inputs:position": body.pose[:3, 3]})
-            if self._layout(body) is ANCHOR:
-                names = set(KINEMATIC_BODY.entries) - set(ANCHOR.entries)
-                reason = "is not supported on a kinematic body that carries a joint"
-                ports.withhold(body.path, names, reason, "Move the body with a driven prismatic joint.")
-
-    def caveats(self) -> Mapping[int, str]:
-        firsts = (slot for slot, layout in self.blocks.values() if layout is KINEMATIC_BODY)
-        offset = KINEMATIC_BODY.offset("inputs:position")
-        return {
-            first + offset + n: "moves the body in jumps that carry no riders" for first in firsts for n in range(3)
-        }
+            self.give(ports, body.path, KINEMATIC_BODY if body.kinematic else BODY, values)
 
     def bind(self, model: Any, data: Any) -> Struct:
         self.state = [getattr(model, name) for name in _MASS_ARRAYS]
         rows = (
-            (self.slot(b.path), model.body(b.path).id, self._layout(b) is not ANCHOR, b.inertia.flat[[1, 2, 5]])
+            (self.slot(b.path), model.body(b.path).id, not b.kinematic, b.inertia.flat[[1, 2, 5]])
             for b in self._scene.bodies
         )
         bodies = table(rows, slot=int, id=int, has_inputs=int, products=(float, 3))
