@@ -79,8 +79,12 @@ class Part(Participant):
         """The prims whose place it has taken from the stage, and which no wire may move."""
         return self.blocks
 
-    def deformed(self) -> Mapping[str, Any]:
-        """The prims whose points it writes to slots, as the renderer's sinks take them."""
+    def deformed(self) -> Mapping[str, int]:
+        """For each prim whose points it moves, the first of the slots with their x, y and z in the world."""
+        return {}
+
+    def torn(self) -> Mapping[str, int]:
+        """For each mesh that may lose faces, the first of the slots that say whether each is still there."""
         return {}
 
     def caveats(self) -> Mapping[int, str]:

@@ -86,8 +86,11 @@ class World(Participant):
     def placed(self) -> set[str]:
         return {path for part in self.parts for path in part.placed()}
 
-    def deformed(self) -> dict[str, Any]:
-        return {path: slots for part in self.parts for path, slots in part.deformed().items()}
+    def deformed(self) -> dict[str, int]:
+        return {path: slot for part in self.parts for path, slot in part.deformed().items()}
+
+    def torn(self) -> dict[str, int]:
+        return {path: slot for part in self.parts for path, slot in part.torn().items()}
 
     def caveats(self) -> Mapping[int, str]:
         return {slot: text for part in self.parts for slot, text in part.caveats().items()}

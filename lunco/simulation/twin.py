@@ -120,7 +120,11 @@ def assemble(
     ports = PortRegistry()
     for participant in owners:
         participant.declare(ports)
-    sinks = render.Sinks(render.read_scene(stage), world.poses() if world else {}, world.placed() if world else ())
+    scene = render.read_scene(stage)
+    if world:
+        sinks = render.Sinks(scene, world.poses(), world.placed(), world.deformed(), world.torn())
+    else:
+        sinks = render.Sinks(scene, {}, ())
     sinks.declare(ports)
     everyone = (*owners, sinks)
     _report_shadowed(stage, ports, programs)
