@@ -8,10 +8,23 @@ from typing import TYPE_CHECKING, Any
 from lunco.errors import InputError, LuncoError, RunError
 
 if TYPE_CHECKING:
-    from lunco.graph import Frame, Participant, PortLayout, PortRegistry, PortSpec, Role, Routine, SimConnection
+    from lunco.graph import (
+        Alarm,
+        Event,
+        Frame,
+        Participant,
+        PortLayout,
+        PortRegistry,
+        PortSpec,
+        Role,
+        Routine,
+        SimConnection,
+    )
     from lunco.simulation import Recording, Simulation, open
 
 __all__ = [
+    "Alarm",
+    "Event",
     "Frame",
     "InputError",
     "LuncoError",

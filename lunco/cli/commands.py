@@ -118,7 +118,11 @@ def run(arguments: Namespace) -> int:
             file.open("w", encoding="utf-8", newline="") if file else nullcontext(sys.stdout) as stream,
             record_csv(sim, addresses, stream),
         ):
-            sim.run(end)
+            try:
+                sim.run(end)
+            finally:
+                for event in sim.events:
+                    print(f"event at {event}", file=sys.stderr)
     return GOOD
 
 

@@ -3,6 +3,7 @@
 from lunco.graph.connection import SimConnection
 from lunco.graph.conversion import Conversion
 from lunco.graph.engine import Engine, Snapshot
+from lunco.graph.events import Event
 from lunco.graph.participant import Alarm, Participant
 from lunco.graph.ports import Port, PortLayout, PortRegistry, PortSpec, Role
 from lunco.graph.routines import Stimulus
@@ -14,6 +15,7 @@ __all__ = [
     "Alarm",
     "Conversion",
     "Engine",
+    "Event",
     "Frame",
     "Loop",
     "Participant",

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from lunco.errors import RunError, refusal
 from lunco.graph import routines
+from lunco.graph.events import Event, Watch
 from lunco.graph.initial import Initializer
 from lunco.graph.loops import LoopSolver, routine_of
 from lunco.graph.participant import Participant
@@ -37,6 +38,8 @@ class Snapshot:
     flags: NDArray[np.uint8]
     states: tuple[object, ...]
     texts: dict[float, bytes]
+    events: tuple[Event, ...]
+    alarms: NDArray[np.uint8]
 
 
 class Engine:
@@ -59,6 +62,7 @@ class Engine:
         self._played = Table([slot for stimulus in stimuli for slot in stimulus.slots], _BATCH + 1)
         self._played_until = -1  # the last tick in that table
         self._traces: list[tuple[Table, Observer]] = []
+        self._watch = Watch(alarm for participant in self._participants for alarm in participant.alarms())
         self._identity = object()
         self._stale = True
         self._closed = False
@@ -101,7 +105,8 @@ class Engine:
 
     def _splice(self) -> None:
         record = [table.record() for table, _ in self._traces]
-        tick = [*record, *self._advance, routines.count_tick(), *self._arrive, *self._settle]
+        watch = [self._watch.routine()] if self._watch.alarms else []
+        tick = [*record, *watch, *self._advance, routines.count_tick(), *self._arrive, *self._settle]
         self._tick_tape = self._runner(tick, self.frame)
 
     def settled(self) -> NDArray[np.float64]:
@@ -116,12 +121,18 @@ class Engine:
                 self._guarded(self._start)
         return self.frame.slots
 
+    def events(self, first: int = 0) -> tuple[Event, ...]:
+        """Every event so far, less the `first` few. A tick that failed half way has none."""
+        self.settled()
+        present = [] if self._fault and not self.ending else self._watch.present(self.frame)
+        return (*self._watch.past[first:], *present[max(0, first - len(self._watch.past)) :])
+
     def step(self, ticks: int) -> None:
         self._require_running()
         self.settled()
         frame = self.frame
         while ticks and not frame.stopping:
-            batch = min(ticks, _BATCH, *(len(table.rows) for table, _ in self._traces))
+            batch = min(ticks, _BATCH, self._watch.batch, *(len(table.rows) for table, _ in self._traces))
             ticks -= batch
             self._look_ahead(batch)
             first = frame.tick
@@ -130,6 +141,7 @@ class Engine:
             try:
                 self._guarded(self._tick_tape.run, batch)
             finally:
+                self._watch.collect(frame.dt)
                 for table, observer in self._traces:
                     if frame.tick > first:
                         observer(np.arange(first, frame.tick), table.rows[: frame.tick - first])
@@ -210,9 +222,9 @@ class Engine:
         self._require_running()
         slots = self.settled().copy()
         states = tuple(participant.save() for participant in self._participants)
-        return Snapshot(
-            self._identity, self.frame.tick, slots, self.frame.flags.copy(), states, self._ports.texts.held_in(slots)
-        )
+        flags, texts = self.frame.flags.copy(), self._ports.texts.held_in(slots)
+        events, alarms = tuple(self._watch.past), self._watch.up.copy()
+        return Snapshot(self._identity, self.frame.tick, slots, flags, states, texts, events, alarms)
 
     def restore(self, saved: Snapshot) -> None:
         if not isinstance(saved, Snapshot) or saved.owner is not self._identity:
@@ -222,6 +234,7 @@ class Engine:
         for participant, state in zip(self._participants, saved.states, strict=True):
             participant.restore(state)
         self._ports.texts.keep(saved.texts)
+        self._watch.past, self._watch.up[:] = list(saved.events), saved.alarms
         self.frame.slots[:], self.frame.flags[:], self.frame.tick = saved.slots, saved.flags, saved.tick
         self.frame.initializing = self.frame.stopping = self._stale = False
 

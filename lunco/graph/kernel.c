@@ -89,3 +89,23 @@ LUNCO_EXPORT int64_t record_row(const Table *table, Frame *frame) {
     for (int64_t i = 0; i < table->width; i++) row[i] = frame->slots[table->slots[i]];
     return 0;
 }
+
+typedef struct {
+    int64_t count;
+    const int64_t *slots;
+    uint8_t *up;
+    int64_t (*edges)[2]; /* a tick and an alarm */
+    int64_t *waiting;    /* how many of those there are */
+} Watch;
+
+LUNCO_EXPORT int64_t watch_alarms(const Watch *watch, Frame *frame) {
+    const Watch self = *watch;
+    const double *slots = frame->slots;
+    for (int64_t i = 0; i < self.count; i++) {
+        const uint8_t up = slots[self.slots[i]] >= 0.5;
+        if (up == self.up[i]) continue;
+        if (up) self.edges[*self.waiting][0] = frame->tick, self.edges[(*self.waiting)++][1] = i;
+        self.up[i] = up;
+    }
+    return 0;
+}

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from pxr import Usd
 
 from lunco.errors import Diagnostic, LuncoError, Place, refusal
-from lunco.graph import Engine, Participant, Port, PortRegistry, Role, SimConnection, Snapshot
+from lunco.graph import Engine, Event, Participant, Port, PortRegistry, Role, SimConnection, Snapshot
 from lunco.render import view_from
 from lunco.simulation.display import Picture, port_table
 from lunco.simulation.recording import Recording, select
@@ -144,6 +144,11 @@ class Simulation:
     def diagnostics(self) -> tuple[Diagnostic, ...]:
         """The warnings from opening the stage."""
         return tuple(self._twin.stage.diagnostics)
+
+    @property
+    def events(self) -> tuple[Event, ...]:
+        """Every event so far, in the order of tick, prim and name."""
+        return self._engine.events()
 
     def step(self, ticks: int = 1) -> None:
         """Advance by whole ticks."""

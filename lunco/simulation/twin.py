@@ -15,6 +15,7 @@ from lunco import fmi, render, rigid, solvers, ssp
 from lunco.errors import InputError, refusal
 from lunco.graph import Engine, Participant, Port, PortRegistry, Schedule
 from lunco.native import NoCompilerError
+from lunco.simulation.events import read_triggers
 from lunco.simulation.lint import lint_wires
 from lunco.simulation.order import order
 from lunco.simulation.requirements import Requirement, read_requirements
@@ -115,6 +116,7 @@ def assemble(
         *programs,
         *parameters,
         *(participant for make in participants for participant in make(stage.usd)),
+        *read_triggers(stage),
         *read_requirements(stage),
     )
     ports = PortRegistry()

@@ -19,7 +19,7 @@ _LOOSE = {
     "PhysicsScene": ("lunco:substeps",),
     "SphereLight": ("lunco:light:range",),
 }
-_GAME = ("LunCoUi", "LunCoAvatar", "LunCoTutorial", "LunCoEvent")
+_GAME = ("LunCoUi", "LunCoAvatar", "LunCoTutorial")
 
 
 @functools.cache

@@ -1,0 +1,78 @@
+"""Turns the rising edges of alarms into events. `kernel.c` has the twin of `Watch.routine`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lunco.graph.participant import Alarm
+from lunco.graph.tape import Frame, Routine, kernel
+from lunco.native import Struct, address_of, indices
+
+_ROOM = 1 << 20  # edges that may wait for Python
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """Something that happened, stamped with the first tick whose ports show it."""
+
+    tick: int
+    #: Seconds.
+    time: float
+    name: str
+    prim: str
+    #: The second prim that it concerns, or empty.
+    other: str
+    #: debug, info, warning, error or critical.
+    severity: str
+
+    def __str__(self) -> str:
+        prims = f"{self.prim} and {self.other}" if self.other else self.prim
+        return f"{self.time:.6g} s (tick {self.tick}): {self.severity}: {self.name}: {prims}"
+
+
+class Watch:
+    """Sees each tick as it was when it advanced. Until then a write may still change the present tick's events."""
+
+    def __init__(self, alarms: Iterable[Alarm]) -> None:
+        self.alarms = sorted(alarms, key=lambda alarm: (alarm.prim, alarm.name, alarm.other))
+        #: The events of the ticks that have advanced.
+        self.past: list[Event] = []
+        #: Whether each alarm was up on the last of those.
+        self.up = np.zeros(len(self.alarms), np.uint8)
+        #: The most ticks that may pass between calls of `collect`. An alarm rises on every other tick at most.
+        self.batch = 2 * max(1, _ROOM // max(1, len(self.alarms)))
+        self._slots = indices(alarm.slot for alarm in self.alarms)
+        self._edges = np.empty((self.batch // 2 * len(self.alarms), 2), np.int64)
+        self._waiting = indices([0])
+
+    def _rising(self, frame: Frame) -> NDArray[np.intp]:
+        return np.flatnonzero((frame.slots[self._slots] >= 0.5) > self.up)
+
+    def routine(self) -> Routine:
+        def run(frame: Frame) -> None:
+            rising = self._rising(frame)
+            edges = self._edges[self._waiting[0] :][: len(rising)]
+            edges[:, 0], edges[:, 1] = frame.tick, rising
+            self._waiting += len(rising)
+            self.up[:] = frame.slots[self._slots] >= 0.5
+
+        context = Struct(len(self.alarms), self._slots, self.up, self._edges, self._waiting)
+        return Routine(run, (), lambda: (address_of(kernel().watch_alarms), context))
+
+    def collect(self, dt: float) -> None:
+        """Move what the routine has seen into `past`."""
+        if self._waiting[0]:
+            self.past += (self._event(index, tick, dt) for tick, index in self._edges[: self._waiting[0]].tolist())
+            self._waiting[0] = 0
+
+    def present(self, frame: Frame) -> list[Event]:
+        """The events of the tick that has not advanced yet."""
+        return [self._event(index, frame.tick, frame.dt) for index in self._rising(frame).tolist()]
+
+    def _event(self, index: int, tick: int, dt: float) -> Event:
+        alarm = self.alarms[index]
+        return Event(tick, tick * dt, alarm.name, alarm.prim, alarm.other, alarm.severity)
