@@ -15,6 +15,7 @@ const HOT = vec3<f32>(1.0, 0.03, 0.01);
 fn fragment(in: VertexOutput, @builtin(front_facing) front: bool) -> @location(0) vec4<f32> {
     let load = saturate(material.load_frac);
     // Part of the red is emissive, so that the load can be read on the shaded side too.
-    let albedo = mix(material.base_color.rgb, 0.5 * HOT, sqrt(load));
-    return lit(in, front, albedo, 0.5, 0.0, 0.6 * load * HOT);
+    let albedo = mix(material.base_color.rgb, 0.25 * HOT, sqrt(load));
+    let facing = abs(dot(normalize(in.world_normal), towards_eye(in)));
+    return lit(in, front, albedo, 0.35, 0.0, mix(0.1, 0.5, facing * facing) * load * HOT);
 }
