@@ -199,6 +199,13 @@ class Engine:
         self.frame.flags[port.slots] |= HELD
         self._stale = True
 
+    def change(self, work: Callable[[Frame], None]) -> None:
+        """Let `work` alter a participant's state, and its outputs, between two ticks."""
+        self._require_running()
+        self.settled()
+        work(self.frame)
+        self._stale = True
+
     def release(self, port: Port) -> None:
         self._require_running()
         self.frame.slots[port.slots] = self._initial[port.slots]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import functools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -28,6 +28,8 @@ _HERE, _MUJOCO = Path(__file__).parent, Path(mujoco.__file__).parent
 _STATE = mujoco.mjtState.mjSTATE_INTEGRATION
 _PART_FAILED = 4
 
+#: Sets the state of a MuJoCo model's data.
+Change = Callable[[Any, Any], None]
 P = TypeVar("P", bound=Part)
 
 
@@ -67,6 +69,7 @@ class World(Participant):
     def __init__(self, scene: Scene, dt: float, further: Sequence[Part] = ()) -> None:
         self.scene, self._dt = scene, dt
         self.parts = all_parts(scene, further)
+        self._first_changes: tuple[Change, ...] = ()
 
     def part(self, kind: type[P]) -> P:
         return next(each for each in self.parts if isinstance(each, kind))
@@ -139,6 +142,15 @@ class World(Participant):
         mujoco.mj_resetData(built.model, built.data)
         for part in self.parts:
             part.reset(built.model, built.data, frame)
+        for change in self._first_changes:
+            change(built.model, built.data)
+        self.publish(frame)
+
+    def change(self, frame: Frame, change: Change) -> None:
+        """Between two steps. A change at time 0 is kept, since a write then starts everything afresh."""
+        change(self.built.model, self.built.data)
+        if not frame.tick:
+            self._first_changes += (change,)
         self.publish(frame)
 
     def publish(self, frame: Frame) -> None:
@@ -171,15 +183,18 @@ class World(Participant):
         built = self.built
         state = np.zeros(mujoco.mj_stateSize(built.model, _STATE))
         mujoco.mj_getState(built.model, built.data, state, _STATE)
-        return state, int(built.constrained[0]), [part.save() for part in self.parts]
+        return state, int(built.constrained[0]), [part.save() for part in self.parts], self._first_changes
 
     def restore(self, state: object) -> None:
         built = self.built
-        values, built.constrained[0], states = cast(tuple[Array, int, list[object]], state)
+        values, built.constrained[0], states, self._first_changes = cast(
+            tuple[Array, int, list[object], tuple[Change, ...]], state
+        )
         mujoco.mj_resetData(built.model, built.data)
         mujoco.mj_setState(built.model, built.data, values, _STATE)
         for part, own in zip(self.parts, states, strict=True):
             part.restore(own)
+        mujoco.mj_kinematics(built.model, built.data)  # for queries
 
     def close(self) -> None:
         for part in self.parts:

@@ -9,7 +9,7 @@ import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,12 +19,16 @@ from lunco.errors import Diagnostic, LuncoError, Place, refusal
 from lunco.graph import Engine, Event, Participant, Port, PortRegistry, Role, SimConnection, Snapshot
 from lunco.render import view_from
 from lunco.simulation.display import Picture, port_table
+from lunco.simulation.queries import Physics, Vector
 from lunco.simulation.recording import Recording, select
 from lunco.simulation.twin import PathLike, Runner, Twin, assemble
 from lunco.simulation.values import Reading, Value, checked_write, reading
 from lunco.text import counted, suggest
 
 MOST_TICKS = 10**15
+
+if TYPE_CHECKING:
+    from lunco.rigid.queries import RayHit
 
 
 def open(
@@ -244,6 +248,34 @@ class Simulation:
         sinks, slots = self._twin.sinks, self._engine.settled()
         view = view_from(sinks.scene, sinks.world_matrices(slots), camera, size[0] / size[1])
         return self._twin.renderer.draw(slots, self.time, view, (int(size[0]), int(size[1]))).view(Picture)
+
+    def raycast(
+        self, origin: Vector, direction: Vector, max_distance: float = math.inf, *, ignore: Iterable[str] = ()
+    ) -> RayHit | None:
+        """The first collider along a ray, in the world and in metres. Those at or below `ignore` are passed."""
+        return Physics(self._twin, self._engine).raycast(origin, direction, max_distance, ignore)
+
+    def touching(self, prim: str, other: str | None = None) -> list[str]:
+        """The colliders that touch one at or below `prim`; with `other`, only those at or below that."""
+        return Physics(self._twin, self._engine).touching(prim, other)
+
+    def teleport(
+        self,
+        body: str,
+        position: Vector | None = None,
+        quat: Vector | None = None,
+        *,
+        velocity: Vector | None = None,
+        angvel: Vector | None = None,
+    ) -> None:
+        """Set a free body's state now, in the terms of its ports. What is not given is kept."""
+        Physics(self._twin, self._engine).teleport(body, position, quat, velocity, angvel)
+
+    def impulse(
+        self, body: str, impulse: Vector = (0, 0, 0), at: Vector | None = None, *, angular: Vector = (0, 0, 0)
+    ) -> None:
+        """Strike a body now: N·s at a point of the world, by default its centre of mass, and N·m·s about it."""
+        Physics(self._twin, self._engine).impulse(body, impulse, at, angular)
 
     def snapshot(self) -> Snapshot:
         """The whole state, writes included, for `restore` on this simulation."""

@@ -17,7 +17,9 @@ from lunco.text import counted, suggest
 _LOOSE = {
     "": ("lunco:surface:additive",),
     "PhysicsScene": ("lunco:substeps",),
-    "SphereLight": ("lunco:light:range",),
+    **dict.fromkeys(("SphereLight", "RectLight", "DiskLight"), ("lunco:light:range",)),
+    **dict.fromkeys(("DomeLight", "DomeLight_1"), ("lunco:light:background",)),
+    "Camera": ("lunco:camera:bloom",),
 }
 _GAME = ("LunCoUi", "LunCoAvatar", "LunCoTutorial")
 

@@ -1,0 +1,3 @@
+"""Gravity volumes, force fields, and the probes that feel them."""
+
+KINDS = ("LunCoGravityAPI", "LunCoForceFieldAPI", "LunCoEnvironmentProbeAPI")

@@ -1,0 +1,4 @@
+"""Lets bodies at rest cost nothing."""
+
+KINDS = ("LunCoSleepAPI",)
+FLAGS = ("physics:startsAsleep",)

@@ -1,0 +1,73 @@
+from __future__ import annotations
+
+import copy
+import ctypes
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, cast
+
+import mujoco
+import numpy as np
+
+from lunco.graph import Frame, PortLayout, PortRegistry, PortSpec, Role
+from lunco.native import Struct, indices
+from lunco.rigid.part import Draft, Part, table
+from lunco.rigid.world import load_hooks
+
+_ASLEEP = PortLayout([PortSpec("asleep", Role.OUTPUT, description="1 while it is left out of the solve")])
+_CONTACTS_EACH = 24
+
+
+class Sleep(Part):
+    """MuJoCo finds no contacts for a sleeping body, so this keeps them, for the colliders' ports."""
+
+    code = Path(__file__).with_suffix(".c")
+
+    def __init__(self, sleepers: Mapping[str, bool], speed: float) -> None:
+        """`sleepers` says of each body that may sleep whether it starts so."""
+        super().__init__("sleep")
+        self._sleepers, self._speed = sleepers, speed
+
+    def declare(self, ports: PortRegistry) -> None:
+        self._ports = ports
+        for path in self._sleepers:
+            self.give(ports, path, _ASLEEP)
+
+    def extend(self, draft: Draft) -> None:
+        draft.spec.option.enableflags |= mujoco.mjtEnableBit.mjENBL_SLEEP
+        draft.spec.option.sleep_tolerance = self._speed
+
+    def bind(self, model: Any, data: Any) -> Struct:
+        self._model, self._data = model, data
+        self._trees = [int(model.body_treeid[model.body(path).id]) for path in self._sleepers]
+        model.tree_sleep_policy[:] = mujoco.mjtSleepPolicy.mjSLEEP_NEVER
+        model.tree_sleep_policy[self._trees] = mujoco.mjtSleepPolicy.mjSLEEP_ALLOWED
+        bodies = table(zip(map(self.slot, self._sleepers), self._trees, strict=True), slot=int, tree=int)
+        paths = (model.geom(geom).name.partition(" ")[0] for geom in range(model.ngeom))
+        found = (self._ports.find(f"{path}.outputs:contact") for path in paths)
+        touches, count = np.zeros((_CONTACTS_EACH * len(bodies), 3)), indices([0])
+        self.state = [touches, count]
+        of_geom = indices(port.slot if port else -1 for port in found)
+        return Struct(len(bodies), bodies, of_geom, len(touches), touches, count)
+
+    def reset(self, model: Any, data: Any, frame: Frame) -> None:
+        """Each is an island of its own, so what touches one wakes it alone."""
+        mujoco.mj_forward(model, data)
+        for tree, asleep in zip(self._trees, self._sleepers.values(), strict=True):
+            first = model.tree_dofadr[tree]
+            if asleep and not data.qvel[first : first + 6].any():
+                data.tree_asleep[tree], data.qacc[first : first + 6] = tree, 0
+        update = load_hooks(Path(__file__).with_suffix(".c")).update_sleep
+        update(*(ctypes.c_void_p(each._address) for each in (model, data)))
+
+    def explain(self, status: int, model: Any, data: Any) -> str:
+        return f"bodies that may sleep touch over {_CONTACTS_EACH} things each; remove LunCoSleepAPI"
+
+    def save(self) -> object:
+        """What MuJoCo knows of a sleeping body is not part of its state, so all of its data is kept."""
+        return super().save(), copy.copy(self._data)
+
+    def restore(self, state: object) -> None:
+        own, data = cast(tuple[object, Any], state)
+        super().restore(own)
+        mujoco.mj_copyData(self._data, self._model, data)

@@ -1,0 +1,3 @@
+"""Volumes that tell which bodies are in them, and push none."""
+
+KINDS = ("LunCoTriggerAPI",)
