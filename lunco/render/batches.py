@@ -12,11 +12,11 @@ import wgpu
 from lunco.errors import refusal
 from lunco.gpu import get_device
 from lunco.native import indices
-from lunco.render.arrays import box_around, inverses, moved_boxes
 from lunco.render.buffers import INSTANCE_BYTES, Buffers, Instances, instance_rows, make_buffers, write_rows
 from lunco.render.scene import Array, Geometry, Indices, Mask, Surface
 from lunco.render.shapes import Shapes
 from lunco.render.sinks import Sinks
+from lunco.stage.arrays import box_around, inverses, moved_boxes
 
 _ALIKE = 32  # so many gprims that look alike share their draw calls
 _FAR = 4096.0  # m; float32 is good to half a millimetre within twice this

@@ -9,9 +9,9 @@ import wgpu
 
 from lunco.errors import refusal
 from lunco.gpu import get_device
-from lunco.render.arrays import inverses, moved_boxes
 from lunco.render.copies import Crowd, colours_of
 from lunco.render.scene import Array, Gprim, Surface
+from lunco.stage.arrays import inverses, moved_boxes
 
 INSTANCE_BYTES = 144  # of LuncoInstance
 

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from lunco.native import indices
-from lunco.render.arrays import box_around, moved_boxes
 from lunco.render.scene import Array, Copies, Node, Step
 from lunco.render.transforms import Tree
+from lunco.stage.arrays import box_around, moved_boxes
 
 
 def bounds_of(steps: Sequence[Step], bounds: Array, nodes: Sequence[Node]) -> Array:

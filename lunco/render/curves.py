@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from pxr import Usd
 
-from lunco.render.arrays import box_around, runs, unit
 from lunco.render.primitives import grid_triangles
 from lunco.render.primvars import Primvar, read_integers, read_paint, read_points, read_widths
 from lunco.render.scene import Array, Geometry, Indices, Mask, Surface
 from lunco.stage import Stage
+from lunco.stage.arrays import box_around, runs, unit
 
 _SIDES = 16
 _PIECES = 8  # of a cubic segment

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from pxr import Sdf, Usd, UsdGeom
 
-from lunco.render.arrays import box_around, totals, unit
-from lunco.render.polygons import Polygons, area_vectors
 from lunco.render.primvars import Primvar, check_range, read_integers, read_paint, read_points, read_primvar
 from lunco.render.scene import Array, Geometry, Indices, Mask, Surface
 from lunco.render.subdivision import Subdivision
 from lunco.stage import Stage
+from lunco.stage.arrays import box_around, totals, unit
+from lunco.stage.polygons import Polygons, area_vectors
 from lunco.text import suggest
 
 _UV_SETS = ("st", "st0", "st_0", "uv", "UVMap", "map1")

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lunco.render.arrays import inverses, unit
 from lunco.render.framing import View
 from lunco.render.scene import Array, Surface
 from lunco.render.shapes import Shapes
 from lunco.render.sinks import Sinks
+from lunco.stage.arrays import inverses, unit
 
 
 class Hit(NamedTuple):

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from lunco.render.arrays import totals
-from lunco.render.polygons import Polygons
 from lunco.render.primvars import Primvar
 from lunco.render.scene import Array
+from lunco.stage.arrays import totals
+from lunco.stage.polygons import Polygons
 
 
 class Subdivision:

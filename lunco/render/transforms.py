@@ -9,10 +9,10 @@ import numpy as np
 from pxr import Gf, Tf, Usd, UsdGeom
 
 from lunco.native import indices
-from lunco.render.arrays import unit
 from lunco.render.primvars import warn_of_animation
 from lunco.render.scene import Array, Indices, Mask, Node
 from lunco.stage import Stage, numbers
+from lunco.stage.arrays import unit
 
 _Op = UsdGeom.XformOp
 _SHOWN = 0.5  # the least value of `visible` that shows a prim

@@ -10,9 +10,9 @@ import numpy as np
 from pxr import Usd
 
 from lunco.rigid.animation import read_animation
-from lunco.rigid.mass import distribution
+from lunco.rigid.mass import distribution, read_distribution
 from lunco.rigid.owners import pose_of
-from lunco.rigid.poses import Array, rotation
+from lunco.rigid.poses import Array
 from lunco.rigid.shapes import Collider
 from lunco.stage import Stage
 
@@ -33,6 +33,8 @@ class Body:
     spin: Array | None
     #: A kinematic body's position and quaternion at each tick, if it is animated.
     animation: Array
+    #: 1/s, at which its velocity and its spin decay.
+    damping: tuple[float, ...] = (0.0, 0.0)
 
 
 def read_body(stage: Stage, prim: Usd.Prim, colliders: Sequence[Collider]) -> Body:
@@ -43,20 +45,9 @@ def read_body(stage: Stage, prim: Usd.Prim, colliders: Sequence[Collider]) -> Bo
         stage.warn(prim, "has no mass and no collider, so it weighs 1 kg", "Author physics:mass.")
     mass = mass or 1.0
     centre, inertia = distribution(colliders, pose) if colliders else (np.zeros(3), 0.4 * _BARE_RADIUS**2 * np.eye(3))
-    inertia = inertia * mass
-    authored = stage.vector(prim, "physics:centerOfMass", 3)
-    if authored and all(map(math.isfinite, authored)):
-        centre = scale * authored * stage.metres
-    if any(moments := stage.vector(prim, "physics:diagonalInertia", 3) or ()):
-        if min(moments) <= 0 or 2 * max(moments) > sum(moments) * (1 + 1e-6):
-            raise stage.refusal(
-                prim.GetAttribute("physics:diagonalInertia"),
-                f"{moments} is not the inertia of any solid",
-                "Each moment must be positive, and no larger than the sum of the other two.",
-            )
-        axes = stage.vector(prim, "physics:principalAxes", 4) or ()
-        turn = np.sign(scale)[:, np.newaxis] * (rotation(axes) if any(axes) else np.eye(3))
-        inertia = turn @ np.diag(moments) @ turn.T * stage.kilograms * stage.metres**2
+    own_centre, own_inertia = read_distribution(stage, prim)
+    centre = centre if own_centre is None else own_centre
+    inertia = inertia * mass if own_inertia is None else own_inertia
     if not math.isfinite(mass * inertia.sum()):
         raise stage.refusal(prim, "has an infinite mass or inertia", "Author physics:kinematicEnabled instead.")
 
@@ -67,4 +58,5 @@ def read_body(stage: Stage, prim: Usd.Prim, colliders: Sequence[Collider]) -> Bo
     velocity = world_vector("physics:velocity", stage.metres)
     spin = world_vector("physics:angularVelocity", math.radians(1) * float(np.sign(scale[0])))
     animation = read_animation(stage, prim) if kinematic else np.zeros((0, 7))
-    return Body(str(prim.GetPath()), pose, kinematic, mass, centre, inertia, velocity, spin, animation)
+    damping = tuple(stage.number(prim, f"physxRigidBody:{kind}Damping", 0, least=0) for kind in ("linear", "angular"))
+    return Body(str(prim.GetPath()), pose, kinematic, mass, centre, inertia, velocity, spin, animation, damping)

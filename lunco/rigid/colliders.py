@@ -3,56 +3,69 @@
 from __future__ import annotations
 
 import numpy as np
-from pxr import Usd
+from pxr import Usd, UsdGeom, UsdPhysics
 
-from lunco.rigid.mass import volume
-from lunco.rigid.materials import bound_material
+from lunco.rigid.mass import bulk, inertia_of, is_open, moved, read_distribution
+from lunco.rigid.materials import Material, bound_material
+from lunco.rigid.meshes import read_mesh
 from lunco.rigid.owners import owner, pose_of
-from lunco.rigid.poses import AXES
-from lunco.rigid.shapes import Collider, Shape
+from lunco.rigid.poses import inverse
+from lunco.rigid.shapes import Collider
+from lunco.rigid.solids import SOLIDS, read_solid
 from lunco.stage import Stage
 
-_SHAPES: dict[str, Shape] = {
-    "Cube": "box",
-    "Sphere": "ellipsoid",
-    "Capsule": "capsule",
-    "Cylinder": "cylinder",
-    "Cone": "cone",
-    "Plane": "plane",
-}
+_MESHES = ("Mesh", "BasisCurves")
 _DENSITY = 1000.0  # kg/m³, as UsdPhysics says
 
 
 def read_collider(stage: Stage, prim: Usd.Prim) -> Collider:
-    shape = _SHAPES.get(prim.GetTypeName())
-    if shape is None:
-        what = prim.GetTypeName() or "untyped"
-        raise stage.refusal(prim, f"{what} colliders are not supported", f"Use {', '.join(_SHAPES)}.")
-    pose, scale = pose_of(stage, prim)
-    if not np.allclose(pose[:3, :3] * scale, stage.world(prim)[:3, :3], atol=1e-4 * max(abs(scale))):
-        raise stage.refusal(prim, "is sheared by a scale above it", "Scale the collider itself, not its parent.")
-    if shape in ("box", "ellipsoid"):
-        size = np.abs(scale) * (stage.value(prim, "size") / 2 if shape == "box" else stage.value(prim, "radius"))
-    else:
-        order = np.roll([0, 1, 2], 2 - list(AXES).index(stage.choice(prim, "axis", "Z", AXES)))
-        pose[:3, :3], size = pose[:3, order], np.abs(scale[order])
-        if scale[order[2]] < 0:  # mirrored along its own axis
-            pose[:3, 1:3] *= -1
-        if shape != "plane":
-            if np.ptp(size if shape == "capsule" else size[:2]) > 1e-4 * size[0]:
-                raise stage.refusal(prim, "is scaled out of round", "Set its radius and height instead.")
-            size = size * [stage.value(prim, "radius"), stage.value(prim, "radius"), stage.value(prim, "height") / 2]
-    size = size * stage.metres
-    if not (np.isfinite(size).all() and size.min() > 0):
-        raise stage.refusal(prim, "is a collider with no size", "Give it a positive size.")
-
-    body = owner(stage, prim)
-    if shape == "plane" and body:
+    kind = prim.GetTypeName()
+    if kind not in (*SOLIDS, *_MESHES):
+        remedy = f"Apply PhysicsCollisionAPI to a {', '.join(SOLIDS)}, {' or '.join(_MESHES)}."
+        raise stage.refusal(prim, f"{kind or 'untyped'} colliders are not supported", remedy)
+    form, exact = read_solid(stage, prim) if kind in SOLIDS else (read_mesh(stage, prim), None)
+    path, body, material = str(prim.GetPath()), owner(stage, prim), bound_material(stage, prim)
+    if form.shape == "plane" and body:
         raise stage.refusal(prim, "is an infinite plane on a body", "Make it static, or use a thin Cube.")
-    material = bound_material(stage, prim)
+    hollow = is_open(form)
+    volume, centre, spread = (0.0, np.zeros(3), np.zeros((3, 3))) if hollow and not body else exact or bulk(form)
+    volume, inertia = abs(volume), inertia_of(spread)
+    density = _density(stage, prim, body, material)
+    if not (mass := stage.number(prim, "physics:mass", 0, least=0) * stage.kilograms):
+        mass = density * volume
+        carrier = stage.usd.GetPrimAtPath(body or path)
+        if hollow and body and not any(stage.number(carrier, f"physics:{n}", 0) for n in ("mass", "kinematicEnabled")):
+            stage.warn(prim, f"is not closed, so it weighs as its hull does: {mass:g} kg", "Author physics:mass.")
+    if body not in (None, path):  # a body's own are read with the body
+        frame = inverse(form.pose) @ pose_of(stage, prim)[0]
+        own_centre, own_inertia = read_distribution(stage, prim)
+        centre = centre if own_centre is None else (frame @ [*own_centre, 1])[:3]
+        inertia = inertia if own_inertia is None else moved((mass, centre, own_inertia / mass), frame)[2]
+    return Collider(
+        **vars(form),
+        path=path,
+        body=body,
+        volume=volume,
+        mass=mass,
+        centre=centre,
+        inertia=inertia,
+        material=material,
+        enabled=bool(stage.number(prim, "physics:collisionEnabled", 1)),
+    )
+
+
+def _density(stage: Stage, prim: Usd.Prim, body: str | None, material: Material | None) -> float:
+    """The collider's own, its body's, or its material's."""
     sources = filter(None, (prim, body and stage.usd.GetPrimAtPath(body)))
-    density = next(filter(None, (stage.number(source, "physics:density", 0, least=0) for source in sources)), 0)
-    density = density * stage.kilograms / stage.metres**3 or (material and material.density) or _DENSITY
-    mass = stage.number(prim, "physics:mass", 0, least=0) * stage.kilograms or density * volume(shape, size)
-    enabled = bool(stage.number(prim, "physics:collisionEnabled", 1))
-    return Collider(str(prim.GetPath()), body, shape, size, pose, mass, material, enabled)
+    density = max([stage.number(source, "physics:density", 0, least=0) for source in sources], key=bool)
+    return density * stage.kilograms / stage.metres**3 or (material and material.density) or _DENSITY
+
+
+def refuse_instanced_physics(stage: Stage, prim: Usd.Prim) -> None:
+    """A PointInstancer's instances are no prims, so they could have no ports."""
+    for path in UsdGeom.PointInstancer(prim).GetPrototypesRel().GetTargets():
+        prototype = stage.usd.GetPrimAtPath(path)
+        for each in Usd.PrimRange(prototype, Usd.TraverseInstanceProxies(Usd.PrimIsActive)) if prototype else ():
+            if each.HasAPI(UsdPhysics.RigidBodyAPI) or each.HasAPI(UsdPhysics.CollisionAPI):
+                message = f"bodies and colliders in a PointInstancer are not supported, and {each.GetPath()} is one"
+                raise stage.refusal(prim, message, "Use references, which may be instanceable.")

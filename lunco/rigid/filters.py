@@ -1,37 +1,125 @@
-"""Reads which things pass through each other."""
+"""Which things pass through each other."""
 
 from __future__ import annotations
 
-from pxr import Usd, UsdPhysics
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from typing import NamedTuple
+
+from pxr import Sdf, Usd, UsdPhysics
 
 from lunco.rigid.owners import owner
 from lunco.stage import Stage, applied_schemas
 
 
-def read_filters(stage: Stage) -> frozenset[tuple[str, ...]]:
-    """Pairs of bodies or static colliders."""
-    filtered: set[tuple[str, ...]] = set()
+class Kind(NamedTuple):
+    """All that the filters know of a prim. Prims of one kind collide with the same things."""
+
+    groups: frozenset[str]
+    #: Those of itself and its body that are in a pair.
+    names: frozenset[str]
+
+
+class Rule(NamedTuple):
+    """What a collision group says."""
+
+    group: str
+    listed: frozenset[str]
+    inverted: bool
+
+    def parts(self, first: Kind, second: Kind) -> bool:
+        if self.group not in first.groups:
+            return False
+        if self.inverted:
+            return not (second.groups and second.groups <= self.listed)
+        return bool(second.groups & self.listed)
+
+
+@dataclass(frozen=True)
+class Filters:
+    #: Sorted paths of bodies, colliders or other solvers' prims.
+    pairs: frozenset[tuple[str, ...]]
+    rules: tuple[Rule, ...]
+    #: By path: the groups of each prim that is in any, and the body of each prim that has one.
+    groups: Mapping[str, frozenset[str]]
+    owners: Mapping[str, str]
+
+    def may_collide(self, first: str, second: str) -> bool:
+        """Whether no collision group, filtered pair or joint lets the prims at two paths pass through each other."""
+        return self.kinds_collide(self.kind(first), self.kind(second))
+
+    def kind(self, path: str) -> Kind:
+        return Kind(self.groups.get(path, frozenset()), self._paired & {path, self.owners.get(path, path)})
+
+    def kinds_collide(self, first: Kind, second: Kind) -> bool:
+        if any((min(pair), max(pair)) in self.pairs for pair in product(first.names, second.names)):
+            return False
+        return not any(rule.parts(first, second) or rule.parts(second, first) for rule in self.rules)
+
+    @cached_property
+    def _paired(self) -> frozenset[str]:
+        return frozenset(path for pair in self.pairs for path in pair)
+
+
+def read_filters(stage: Stage) -> Filters:
+    pairs: set[tuple[str, ...]] = set()
+    rules, groups = [], defaultdict[str, frozenset[str]](frozenset)
     for prim in stage.prims:
         with stage.reading(prim):
             if prim.IsA(UsdPhysics.CollisionGroup):
-                stage.warn(prim, "the solver does not use collision groups", "Use PhysicsFilteredPairsAPI.")
+                rules.append(rule := _rule(stage, prim))
+                for path in _members(stage, prim):
+                    groups[path] |= {rule.group}
             joined = prim.IsA(UsdPhysics.Joint) and stage.number(prim, "physics:jointEnabled", 1)
             if joined and not stage.number(prim, "physics:collisionEnabled", 0):
                 ends = (stage.target(prim, f"physics:body{side}") for side in (0, 1))
-                filtered.add(tuple(sorted(owner(stage, end) or str(end and end.GetPath()) for end in ends)))
+                if len(paths := [owner(stage, end) or str(end.GetPath()) for end in ends if end]) == 2:
+                    pairs.add(tuple(sorted(paths)))
             if "PhysicsFilteredPairsAPI" in applied_schemas(prim):
-                for target in stage.targets(prim, "physics:filteredPairs"):
-                    filtered |= _pairs(stage, prim, target)
-    return frozenset(filtered)
+                others = {path for each in stage.targets(prim, "physics:filteredPairs") for path in _named(each)}
+                pairs |= {(min(a, b), max(a, b)) for a in _named(prim) for b in others if a != b}
+    owners = {}
+    for prim in stage.prims if pairs else ():
+        with stage.reading(prim):
+            if body := owner(stage, prim):
+                owners[str(prim.GetPath())] = body
+    return Filters(frozenset(pairs), tuple(rules), dict(groups), owners)
 
 
-def _pairs(stage: Stage, first: Usd.Prim, second: Usd.Prim) -> set[tuple[str, ...]]:
-    """The pairs of bodies, or of static colliders, that two prims stand for."""
+def _rule(stage: Stage, prim: Usd.Prim) -> Rule:
+    def name(group: Usd.Prim) -> str:
+        if not group.IsA(UsdPhysics.CollisionGroup):
+            message = f"names {group.GetPath()}, which is no PhysicsCollisionGroup"
+            raise stage.refusal(prim.GetRelationship("physics:filteredGroups"), message, "Name groups only.")
+        merged = stage.value(group, "physics:mergeGroup")
+        return f"merged {merged}" if merged else str(group.GetPath())
 
-    def parts(prim: Usd.Prim) -> set[str]:
-        if body := owner(stage, prim):
-            return {body}
-        below = Usd.PrimRange(prim, Usd.TraverseInstanceProxies()) if prim else ()
-        return {str(p.GetPath()) for p in below if p.HasAPI(UsdPhysics.CollisionAPI) and not owner(stage, p)}
+    listed = frozenset(map(name, stage.targets(prim, "physics:filteredGroups")))
+    return Rule(name(prim), listed, bool(stage.number(prim, "physics:invertFilteredGroups", 0)))
 
-    return {(min(a, b), max(a, b)) for a in parts(first) for b in parts(second) if a != b}
+
+def _members(stage: Stage, group: Usd.Prim) -> list[str]:
+    collection = UsdPhysics.CollisionGroup(group).GetCollidersCollectionAPI()
+    for path in (*collection.GetIncludesRel().GetTargets(), *collection.GetExcludesRel().GetTargets()):
+        if not stage.usd.GetPrimAtPath(path.GetPrimPath()):
+            stage.warn(group, f"its collection names {path}, which is not on the stage", "Correct the path.")
+    query = collection.ComputeMembershipQuery()
+    found: list[Sdf.Path] = Usd.CollectionAPI.ComputeIncludedPaths(query, stage.usd, Usd.TraverseInstanceProxies())
+    return [str(path) for path in found]
+
+
+def _named(prim: Usd.Prim) -> set[str]:
+    """A body or a collider stands for itself. Anything else, or an articulation's root, for those below it too."""
+
+    def is_solid(each: Usd.Prim) -> bool:
+        return bool(each.HasAPI(UsdPhysics.RigidBodyAPI) or each.HasAPI(UsdPhysics.CollisionAPI))
+
+    disabled = prim.GetAttribute("physics:rigidBodyEnabled")
+    alone = is_solid(prim) and not prim.HasAPI(UsdPhysics.ArticulationRootAPI)
+    if alone and not (disabled and disabled.Get() is False):
+        return {str(prim.GetPath())}
+    below = filter(is_solid, Usd.PrimRange(prim, Usd.TraverseInstanceProxies()))
+    return {str(each.GetPath()) for each in (prim, *below)}

@@ -10,7 +10,7 @@ from pxr import Usd, UsdGeom, UsdPhysics
 
 from lunco.errors import Place
 from lunco.rigid.bodies import read_body
-from lunco.rigid.colliders import read_collider
+from lunco.rigid.colliders import read_collider, refuse_instanced_physics
 from lunco.rigid.filters import read_filters
 from lunco.rigid.joints import read_joints
 from lunco.rigid.materials import read_material
@@ -35,6 +35,8 @@ def read_scene(stage: Stage, *, needed: bool = False) -> Scene | None:
         with stage.reading(prim):
             if prim.HasAPI(UsdPhysics.MaterialAPI):
                 read_material(stage, prim)  # one that nothing is bound to is checked too
+            if prim.IsA(UsdGeom.PointInstancer):
+                refuse_instanced_physics(stage, prim)
             if "PhysicsCollisionAPI" in applied_schemas(prim):
                 collider = read_collider(stage, prim)
                 colliders[collider.body].append(collider)

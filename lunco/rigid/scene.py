@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from lunco.rigid.bodies import Body
+from lunco.rigid.filters import Filters
 from lunco.rigid.mounted import Actuator, Ray
 from lunco.rigid.poses import Array
 from lunco.rigid.shapes import Collider
@@ -21,8 +22,12 @@ class Scene:
     colliders: tuple[Collider, ...]
     rays: tuple[Ray, ...]
     actuators: tuple[Actuator, ...]
-    #: Pairs of bodies or static colliders that pass through each other.
-    filtered: frozenset[tuple[str, ...]]
+    filters: Filters
+
+    @property
+    def filtered(self) -> frozenset[tuple[str, ...]]:
+        """The pairs that are named as passing through each other. `filters.may_collide` knows the groups too."""
+        return self.filters.pairs
 
     @property
     def bodies(self) -> list[Body]:

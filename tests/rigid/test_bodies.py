@@ -201,8 +201,8 @@ def test_a_solver_fault_names_the_body_and_never_resets(simulate, runner, name, 
 @pytest.mark.parametrize(
     ("prims", "said"),
     [
-        (body("Mesh", "B"), "Mesh colliders are not supported"),
-        (body("Cylinder", "B", at(scale=(1, 2, 1))), "out of round"),
+        (body("Points", "B"), "Points colliders are not supported"),
+        (prim("PointInstancer", "I", "rel prototypes = </I/B>", body("Cube", "B")), "PointInstancer are not supported"),
         (body("Cube", "B", "float physics:mass = -1"), "Author 0 or more"),
         (body("Cube", "B", "float3 physics:diagonalInertia = (1, 1, 5)"), "not the inertia of any solid"),
         (prim("Xform", "T", apis=["LunCoForceActuatorAPI"]), "no body to act on"),
@@ -214,8 +214,8 @@ def test_refusals(refused, prims, said):
 
 def test_physics_attributes_without_effect_are_reported(simulate):
     bouncy = prim("Material", "M", "float physics:restitution = 0.5")
-    text = warnings_of(simulate(gravity(1) + bouncy + body("Cube", "B", "float physxRigidBody:linearDamping = 1")))
-    assert "physics:restitution" in text and "physxRigidBody:linearDamping" in text
+    text = warnings_of(simulate(gravity(1) + bouncy + body("Cube", "B", "float physxRigidBody:maxContactImpulse = 1")))
+    assert "physics:restitution" in text and "physxRigidBody:maxContactImpulse" in text
 
 
 def test_a_tumbling_body_keeps_its_momentum_and_its_centre_of_mass_stays(simulate, runner):
@@ -236,3 +236,13 @@ def test_a_tumbling_body_keeps_its_momentum_and_its_centre_of_mass_stays(simulat
 def test_a_mirrored_cone_points_where_it_is_drawn(simulate, scale, centre):
     cone = prim("Cone", "C", 'uniform token axis = "X"', at(scale=scale), apis=["PhysicsCollisionAPI"])
     assert simulate(gravity(0) + body("Xform", "B", cone)).read("/B.outputs:com_x") == pytest.approx(centre)
+
+
+@pytest.mark.parametrize("rate", [0.5, 1e5])
+def test_damping_decays_velocity_and_spin_exponentially(simulate, runner, rate):
+    damping = f"float physxRigidBody:linearDamping = {rate}\nfloat physxRigidBody:angularDamping = {2 * rate}"
+    moving = "vector3f physics:velocity = (3, 0, 0)\nvector3f physics:angularVelocity = (180, 0, 0)"
+    sim = simulate(gravity(0) + body("Cube", "B", damping, moving, at(scale=(1, 2, 3))), runner=runner)
+    sim.run(2)
+    assert sim.read("/B.outputs:velocity_x") == pytest.approx(3 * math.exp(-2 * rate))
+    assert sim.read("/B.outputs:angvel_x") == pytest.approx(math.pi * math.exp(-4 * rate)) and not sim.diagnostics

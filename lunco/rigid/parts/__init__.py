@@ -11,6 +11,7 @@ from lunco.rigid.parts.drives import Drives
 from lunco.rigid.parts.impacts import Impacts
 from lunco.rigid.parts.kinematic import Kinematic
 from lunco.rigid.parts.motion import Motion
+from lunco.rigid.parts.pairs import Pairs
 from lunco.rigid.parts.rays import Rays
 from lunco.rigid.scene import Scene
 
@@ -19,5 +20,5 @@ def all_parts(scene: Scene, further: Sequence[Part]) -> list[Part]:
     """In the order of their turns. Where two want one name on one prim, the first has it."""
     kinematic = [body for body in scene.bodies if body.kinematic]
     optional = ((Kinematic, kinematic), (Rays, scene.rays), (Actuators, scene.actuators))
-    needed = (kind(scene) for kind, items in optional if items)
+    needed = (kind(scene) for kind, items in (*optional, (Pairs, Pairs.is_needed(scene))) if items)
     return [Motion(scene), Drives(scene), Contacts(scene), *needed, *further, Impacts(scene)]

@@ -10,6 +10,7 @@ typedef struct {
 typedef struct {
     int64_t slot, id, has_inputs;
     double products[3]; /* the inertia's xy, xz and yz */
+    double damping[2];  /* linear and angular */
 } Body;
 
 typedef struct {
@@ -18,6 +19,29 @@ typedef struct {
 } Motion;
 
 static Ports *ports_of(const Step *step, const Body *body) { return (Ports *)(step->slots + body->slot); }
+
+/* MuJoCo keeps a tree of boxes round a body's geoms, in the frame of its inertia. A box is a centre and half sizes. */
+static const double *refit(mjModel *m, int64_t body, int node) {
+    const int at = m->body_bvhadr[body] + node, geom = m->bvh_nodeid[at];
+    double *box = m->bvh_aabb + 6 * at;
+    if (geom < 0) {
+        const double *a = refit(m, body, m->bvh_child[2 * at]), *b = refit(m, body, m->bvh_child[2 * at + 1]);
+        for (int i = 0; i < 3; i++) {
+            const double low = fmin(a[i] - a[3 + i], b[i] - b[3 + i]), high = fmax(a[i] + a[3 + i], b[i] + b[3 + i]);
+            box[i] = (low + high) / 2, box[3 + i] = (high - low) / 2;
+        }
+        return box;
+    }
+    const double *own = m->geom_aabb + 6 * geom;
+    double axes[9], turn[9], relative[9];
+    MJ(mju_quat2Mat)(axes, m->body_iquat + 4 * body), MJ(mju_quat2Mat)(turn, m->geom_quat + 4 * geom);
+    rotate(box, turn, own), add_scaled(box, box, m->geom_pos + 3 * geom, 1);
+    add_scaled(box, box, m->body_ipos + 3 * body, -1), rotate_back(box, axes, box);
+    MJ(mju_mulMatTMat)(relative, axes, turn, 3, 3, 3);
+    for (int i = 0; i < 9; i++) relative[i] = fabs(relative[i]);
+    rotate(box + 3, relative, own + 3);
+    return box;
+}
 
 static int take_mass(mjModel *m, int64_t body, const double *p, const double *wanted, double *present) {
     if (!(wanted[0] > 0)) return 0;
@@ -30,6 +54,7 @@ static int take_mass(mjModel *m, int64_t body, const double *p, const double *wa
     const double change = wanted[0] - present[0];
     m->body_mass[body] = wanted[0];
     copy(m->body_ipos + 3 * body, wanted + 4, 3);
+    if (m->body_bvhnum[body] && memcmp(wanted + 1, present + 1, 6 * sizeof *wanted)) refit(m, body, 0);
     for (; body && change; body = m->body_parentid[body]) m->body_subtreemass[body] += change;
     copy(present, wanted, 7);
     return 1;
@@ -43,6 +68,18 @@ HOOK(take_inputs, Motion) {
     return 0;
 }
 
+/* The share of its momentum that a body loses in a substep is exact, so that no rate is too high. */
+static void damp(const Step *step, const Body *body) {
+    const mjData *d = step->d;
+    const double linear = expm1(-body->damping[0] * step->h) / step->h, angular = expm1(-body->damping[1] * step->h) / step->h;
+    double force[3], torque[3];
+    velocity_at(step, force, body->id, d->xipos + 3 * body->id);
+    rotate_back(torque, d->ximat + 9 * body->id, d->cvel + 6 * body->id);
+    for (int i = 0; i < 3; i++) force[i] *= linear * step->m->body_mass[body->id], torque[i] *= angular * step->m->body_inertia[3 * body->id + i];
+    rotate(torque, d->ximat + 9 * body->id, torque);
+    push(step, body->id, NULL, force, torque);
+}
+
 HOOK(load, Motion) {
     EACH(const Body, body, bodies) {
         if (!body->has_inputs) continue;
@@ -51,6 +88,7 @@ HOOK(load, Motion) {
         rotate(force, step->d->xmat + 9 * body->id, own->force_local);
         add_scaled(force, force, own->force, 1);
         push(step, body->id, NULL, force, own->torque);
+        if (body->damping[0] || body->damping[1]) damp(step, body);
     }
     return 0;
 }

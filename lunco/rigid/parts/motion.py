@@ -65,11 +65,13 @@ class Motion(Part):
 
     def bind(self, model: Any, data: Any) -> Struct:
         self.state = [getattr(model, name) for name in _MASS_ARRAYS]
+        ends = (model.body_bvhadr + model.body_bvhnum)[[model.body(b.path).id for b in self._scene.bodies]]
+        self.state.append(model.bvh_aabb[: ends.max(initial=0)])
         rows = (
-            (self.slot(b.path), model.body(b.path).id, not b.kinematic, b.inertia.flat[[1, 2, 5]])
+            (self.slot(b.path), model.body(b.path).id, not b.kinematic, b.inertia.flat[[1, 2, 5]], b.damping)
             for b in self._scene.bodies
         )
-        bodies = table(rows, slot=int, id=int, has_inputs=int, products=(float, 3))
+        bodies = table(rows, slot=int, id=int, has_inputs=int, products=(float, 3), damping=(float, 2))
         return Struct(self._scene.z_up, len(bodies), bodies)
 
     def reset(self, model: Any, data: Any, frame: Frame) -> None:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import numpy as np
+from numpy.typing import NDArray
 
-from lunco.render.scene import Array, Indices
+Array = NDArray[np.float64]
+Indices = NDArray[np.int64]
 
 
 def unit(vectors: Array) -> Array:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from lunco.render.arrays import runs, totals, unit
-from lunco.render.scene import Array, Indices
+from lunco.stage.arrays import Array, Indices, runs, totals, unit
 
 
 class Polygons:
