@@ -117,7 +117,10 @@ def test_who_gets_a_worker(simulate):
 def test_a_hung_worker_and_its_children_end_with_their_parent(stage, sent, status):
     command = [sys.executable, "-m", "lunco", "run", stage(foreign("events3", fault="child")), "--until", "1"]
     Path("scratch").mkdir()
-    environment = os.environ | {"PYTHONPATH": str(ROOT), "TMPDIR": str(Path("scratch").resolve())}
+    environment = os.environ | {
+        "PYTHONPATH": os.pathsep.join([str(ROOT), *sys.path]),
+        "TMPDIR": str(Path("scratch").resolve()),
+    }
     with subprocess.Popen(
         command,
         env=environment,

@@ -15,6 +15,7 @@ typedef struct {
     int64_t n_fields; const Field *fields;
     int64_t n_probes; const Probe *probes;
     int64_t n_bodies; const int64_t *bodies;
+    double *flights; /* scratch, for each body of the model: whether it flies freely, and the force that the fields gave it */
     int64_t sun, z_up; /* the slot of the sun's azimuth */
 } Fields;
 
@@ -66,23 +67,53 @@ static void apply_field(const Step *step, const Field *field, int64_t body, cons
     push(step, body, NULL, force, NULL);
 }
 
+/* Whether it is all of a tree that nothing touches, holds or has pushed so far. */
+static int flies(const Step *step, int body) {
+    const mjModel *m = step->m;
+    const int tree = m->body_treeid[body], first = m->tree_dofadr[tree];
+    return m->tree_dofnum[tree] == 6 && m->jnt_type[m->dof_jntid[first]] == mjJNT_FREE && !m->dof_armature[first]
+        && m->body_mass[body] == m->body_subtreemass[m->body_rootid[body]] && step->d->tree_asleep[tree] < 0
+        && !(step->d->nisland && step->d->dof_island[first] >= 0) && !norm(step->d->xfrc_applied + 6 * body);
+}
+
+static double look_ahead(const Fields *self, const Step *step, int body, double *point) {
+    const double ahead = step->smooth || self->flights[4 * body] ? step->h / 2 : 0;
+    copy(point, step->d->xipos + 3 * body, 3), foresee(step, point, body, ahead);
+    return ahead;
+}
+
 /* Runge-Kutta holds a force through the substep. Taken half way, that is the leapfrog method, under which orbits keep
  * their energy. Whatever has mass is accelerated, but a force goes once to each of the stage's bodies. */
 HOOK(load, Fields) {
     const mjModel *m = step->m;
-    const double ahead = step->smooth ? step->h / 2 : 0;
     double point[3], gravity[3];
     for (int body = 1; body < m->nbody && self->n_wells + self->n_fields; body++) {
-        if (!m->body_weldid[body] || !m->body_mass[body]) continue;
-        copy(point, step->d->xipos + 3 * body, 3), foresee(step, point, body, ahead);
+        if (m->body_treeid[body] < 0 || !m->body_mass[body]) continue;
+        self->flights[4 * body] = !step->smooth && flies(step, body);
+        const double ahead = look_ahead(self, step, body, point);
         if (gravity_at(self, step, point, body, ahead, gravity) * step->h * step->h > SHARPEST_TURN * SHARPEST_TURN) return body;
         for (int i = 0; i < 3; i++) gravity[i] = (gravity[i] - m->opt.gravity[i]) * m->body_mass[body];
         push(step, body, NULL, gravity, NULL);
         EACH(const Field, field, fields) if (field->per_mass) apply_field(step, field, body, point, ahead);
     }
     EACH(const int64_t, body, bodies) {
-        copy(point, step->d->xipos + 3 * *body, 3), foresee(step, point, *body, ahead);
+        const double ahead = look_ahead(self, step, *body, point);
         EACH(const Field, field, fields) if (!field->per_mass) apply_field(step, field, *body, point, ahead);
+        copy(self->flights + 4 * *body + 1, step->d->xfrc_applied + 6 * *body, 3);
+    }
+    return 0;
+}
+
+/* A contact anywhere makes the whole scene use the first-order method. What flies in the fields alone is put back on
+ * the leapfrog's course, so that an orbit does not depend on what happens elsewhere. */
+HOOK(finish, Fields) {
+    const mjModel *m = step->m;
+    EACH(const int64_t, body, bodies) {
+        const double *flight = self->flights + 4 * *body;
+        if (!flight[0] || memcmp(flight + 1, step->d->xfrc_applied + 6 * *body, 3 * sizeof(double))) continue;
+        const int first = m->tree_dofadr[m->body_treeid[*body]];
+        double *position = step->d->qpos + m->jnt_qposadr[m->dof_jntid[first]];
+        add_scaled(position, position, step->d->qacc + first, -step->h * step->h / 2);
     }
     return 0;
 }

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from lunco.graph import PortLayout, PortRegistry, PortSpec, Role
 from lunco.native import Struct, indices
 from lunco.rigid.part import Part, table, vector_port
@@ -139,7 +141,10 @@ class Fields(Part):
         sun = self._ports.find(f"{self._sun}.inputs:sun_azimuth")
         tables = (wells, fields, probes, bodies)
         return Struct(
-            *(each for rows in tables for each in (len(rows), rows)), sun.slot if sun else -1, self._scene.z_up
+            *(each for rows in tables for each in (len(rows), rows)),
+            np.zeros((model.nbody, 4)),
+            sun.slot if sun else -1,
+            self._scene.z_up,
         )
 
     def explain(self, status: int, model: Any, data: Any) -> str:
