@@ -36,7 +36,7 @@ def read_points(stage: Stage, prim: Usd.Prim, name: str = "points") -> Array:
 
 
 def warn_of_animation(stage: Stage, attribute: Usd.Attribute, remedy: str) -> None:
-    if attribute and attribute.ValueMightBeTimeVarying():
+    if attribute and attribute.ValueMightBeTimeVarying() and attribute.GetPath() not in stage.played:
         stage.warn(attribute, "is drawn as it is at the start: its animation is not played", remedy)
 
 
