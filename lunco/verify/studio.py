@@ -17,7 +17,7 @@ from lunco.verify.history import Array, History
 
 Picture = NDArray[np.uint8]
 
-_CLOSE_UP, _WIDE = (320, 240), (1280, 720)
+CLOSE_UP, WIDE = (320, 240), (1280, 720)
 _SIDES = [(0.5, 0.15, 1), (-0.5, 0.15, -1), (1, 0.6, -0.5), (-1, 0.6, 0.5), (0.2, -1, 0.4)]
 _NEIGHBOURHOOD = 4.0  # m around a light
 
@@ -32,6 +32,7 @@ class Studio:
         self.scene = twin.sinks.scene
         self.read_back = self._renderer.read_back
         self.saved: list[Path] = []
+        self._recent: dict[object, Picture] = {}
 
     def below(self, path: str) -> list[int]:
         """The numbers of the gprims at or below a prim."""
@@ -43,7 +44,7 @@ class Studio:
         points = np.vstack([corners([self.scene.gprims[n] for n in gprims], world) for world in worlds])
         if not gprims and node is not None:
             points = worlds[0][node, :3, 3] + np.array([[-_NEIGHBOURHOOD], [_NEIGHBOURHOOD]])
-        return (frame(self.scene, points, _CLOSE_UP[0] / _CLOSE_UP[1], side) for side in _SIDES)
+        return (frame(self.scene, points, CLOSE_UP[0] / CLOSE_UP[1], side) for side in _SIDES)
 
     def shoot(
         self,
@@ -51,11 +52,21 @@ class Studio:
         tick: int,
         view: View | None,
         only: Collection[int] | None = None,
-        size: tuple[int, int] = _CLOSE_UP,
+        size: tuple[int, int] | None = None,
     ) -> Picture:
         """With no view, through the stage's own camera."""
+        size = size or CLOSE_UP
         view = view or view_from(self.scene, self._sinks.world_matrices(state), None, size[0] / size[1])
         return self._renderer.draw(state, tick * self._history.dt, view, size, only)
+
+    def pair(self, states: Sequence[Array], tick: int, view: View | None) -> list[Picture]:
+        """Close-ups of the whole scene. Ports that idle together ask for the same ones, which are drawn once."""
+        keys = [(state.tobytes(), tick, view and view.pose.tobytes()) for state in states]
+        self._recent = {
+            key: self._recent[key] if key in self._recent else self.shoot(state, tick, view)
+            for key, state in zip(keys, states, strict=True)
+        }
+        return [self._recent[key] for key in keys]
 
     def save(self, name: str, *pictures: Picture) -> None:
         """Side by side."""
@@ -65,4 +76,4 @@ class Studio:
         self.saved += [path] * (path not in self.saved)
 
     def save_moment(self, name: str, tick: int) -> None:
-        self.save(name, self.shoot(self._history.state(tick), tick, None, size=_WIDE))
+        self.save(name, self.shoot(self._history.state(tick), tick, None, size=WIDE))

@@ -125,7 +125,7 @@ def _pixels(
     node = next(n for n, node in enumerate(scene.nodes) if node.path == port.prim)
     views = list(studio.views((idle, live), subject, node))
     for view in (*views, None) if first else views[:2]:
-        before, after = (studio.shoot(state, tick, view) for state in (idle, live))
+        before, after = studio.pair((idle, live), tick, view)
         if count := changed_pixels(before, after):
             studio.save(f"idle-live{port.address}", before, after)
             return Status.PASS, f"{count} pixels differ from idle at {history.when(tick)}"
