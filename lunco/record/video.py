@@ -19,8 +19,7 @@ from tqdm import tqdm
 from lunco.errors import RunError
 from lunco.graph import Engine
 from lunco.record.mp4 import mp4_writer
-from lunco.render import View, frame, view_from
-from lunco.render.framing import _subjects, corners
+from lunco.render import Extents, View, frame, view_from
 from lunco.simulation import Twin
 from lunco.simulation.twin import Runner
 
@@ -54,13 +53,13 @@ class Shot:
 def steady_view(twin: Twin, runner: Runner, shot: Shot) -> View:
     """One automatic view that holds the whole shot. It spends `twin` on a silent run to find where things go."""
     scene, log = twin.sinks.scene, logging.getLogger("lunco")
-    subjects, reach = _subjects(scene, np.array([node.world for node in scene.nodes])), np.empty((0, 3))
+    extents, reach = Extents(twin.sinks), np.empty((0, 3))
     level = log.level
     log.setLevel(logging.CRITICAL)
     try:
         with closing(twin.start(runner)) as engine, suppress(RunError):  # the run that is drawn reports the fault
             for slots in tqdm(shot.states(engine), "framing", shot.frames, leave=False, unit="frame", delay=1):
-                points = np.vstack([reach, corners(subjects, twin.sinks.world_matrices(slots))])
+                points = np.vstack([reach, extents.corners(slots, extents.subjects(slots))])
                 reach = np.array([points.min(axis=0), points.max(axis=0)]) if len(points) else points
     finally:
         log.setLevel(level)
@@ -74,7 +73,7 @@ def record_video(twin: Twin, runner: Runner, shot: Shot, camera: View | str | No
     def view(slots: NDArray[np.float64]) -> View:
         if isinstance(camera, View):
             return camera
-        return view_from(sinks.scene, sinks.world_matrices(slots), camera, shot.aspect)
+        return view_from(sinks, slots, camera, shot.aspect)
 
     with closing(twin.start(runner)) as engine, mp4_writer(path, shot.size, shot.fps) as add:
         view(engine.settled())  # a wrong camera is refused before any waiting

@@ -3,8 +3,9 @@
 `lunco.render.renderer` opens the GPU, so it is imported only where something is drawn.
 """
 
-from lunco.render.framing import View, frame, view_from
+from lunco.render.extents import Extents
+from lunco.render.framing import View, frame, look_through, view_from
 from lunco.render.read import read_scene
 from lunco.render.sinks import Sinks
 
-__all__ = ["Sinks", "View", "frame", "read_scene", "view_from"]
+__all__ = ["Extents", "Sinks", "View", "frame", "look_through", "read_scene", "view_from"]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,16 +9,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from lunco.errors import refusal
+from lunco.render.extents import Extents
 from lunco.render.optics import BLOOM
 from lunco.render.panoramas import mean_level
-from lunco.render.scene import Array, Gprim, Scene
+from lunco.render.scene import Array, Scene
+from lunco.render.sinks import Sinks
 from lunco.text import suggest
 
 #: Right, up and towards the viewer: where an automatic view looks from.
 THREE_QUARTERS = (0.5, 0.4, 1.0)
 _HALF_ANGLE = math.radians(17)  # of the narrower side of an automatic view
 _ROOM_LUX = 100.0
-_CORNERS = np.array(list(itertools.product((0, 1), repeat=3)))
 
 
 @dataclass(frozen=True)
@@ -46,28 +46,26 @@ class View:
         return matrix
 
 
-def view_from(scene: Scene, world: Array, path: str | None, aspect: float) -> View:
+def view_from(sinks: Sinks, slots: Array, path: str | None, aspect: float) -> View:
     """Through the camera at `path`, else through the first camera, else framing the scene."""
+    scene = sinks.scene
+    if path is not None or scene.cameras:
+        return look_through(scene, sinks.world_matrices(slots), scene.cameras[0].path if path is None else path)
+    # Where things started and where they are now, so that movement shows as movement.
+    subjects = (extents := Extents(sinks)).subjects(slots)
+    return frame(scene, np.vstack([*extents.authored[subjects], extents.corners(slots, subjects)]), aspect)
+
+
+def look_through(scene: Scene, world: Array, path: str) -> View:
     cameras = {camera.path: camera for camera in scene.cameras}
-    if path is not None and path not in cameras:
+    if path not in cameras:
         raise refusal(f"there is no camera {path}", suggest(path, cameras, "The stage has no Camera prim."))
-    if not cameras:
-        # Where things started and where they are now, so that movement shows as movement.
-        authored = np.array([node.world for node in scene.nodes])
-        subjects = _subjects(scene, authored)
-        return frame(scene, np.vstack([corners(subjects, authored), corners(subjects, world)]), aspect)
-    camera = cameras[path] if path else scene.cameras[0]
+    camera = cameras[path]
     left, _, right = np.linalg.svd(world[camera.node, :3, :3])
     pose = world[camera.node].copy()
     pose[:3, :3] = left @ right
     exposure = _automatic_exposure(scene) if camera.exposure is None else camera.exposure
     return View(pose, camera.half_width, camera.orthographic, camera.near, camera.far, exposure, camera.bloom)
-
-
-def corners(gprims: Sequence[Gprim], world: Array) -> Array:
-    """The corners of the gprims' boxes in the world, as (n, 3)."""
-    boxes = [(gprim.geometry.bounds[_CORNERS, [0, 1, 2]], world[gprim.node]) for gprim in gprims]
-    return np.array([box @ matrix[:3, :3].T + matrix[:3, 3] for box, matrix in boxes]).reshape(-1, 3)
 
 
 def frame(scene: Scene, points: Array, aspect: float, side: Sequence[float] = THREE_QUARTERS) -> View:
@@ -83,16 +81,6 @@ def frame(scene: Scene, points: Array, aspect: float, side: Sequence[float] = TH
     )
     half_width = math.tan(_HALF_ANGLE) * max(aspect, 1)
     return View(pose, half_width, False, radius / 100, radius * 1e6, _automatic_exposure(scene))
-
-
-def _subjects(scene: Scene, world: Array) -> list[Gprim]:
-    """The visible gprims, less ground: what is flat, and wide beside the things that are not."""
-    visible = [gprim for gprim in scene.gprims if gprim.visible]
-    sizes = [np.ptp(corners([gprim], world), axis=0) for gprim in visible]
-    flat = [size @ scene.up < 0.1 * size.max() for size in sizes]
-    solid = [gprim for gprim, is_flat in zip(visible, flat, strict=True) if not is_flat]
-    widest = 5 * np.ptp(corners(solid, world), axis=0).max() if solid else math.inf
-    return [g for g, size, is_flat in zip(visible, sizes, flat, strict=True) if not is_flat or size.max() < widest]
 
 
 def _automatic_exposure(scene: Scene) -> float:

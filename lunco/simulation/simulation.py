@@ -246,7 +246,7 @@ class Simulation:
         if np.shape(size) != (2,) or np.asarray(size).dtype.kind not in "iu" or min(size) < 1:
             raise refusal(f"cannot draw a picture of size {size!r}", "Give a width and a height in pixels.")
         sinks, slots = self._twin.sinks, self._engine.settled()
-        view = view_from(sinks.scene, sinks.world_matrices(slots), camera, size[0] / size[1])
+        view = view_from(sinks, slots, camera, size[0] / size[1])
         return self._twin.renderer.draw(slots, self.time, view, (int(size[0]), int(size[1]))).view(Picture)
 
     def raycast(

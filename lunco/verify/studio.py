@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from lunco.render import View, frame, view_from
-from lunco.render.framing import corners
+from lunco.native import indices
+from lunco.render import Extents, View, frame, view_from
 from lunco.simulation import Twin
 from lunco.verify.history import Array, History
 
@@ -29,7 +29,7 @@ def changed_pixels(first: Picture, second: Picture) -> int:
 class Studio:
     def __init__(self, twin: Twin, history: History, folder: Path) -> None:
         self._sinks, self._renderer, self._history, self._folder = twin.sinks, twin.renderer, history, folder
-        self.scene = twin.sinks.scene
+        self.scene, self._extents = twin.sinks.scene, Extents(twin.sinks)
         self.read_back = self._renderer.read_back
         self.saved: list[Path] = []
         self._recent: dict[object, Picture] = {}
@@ -40,10 +40,11 @@ class Studio:
 
     def views(self, states: Sequence[Array], gprims: Collection[int], node: int | None = None) -> Iterator[View]:
         """Close-ups from all round, of some gprims in all the states or else of the space around a node."""
-        worlds = [self._sinks.world_matrices(state) for state in states]
-        points = np.vstack([corners([self.scene.gprims[n] for n in gprims], world) for world in worlds])
+        points = np.vstack([self._extents.corners(state, indices(gprims)) for state in states])
         if not gprims and node is not None:
-            points = worlds[0][node, :3, 3] + np.array([[-_NEIGHBOURHOOD], [_NEIGHBOURHOOD]])
+            points = self._sinks.world_matrices(states[0])[node, :3, 3] + np.array(
+                [[-_NEIGHBOURHOOD], [_NEIGHBOURHOOD]]
+            )
         return (frame(self.scene, points, CLOSE_UP[0] / CLOSE_UP[1], side) for side in _SIDES)
 
     def shoot(
@@ -56,7 +57,7 @@ class Studio:
     ) -> Picture:
         """With no view, through the stage's own camera."""
         size = size or CLOSE_UP
-        view = view or view_from(self.scene, self._sinks.world_matrices(state), None, size[0] / size[1])
+        view = view or view_from(self._sinks, state, None, size[0] / size[1])
         return self._renderer.draw(state, tick * self._history.dt, view, size, only)
 
     def pair(self, states: Sequence[Array], tick: int, view: View | None) -> list[Picture]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from lunco.render import View, view_from
+from lunco.render import View, frame, look_through
 from lunco.render.scene import Array, Scene
 
 _STEEPEST = math.radians(89.5)
@@ -34,7 +34,7 @@ class Camera:
         if self._lens not in self.choices:
             self._lens = self.choices[0] if self.choices else ""
             self.through = self._lens if first or self.through else ""
-        self._base = view_from(scene, world, self._lens or None, 1.5)
+        self._base = look_through(scene, world, self._lens) if self._lens else frame(scene, np.zeros((0, 3)), 1)
         if self.node_of(self.following) is None:
             self.following = ""
 
@@ -60,11 +60,11 @@ class Camera:
 
     def look_through(self, path: str) -> None:
         self.through, self._lens, self.following = path, path, ""
-        self._base = view_from(self._scene, self._world, path, 1.5)
+        self._base = look_through(self._scene, self._world, path)
 
     def view(self) -> View:
         if self.through:
-            return view_from(self._scene, self._world, self.through, 1.5)
+            return look_through(self._scene, self._world, self.through)
         flat = math.cos(self._elevation)
         back = self._axes @ [flat * math.sin(self._azimuth), math.sin(self._elevation), flat * math.cos(self._azimuth)]
         right = self._axes @ [math.cos(self._azimuth), 0, -math.sin(self._azimuth)]

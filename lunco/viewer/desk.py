@@ -10,8 +10,9 @@ from collections.abc import Callable
 import numpy as np
 
 from lunco.errors import InputError
-from lunco.render import framing
-from lunco.render.scene import Array, Gprim
+from lunco.native import indices
+from lunco.render import Extents
+from lunco.render.scene import Array, Indices
 from lunco.simulation import Twin
 from lunco.simulation.values import Reading
 from lunco.viewer.camera import Camera
@@ -53,6 +54,7 @@ class Desk(logging.Handler):
         self.slots = self.live.slots()
         self.world = twin.sinks.world_matrices(self.slots)
         if twin is not self._twin:
+            self.extents = Extents(twin.sinks)
             self.camera.load(twin.sinks.scene, self.world, first=self._twin is None)
             if self._twin:
                 self.selected = self.selected if self.selected in self.live.prims else ""
@@ -118,21 +120,18 @@ class Desk(logging.Handler):
         nearest = int(np.abs(np.subtract(SPEEDS, self.live.speed)).argmin())
         self.live.speed = SPEEDS[min(max(nearest + steps, 0), len(SPEEDS) - 1)]
 
-    def gprims(self, path: str) -> list[Gprim]:
-        """Those at or below a prim that can be seen."""
-        sinks = self.live.twin.sinks
-        shown = sinks.visible(self.slots)
-        return [g for g in sinks.scene.gprims if g.rendered and shown[g.node] and is_below(g.path, path)]
+    def gprims(self, path: str) -> Indices:
+        """The numbers of those at or below a prim that can be seen."""
+        gprims = self.live.twin.sinks.scene.gprims
+        return indices(n for n in self.extents.shown(self.slots).tolist() if is_below(gprims[n].path, path))
 
     def frame(self, path: str) -> None:
         """Fill the picture with a prim. With no path, with everything but the ground."""
         if self.graph_shown:
             self.wanted.add("box" if path else "whole graph")
             return
-        scene, node = self.live.twin.sinks.scene, self.camera.node_of(path)
-        if not path:
-            points = framing.corners(framing._subjects(scene, self.world), self.world)
-        elif not len(points := framing.corners(self.gprims(path), self.world)) and node is not None:
+        points = self.extents.corners(self.slots, self.gprims(path) if path else self.extents.subjects(self.slots))
+        if not len(points) and (node := self.camera.node_of(path)) is not None:
             points = self.world[node, np.newaxis, :3, 3]
         self.camera.frame(points, self.aspect)
 
@@ -141,7 +140,8 @@ class Desk(logging.Handler):
         if not self.camera.through:
             return
         pose, node = self.camera.view().pose, self.camera.node_of(self.selected)
-        nodes = [gprim.node for gprim in self.gprims("")] if node is None else [node]
+        gprims = self.live.twin.sinks.scene.gprims
+        nodes = [gprims[number].node for number in self.gprims("")] if node is None else [node]
         offsets: Array = self.world[nodes, :3, 3] - pose[:3, 3]
         depths = -offsets @ pose[:3, 2]
         ahead = depths[depths > 0.8 * np.linalg.norm(offsets, axis=1)]

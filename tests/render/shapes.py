@@ -56,7 +56,7 @@ class Shot:
         return self
 
     def view(self):
-        return view_from(self.sinks.scene, self.sinks.world_matrices(self.slots), None, 1)
+        return view_from(self.sinks, self.slots, None, 1)
 
     def linear(self):
         return self.renderer.paint(self.slots, 0, self.view(), (SIDE, SIDE)).linear()[..., :3].astype(float)

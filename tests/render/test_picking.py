@@ -8,7 +8,7 @@ from tests.helpers import at, front_camera, prim
 def picked(sim, x, y):
     """At a point in metres, in a picture of `front_camera()`."""
     sinks, slots = sim._twin.sinks, sim._twin.ports.initial_slots()
-    view = view_from(sinks.scene, sinks.world_matrices(slots), None, 2)
+    view = view_from(sinks, slots, None, 2)
     return pick(sinks, slots, view, (80, 40), 40 + 10 * x, 20 - 10 * y)
 
 

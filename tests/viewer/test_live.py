@@ -43,7 +43,7 @@ def live(stage):
 
 def centre(live):
     sinks, slots = live.twin.sinks, live.slots()
-    live.twin.renderer.draw(slots, live.time, view_from(sinks.scene, sinks.world_matrices(slots), None, 1), (9, 9))
+    live.twin.renderer.draw(slots, live.time, view_from(sinks, slots, None, 1), (9, 9))
     return live.twin.renderer.target.linear()[4, 4, :3].tolist()
 
 

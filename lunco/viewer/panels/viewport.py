@@ -10,7 +10,7 @@ import numpy as np
 from imgui_bundle import imgui
 
 from lunco.gpu import get_device
-from lunco.render import View, framing
+from lunco.render import View
 from lunco.render.picking import pick
 from lunco.render.scene import Array
 from lunco.viewer import theme
@@ -87,7 +87,7 @@ class Viewport:
         node, frame = desk.camera.node_of(desk.selected), np.eye(4)
         if node is not None and abs(np.linalg.det(desk.world[node])) > 1e-30:
             frame = desk.world[node]
-        if len(points := framing.corners(desk.gprims(desk.selected), np.linalg.inv(frame) @ desk.world)):
+        if len(points := desk.extents.corners(desk.slots, desk.gprims(desk.selected), frame)):
             box = np.array([points.min(axis=0), points.max(axis=0)])[_BOX, [0, 1, 2]]
             return np.asarray(box @ frame[:3, :3].T + frame[:3, 3])
         return np.zeros((0, 3)) if node is None else np.tile(desk.world[node, :3, 3], (8, 1))

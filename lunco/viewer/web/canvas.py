@@ -28,7 +28,7 @@ class PageCanvas(OffscreenRenderCanvas):  # type: ignore[misc]
     def __init__(self) -> None:
         #: The title and the cursor, for the page to show.
         self.trim = {"title": "lunco", "cursor": "default"}
-        #: Input for the frames to come.
+        #: Input for the next frame.
         self.waiting: deque[dict[str, Any]] = deque(maxlen=_MOST_WAITING)
         self._place = {"x": 0.0, "y": 0.0}
         self._buttons: set[int] = set()
@@ -43,10 +43,7 @@ class PageCanvas(OffscreenRenderCanvas):  # type: ignore[misc]
 
     def frame(self) -> NDArray[np.uint8] | None:
         """Deliver input, and draw. There is no picture until a draw has succeeded."""
-        # A link bunches events, and a slider takes the end of a drag only in a frame between press and release.
-        kind = None
-        while self.waiting and kind != "pointer_down" and not (kind and self.waiting[0]["event_type"] == "pointer_up"):
-            kind = self.waiting[0]["event_type"]
+        while self.waiting:
             self.submit_event(self.waiting.popleft())
         self._process_events()
         picture = self.draw()
