@@ -118,7 +118,7 @@ class Looks:
     def _is_on_vertices(self, gprim: Usd.Prim, reader: Reader, recipe: Recipe) -> bool:
         """Whether a reader is served by the vertices' colours or texture coordinates, and so is no port."""
         name = reader.primvar
-        if not reader.vertex_bit or name in self._wired(gprim) or gprim.HasAttribute(f"inputs:{name}"):
+        if not reader.vertex_bit or name in self._wired(gprim) or _has_input(gprim, name):
             return False
         if recipe is self._recipes.display:
             return True
@@ -134,7 +134,7 @@ class Looks:
     def _port(self, gprim: Usd.Prim, reader: Reader, field: str, offset: int) -> Primvar:
         stage, name, width = self._stage, reader.primvar, len(reader.fallback)
         found, wired_on = self._find(gprim, name, width), self._wired(gprim).get(name)
-        if found.varies and (wired_on or gprim.HasAttribute(f"inputs:{name}")):
+        if found.varies and (wired_on or _has_input(gprim, name)):
             raise stage.refusal(found.attribute, "varies over the surface, so it cannot be driven", "Make it constant.")
         if found.varies:
             message = "varies over the surface, which only displayColor, displayOpacity and one uv set may"
@@ -184,9 +184,14 @@ class Looks:
 
 def _holder(prim: Usd.Prim, name: str) -> Usd.Prim:
     """The prim whose primvar counts: for a subset that says nothing of it, the mesh."""
-    if prim.IsA(UsdGeom.Subset) and not (prim.HasAttribute(f"primvars:{name}") or prim.HasAttribute(f"inputs:{name}")):
+    if prim.IsA(UsdGeom.Subset) and not (prim.HasAttribute(f"primvars:{name}") or _has_input(prim, name)):
         return prim.GetParent()
     return prim
+
+
+def _has_input(prim: Usd.Prim, name: str) -> bool:
+    """Whether it authors a primvar's port, whole or by a component."""
+    return any(prim.HasAttribute(f"inputs:{name}{part}") for part in ("", *(f"_{each}" for each in "rgbaxyzw")))
 
 
 def _default(field: Field, colour: tuple[float, ...]) -> tuple[float, ...]:

@@ -130,3 +130,12 @@ def test_a_subset_reads_the_wired_primvar_of_its_mesh(simulate):
     sim = simulate(HOT + mesh + CLOCK + CAMERA)
     sim.run(0.25)
     assert hdr(sim)[0, 0].tolist() == [0, 0.25, 0.5]
+
+
+def test_a_wire_into_one_component_makes_the_port(simulate):
+    box = prim("Cube", "A", "color3f[] primvars:displayColor = [(0, 1, 0)]", wire("displayColor_r", "/C.outputs:y"))
+    part = shaded("Part", "int[] indices = [0]", wire("glow_r", "/C.outputs:y"), kind="GeomSubset")
+    part = part.replace("{", '{\nuniform token familyName = "materialBind"', 1)
+    sim = simulate(HOT + box + quad(part) + CLOCK)
+    sim.run(0.5)
+    assert sim.read("/A.inputs:displayColor") == (0.5, 1, 0) and sim.read("/Quad/Part.inputs:glow") == (0.5, 0, 0.5)
