@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from lunco.render.arrays import box_around, moved_boxes
 from lunco.render.scene import Array, Indices, Mask
 from lunco.render.shapes import Shapes
 from lunco.render.sinks import Sinks
+from lunco.stage.arrays import box_around, moved_boxes
 
 
 class Extents:
