@@ -12,14 +12,14 @@ from lunco.errors import Place
 from lunco.rigid.bodies import read_body
 from lunco.rigid.colliders import read_collider, refuse_instanced_physics
 from lunco.rigid.filters import read_filters
-from lunco.rigid.joints import read_joints
 from lunco.rigid.materials import read_material
 from lunco.rigid.mounted import read_mounted
 from lunco.rigid.owners import is_body, owner
 from lunco.rigid.poses import Array
+from lunco.rigid.read_joints import read_joints
 from lunco.rigid.scene import Scene
 from lunco.rigid.shapes import Collider
-from lunco.rigid.trees import arrange
+from lunco.rigid.trees import arrange, usable
 from lunco.stage import Stage, applied_schemas
 from lunco.stage.stage import PHYSICS
 
@@ -53,6 +53,7 @@ def read_scene(stage: Stage, *, needed: bool = False) -> Scene | None:
     gravity, substeps = _settings(stage, falling=needed or any(not body.kinematic for body in bodies))
     if not (bodies or shapes or rays or needed):
         return None
+    joints = usable(stage, bodies, joints)
     links = arrange(stage, bodies, joints)
     known = {None, *(body.path for body in bodies)}  # a body that was refused takes its parts with it
     return Scene(
@@ -64,6 +65,7 @@ def read_scene(stage: Stage, *, needed: bool = False) -> Scene | None:
         tuple(ray for ray in rays if ray.body in known),
         tuple(actuator for actuator in actuators if actuator.body in known),
         filtered,
+        joints=tuple(joints),
     )
 
 

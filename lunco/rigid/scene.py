@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from lunco.rigid.bodies import Body
 from lunco.rigid.filters import Filters
+from lunco.rigid.joints import Joint
 from lunco.rigid.mounted import Actuator, Ray
 from lunco.rigid.poses import Array
 from lunco.rigid.shapes import Collider
@@ -23,6 +24,8 @@ class Scene:
     rays: tuple[Ray, ...]
     actuators: tuple[Actuator, ...]
     filters: Filters
+    #: Those of the links, and those that are in no tree.
+    joints: tuple[Joint, ...] = ()
 
     @property
     def filtered(self) -> frozenset[tuple[str, ...]]:

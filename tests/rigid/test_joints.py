@@ -137,8 +137,9 @@ def test_frames_that_do_not_meet_are_reported(simulate):
 @pytest.mark.parametrize(
     ("joints", "said"),
     [
-        (joint("Spherical"), "PhysicsSphericalJoint is not supported"),
-        (joint("Revolute") + joint("Prismatic", name="K"), "/K: closes a loop"),
+        (joint("Distance", "float physics:minDistance = 2", "float physics:maxDistance = 1"), "allows no distance"),
+        (joint("Revolute", stiffness="inf"), "is infinite"),
+        (joint("Fixed", "float physics:breakForce = -1"), "Author 0 or more"),
         (joint("Fixed", bodies=("/B", "/Bb")), "names /Bb, which is not on the stage"),
         (joint("Revolute", "float physics:lowerLimit = 2", "float physics:upperLimit = 1"), "above the upper limit"),
     ],

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from lunco.rigid.part import Part
 from lunco.rigid.parts.actuators import Actuators
 from lunco.rigid.parts.contacts import Contacts
-from lunco.rigid.parts.drives import Drives
 from lunco.rigid.parts.impacts import Impacts
+from lunco.rigid.parts.joints import Joints
 from lunco.rigid.parts.kinematic import Kinematic
 from lunco.rigid.parts.motion import Motion
 from lunco.rigid.parts.pairs import Pairs
@@ -21,4 +21,4 @@ def all_parts(scene: Scene, further: Sequence[Part]) -> list[Part]:
     kinematic = [body for body in scene.bodies if body.kinematic]
     optional = ((Kinematic, kinematic), (Rays, scene.rays), (Actuators, scene.actuators))
     needed = (kind(scene) for kind, items in (*optional, (Pairs, Pairs.is_needed(scene))) if items)
-    return [Motion(scene), Drives(scene), Contacts(scene), *needed, *further, Impacts(scene)]
+    return [Motion(scene), Joints(scene), Contacts(scene), *needed, *further, Impacts(scene)]
