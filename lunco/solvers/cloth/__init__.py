@@ -1,0 +1,3 @@
+"""Cloth: an elastic membrane that feels wind and can tear."""
+
+KINDS = ("LunCoClothAPI",)

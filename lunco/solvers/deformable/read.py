@@ -1,0 +1,143 @@
+"""Reads what every deformable has: points, mass, friction and attachments."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from pxr import Usd
+
+from lunco.rigid.materials import bound_material
+from lunco.rigid.owners import owner, pose_of
+from lunco.rigid.part import Part
+from lunco.rigid.poses import Array
+from lunco.rigid.scene import Scene
+from lunco.solvers.deformable.nodes import Attachment, Lattice
+from lunco.stage import Stage, applied_schemas
+
+_DEFORMABLES = ("LunCoRopeAPI", "LunCoClothAPI", "LunCoSoftBlockAPI")
+_DENSITY = 1000.0  # kg/m³, as in UsdPhysics
+MOST_NODES = 5000
+
+
+def read_parts(stage: Stage, scene: Scene, prims: Sequence[Usd.Prim]) -> list[Part]:
+    """A deformable reads its own attachments, so only the strays are left."""
+    for prim in prims:
+        with stage.reading(prim):
+            if set(applied_schemas(prim.GetParent())).isdisjoint(_DEFORMABLES):
+                raise stage.refusal(prim, "has nothing to attach", "Make it a child of a rope, cloth or soft block.")
+    return []
+
+
+def read_each(
+    stage: Stage, scene: Scene, prims: Sequence[Usd.Prim], read: Callable[[Stage, Scene, Usd.Prim], list[Part]]
+) -> list[Part]:
+    parts = []
+    for prim in prims:
+        with stage.reading(prim):
+            parts += read(stage, scene, prim)
+        if str(prim.GetPath()) in stage.refused:
+            stage.refused.update(str(child.GetPath()) for child in _attachments(prim))
+    return parts
+
+
+def amount(stage: Stage, prim: Usd.Prim, name: str, default: float, unit: float = 1, *, zero: bool = False) -> float:
+    """A finite number in SI, above 0 unless `zero` is allowed. `default` is in SI, and `unit` is the stage's."""
+    found = stage.vector(prim, name, 1)
+    if found and not (0 < found[0] < math.inf or (zero and found[0] == 0)):
+        remedy = f"Author a finite number, {'0 or more' if zero else 'above 0'}."
+        raise stage.refusal(prim.GetAttribute(name), f"is {found[0]:g}", remedy)
+    return found[0] * unit if found else default
+
+
+def read_elasticity(stage: Stage, prim: Usd.Prim, kind: str, modulus: float) -> dict[str, float]:
+    """A material as the attributes of an `MjsFlex`."""
+    ratio = f"lunco:{kind}:poissonsRatio"
+    if (poisson := amount(stage, prim, ratio, 0.3, zero=True)) > 0.45 + 1e-6:
+        remedy = "Author 0 to 0.45. Above that, the elements lock and are too stiff."
+        raise stage.refusal(prim.GetAttribute(ratio), f"is {poisson:g}", remedy)
+    return {
+        "young": amount(stage, prim, f"lunco:{kind}:youngsModulus", modulus, stage.kilograms / stage.metres),
+        "poisson": poisson,
+        "damping": amount(stage, prim, f"lunco:{kind}:damping", 0.01, zero=True),
+    }
+
+
+def read_points(stage: Stage, prim: Usd.Prim, kind: str) -> Array:
+    """In metres in the prim's frame, which must be a `kind` that no other solver has."""
+    if prim.GetTypeName() != kind:
+        raise stage.refusal(prim, f"is not a {kind}, which this kind of deformable needs", f"Define it as a {kind}.")
+    rivals = [s for s in applied_schemas(prim) if s in (*_DEFORMABLES, "PhysicsRigidBodyAPI", "PhysicsCollisionAPI")]
+    if len(rivals) > 1:
+        raise stage.refusal(prim, f"has {' and '.join(rivals)}", "Keep one. A deformable collides by itself.")
+    points = np.array(stage.vector(prim, "points") or ())
+    if not 6 <= len(points) <= 3 * MOST_NODES or not np.isfinite(points).all():
+        raise stage.refusal(prim, f"has {len(points) // 3} points", f"Author 2 to {MOST_NODES} finite points.")
+    if prim.GetAttribute("points").ValueMightBeTimeVarying():
+        stage.warn(prim.GetAttribute("points"), "has time samples, but the solver moves the points", "Remove them.")
+    return points.reshape(-1, 3) * stage.metres
+
+
+def to_world(stage: Stage, prim: Usd.Prim, points: Array) -> Array:
+    pose_of(stage, prim)  # refuses a flat transform
+    world = stage.world(prim)
+    return points @ world[:3, :3].T + world[:3, 3]
+
+
+def read_indices(stage: Stage, prim: Usd.Prim, name: str, count: int) -> NDArray[np.int64]:
+    """Numbers of points, of which there are `count`."""
+    found = stage.vector(prim, name)
+    if not found or not all(0 <= each < count and each.is_integer() for each in found):
+        remedy = f"Author `int[] {name}` with numbers from 0 to {count - 1}."
+        raise stage.refusal(prim.GetAttribute(name) or prim, "names no point, or one that does not exist", remedy)
+    return np.array(found, np.int64)
+
+
+def read_lattice(
+    stage: Stage,
+    scene: Scene,
+    prim: Usd.Prim,
+    positions: Array,
+    elements: NDArray[np.int64],
+    volumes: Array,
+    shown: NDArray[np.int64] | None = None,
+) -> Lattice:
+    """Each element's mass is shared among its corners."""
+    path, material = str(prim.GetPath()), bound_material(stage, prim)
+    shown = np.arange(len(positions)) if shown is None else shown
+    density = amount(stage, prim, "physics:density", 0, stage.kilograms / stage.metres**3, zero=True)
+    mass = amount(stage, prim, "physics:mass", 0, stage.kilograms, zero=True)
+    mass = mass or (density or (material and material.density) or _DENSITY) * volumes.sum()
+    shares = np.bincount(elements.ravel(), np.repeat(volumes, elements.shape[1]), len(positions))
+    if not shares.all():
+        raise stage.refusal(prim, f"uses its point {np.argmin(shares)} in no face", "Remove that point.")
+    if material and material.restitution:
+        stage.warn(prim, "has a material with restitution, which a deformable does not use", "Author its damping.")
+    if any(path in pair for pair in scene.filtered):
+        stage.warn(prim, "is in a collision filter, which a deformable does not follow", "Remove it from the filter.")
+    attachments = [_read_attachment(stage, scene, child, shown) for child in _attachments(prim)]
+    held = [node for each in attachments for node in each.nodes]
+    if len(held) > len(set(held)):
+        raise stage.refusal(prim, "has a point that is attached twice", "Name each point in one attachment, once.")
+    drag = amount(stage, prim, "lunco:deformable:drag", 0, zero=True)
+    friction = material.dynamic_friction if material else None
+    return Lattice(path, positions, mass * shares / shares.sum(), elements, shown, friction, drag, tuple(attachments))
+
+
+def _attachments(prim: Usd.Prim) -> list[Usd.Prim]:
+    children = prim.GetFilteredChildren(Usd.TraverseInstanceProxies())
+    return sorted((child for child in children if child.GetTypeName() == "LunCoAttachment"), key=Usd.Prim.GetPath)
+
+
+def _read_attachment(stage: Stage, scene: Scene, prim: Usd.Prim, shown: NDArray[np.int64]) -> Attachment:
+    nodes = shown[read_indices(stage, prim, "lunco:attachment:points", len(shown))]
+    target = stage.target(prim, "lunco:attachment:body")
+    body = owner(stage, target)
+    if target and not body:
+        body = str(target.GetPath())
+        if all(body != collider.path for collider in scene.colliders):
+            remedy = "Name a rigid body or a collider, or nothing to hold the points still."
+            raise stage.refusal(prim.GetRelationship("lunco:attachment:body"), f"names {body}, which is no body", remedy)
+    return Attachment(str(prim.GetPath()), body, tuple(dict.fromkeys(nodes.tolist())))

@@ -1,0 +1,3 @@
+"""Ropes: beads joined by links that can only pull."""
+
+KINDS = ("LunCoRopeAPI",)

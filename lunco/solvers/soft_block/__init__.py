@@ -1,0 +1,3 @@
+"""Soft blocks: boxes of elastic tetrahedra."""
+
+KINDS = ("LunCoSoftBlockAPI",)
