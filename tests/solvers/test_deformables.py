@@ -53,6 +53,18 @@ def test_a_rope_ten_thousand_times_lighter_than_its_load_swings_as_a_pendulum():
             assert out(sim, "Load.position_x") == approx(0.1 / rate * math.sin(rate * sim.time), abs=1e-3)
         assert out(sim, "Rope.tension") == approx(100 * G, rel=0.005)
         assert out(sim, "Rope.strain") == approx(100 * G / 1e6, rel=0.01)
+        assert out(sim, "Rope.added_inertia") == approx(2 * 10 * 100 * G / 0.1 / 480**2 - 0.01, rel=0.01)
+
+
+def test_a_rope_hangs_over_a_collider():
+    scene = Scene()
+    rope = scene.rope((-1, 1.106, 0), (1, 1.106, 0), 21, 0.2, drag=3)
+    scene.rub(rope, 0.8)
+    scene.solid("/Beam", (0, 1, 0), (0.4, 0.2, 0.4))
+    with lunco.open(scene.usd) as sim:
+        sim.run(4)
+        assert 1.1 < out(sim, "Rope.highest") < 1.15
+        assert out(sim, "Rope.lowest") == approx(1.1 - 0.8, abs=0.05)  # half a link
 
 
 def test_a_rope_does_not_push():
@@ -60,6 +72,18 @@ def test_a_rope_does_not_push():
         sim.run(0.2)
         assert out(sim, "Load.velocity_y") == approx(2 - G * 0.2, abs=0.03)  # the rope is 1% of the mass
         assert out(sim, "Rope.tension") < 0.2  # its own weight is 0.1 N
+
+
+def test_a_kinematic_body_lifts_a_load_by_a_rope():
+    scene = hoist(5)
+    crane = scene.solid("/Crane", (0, 2.1, 0), (0.2, 0.2, 0.2), 1)
+    UsdPhysics.RigidBodyAPI(crane).CreateKinematicEnabledAttr(True)
+    scene.attach("/Rope/Top", [0], "/Crane")
+    with lunco.open(scene.usd) as sim:
+        sim.write("/Crane.inputs:velocity_y", 0.1)
+        sim.run(1)
+        assert out(sim, "Load.position_y") == approx(1.09, abs=2e-4)
+        assert out(sim, "Rope/Top.force_y") == approx(-5.01 * G, rel=1e-3)
 
 
 def test_a_rope_tows_and_keeps_momentum():
@@ -111,6 +135,19 @@ def test_cloth_catches_a_body():
     with lunco.open(scene.usd) as sim:
         sim.run(2)
         assert out(sim, "Cloth/Hems.force_y") == approx(-2.5 * G, rel=0.02)
+
+
+def test_a_body_falls_through_the_hole_that_it_tears():
+    scene = Scene()
+    scene.cloth((-0.5, 1, -0.5), (1, 0, 0), (0, 0, 1), (6, 6), 0.2, tearStrain=0.05)
+    scene.attach("/Cloth/Hems", [*range(6), *range(30, 36)])
+    scene.solid("/Load", (0, 1.1, 0), (0.1, 0.1, 0.1), 50)
+    with lunco.open(scene.usd) as sim:
+        sim.run(0.8)
+        before = out(sim, "Load.velocity_y")
+        sim.run(0.2)
+        assert out(sim, "Cloth.torn") > 0 and before < -0.7 * G
+        assert out(sim, "Load.velocity_y") - before == approx(-0.2 * G, rel=1e-3)
 
 
 def test_tearing_raises_an_event_and_a_snapshot_mends_it():

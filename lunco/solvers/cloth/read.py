@@ -60,7 +60,9 @@ def _read(stage: Stage, scene: Scene, prim: Usd.Prim) -> list[Part]:
         raise stage.refusal(prim.GetAttribute("lunco:cloth:clearance"), "makes neighbouring faces collide", remedy)
     lattice = read_lattice(stage, scene, prim, points, triangles, areas * thickness)
     elasticity = read_elasticity(stage, prim, "cloth", 1e6)
-    nodes = Nodes(scene, lattice, clearance, radius=0.9 * clearance, thickness=thickness, elastic2d=_STRETCH_ONLY, **elasticity)
+    nodes = Nodes(
+        scene, lattice, clearance, radius=0.9 * clearance, thickness=thickness, elastic2d=_STRETCH_ONLY, **elasticity
+    )
     drag = amount(stage, prim, "lunco:cloth:dragCoefficient", 1.2, zero=True)
     limit = amount(stage, prim, "lunco:cloth:tearStrain", math.inf)
     return [nodes, Sheet(lattice, faces, nodes.whole, drag, limit)]

@@ -2,7 +2,7 @@
 #include "step.h"
 
 static const double PLAIN_FRICTION = 0.5, LEAST_FRICTION = 1e-5;
-static const double LIMP = 1e12; /* an efc_R that carries no force */
+static const double OPEN = 1e9; /* a contact that may close this fast carries no force */
 
 typedef struct { double lowest, highest, center[3], speed, mass, points[]; } Ports;
 typedef struct { double force[3], load, load_peak; } AttachmentPorts;
@@ -70,12 +70,7 @@ HOOK(aim, Nodes) {
             const double friction = meeting(self->friction, geom < 0 ? -1 : self->frictions[geom]);
             contact->mu *= friction / contact->friction[0];
             contact->friction[0] = contact->friction[1] = friction;
-            if (!passes(self, step->m, contact, side)) continue;
-            const double scale = LIMP / d->efc_R[first];
-            for (int row = first; row < first + contact->dim; row++) {
-                d->efc_D[row] = 1 / (d->efc_R[row] *= scale);
-                if (d->nisland) d->iefc_R[d->map_efc2iefc[row]] = d->efc_R[row], d->iefc_D[d->map_efc2iefc[row]] = d->efc_D[row];
-            }
+            if (passes(self, step->m, contact, side)) d->efc_aref[first] = -OPEN, contact->dist = OPEN;
         }
     return 0;
 }

@@ -114,7 +114,8 @@ class Nodes(Part):
             for letter, axis in zip("xyz", np.eye(3), strict=True):
                 body.add_joint(name=f"{name} {letter}", type=mujoco.mjtJoint.mjJNT_SLIDE, axis=axis)
             if self._stud and node in shown:
-                body.add_geom(name=name, size=(self._stud, 0, 0), contype=0, conaffinity=_SOLID, **contact)
+                stud = body.add_geom(name=name, size=(self._stud, 0, 0), contype=0, conaffinity=_SOLID, **contact)
+                stud.rgba[3] = 0  # rays pass through it, as they do through the flex
         spec.add_flex(
             name=lattice.path,
             dim=lattice.elements.shape[1] - 1,

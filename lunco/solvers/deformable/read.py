@@ -77,13 +77,13 @@ def read_points(stage: Stage, prim: Usd.Prim, kind: str) -> Array:
         raise stage.refusal(prim, f"has {len(points) // 3} points", f"Author 2 to {MOST_NODES} finite points.")
     if prim.GetAttribute("points").ValueMightBeTimeVarying():
         stage.warn(prim.GetAttribute("points"), "has time samples, but the solver moves the points", "Remove them.")
-    return points.reshape(-1, 3) * stage.metres
+    return np.asarray(points.reshape(-1, 3) * stage.metres)
 
 
 def to_world(stage: Stage, prim: Usd.Prim, points: Array) -> Array:
     pose_of(stage, prim)  # refuses a flat transform
     world = stage.world(prim)
-    return points @ world[:3, :3].T + world[:3, 3]
+    return np.asarray(points @ world[:3, :3].T + world[:3, 3])
 
 
 def read_indices(stage: Stage, prim: Usd.Prim, name: str, count: int) -> NDArray[np.int64]:
@@ -139,5 +139,7 @@ def _read_attachment(stage: Stage, scene: Scene, prim: Usd.Prim, shown: NDArray[
         body = str(target.GetPath())
         if all(body != collider.path for collider in scene.colliders):
             remedy = "Name a rigid body or a collider, or nothing to hold the points still."
-            raise stage.refusal(prim.GetRelationship("lunco:attachment:body"), f"names {body}, which is no body", remedy)
+            raise stage.refusal(
+                prim.GetRelationship("lunco:attachment:body"), f"names {body}, which is no body", remedy
+            )
     return Attachment(str(prim.GetPath()), body, tuple(dict.fromkeys(nodes.tolist())))

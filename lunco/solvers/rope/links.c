@@ -3,7 +3,7 @@
 
 static const double HEADROOM = 2;
 
-typedef struct { double tension, tension_peak, tension_start, tension_end, length, strain, sag; } Ports;
+typedef struct { double tension, tension_peak, tension_start, tension_end, length, strain, sag, added_inertia; } Ports;
 
 typedef struct {
     int64_t slot, body, dof, tendon, up;
@@ -71,6 +71,8 @@ HOOK(finish, Links) {
     Ports *out = (Ports *)(step->slots + self->slot);
     out->tension = 0, out->tension_start = self->tensions[0], out->tension_end = self->tensions[self->n_links - 1];
     for (int64_t link = 0; link < self->n_links; link++) out->tension = fmax(out->tension, self->tensions[link]);
+    out->added_inertia = 0;
+    for (int64_t bead = 0; bead <= self->n_links; bead++) out->added_inertia += step->m->dof_armature[self->dof + 3 * bead];
     out->tension_peak = fmax(out->tension, step->substep ? out->tension_peak : 0);
     return 0;
 }

@@ -24,6 +24,7 @@ ROPE = PortLayout(
         PortSpec("length", _OUT, "m", "along its points"),
         PortSpec("strain", _OUT, description="largest of a link; negative if all are slack"),
         PortSpec("sag", _OUT, "m", "greatest depth below the line between its ends"),
+        PortSpec("added_inertia", _OUT, "kg", "what its beads were given to stay stable under tension"),
     ]
 )
 

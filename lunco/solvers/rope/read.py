@@ -28,7 +28,9 @@ def _read(stage: Stage, scene: Scene, prim: Usd.Prim) -> list[Part]:
         raise stage.refusal(prim, "is not one open, linear curve, which a rope must be", remedy)
     widths = set(stage.vector(prim, "widths") or ())
     if len(widths) != 1 or not 0 < min(widths) < math.inf:
-        raise stage.refusal(prim, "does not have one width, which a rope must", "Author `widths` with one value above 0.")
+        raise stage.refusal(
+            prim, "does not have one width, which a rope must", "Author `widths` with one value above 0."
+        )
     radius = min(widths) / 2 * stage.metres * abs(float(np.linalg.det(stage.world(prim)[:3, :3]))) ** (1 / 3)
     lengths = np.linalg.norm(np.diff(points, axis=0), axis=1)
     if lengths.min() <= 2 * radius:
@@ -36,7 +38,7 @@ def _read(stage: Stage, scene: Scene, prim: Usd.Prim) -> list[Part]:
         message = f"has its points {link} and {link + 1} no further apart than it is wide"
         raise stage.refusal(prim, message, "Use fewer points, or a smaller width.")
     lengths *= amount(stage, prim, "lunco:rope:length", lengths.sum(), stage.metres) / lengths.sum()
-    links = np.arange(len(lengths))[:, None] + [0, 1]
+    links = np.array([(link, link + 1) for link in range(len(lengths))])
     lattice = read_lattice(stage, scene, prim, points, links, math.pi * radius**2 * lengths)
     stiffness = amount(stage, prim, "lunco:rope:stiffness", 1e5, stage.kilograms * stage.metres)
     damping = amount(stage, prim, "lunco:rope:damping", 0.01, zero=True)

@@ -51,7 +51,8 @@ def _read(stage: Stage, scene: Scene, prim: Usd.Prim) -> list[Part]:
         raise stage.refusal(prim, message, "Use fewer points, in straight rows.")
     grid = np.arange(math.prod(shape)).reshape(shape)
     positions = to_world(stage, prim, low + size * np.array(list(itertools.product(*planes))))
-    elements = _tetrahedra(grid)
+    corner = shares[outer.all(axis=1)][0]  # the cuts start from the mesh's first corner, whichever way its axes point
+    elements = _tetrahedra(np.flip(grid, tuple(np.flatnonzero(corner).tolist())))
     volumes = np.linalg.det(positions[elements[:, 1:]] - positions[elements[:, :1]]) / 6
     elements[volumes < 0] = elements[volumes < 0][:, [0, 2, 1, 3]]
     lattice = read_lattice(stage, scene, prim, positions, elements, np.abs(volumes), grid[places])
