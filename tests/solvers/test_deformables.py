@@ -143,6 +143,7 @@ def test_a_body_falls_through_the_hole_that_it_tears():
     scene.attach("/Cloth/Hems", [*range(6), *range(30, 36)])
     scene.solid("/Load", (0, 1.1, 0), (0.1, 0.1, 0.1), 50)
     with lunco.open(scene.usd) as sim:
+        sim.write("/Cloth.inputs:air_density", 0)  # or the scraps that it carries would slow it
         sim.run(0.8)
         before = out(sim, "Load.velocity_y")
         sim.run(0.2)

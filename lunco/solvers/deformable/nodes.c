@@ -2,6 +2,7 @@
 #include "step.h"
 
 static const double PLAIN_FRICTION = 0.5, LEAST_FRICTION = 1e-5;
+static const double FIRMER = 1e-3; /* MuJoCo's firmest equality gives way under a load far heavier than a node */
 static const double OPEN = 1e9; /* a contact that may close this fast carries no force */
 
 typedef struct { double lowest, highest, center[3], speed, mass, points[]; } Ports;
@@ -60,8 +61,16 @@ static void claim(const Nodes *self, const mjModel *m, mjContact *contact, int s
     if (node >= 0 && node < m->flex_vertnum[self->flex]) contact->geom[side] = -1, contact->flex[side] = self->flex, contact->vert[side] = node;
 }
 
+static int is_of(const Attachment *it, const mjData *d, int row) { return d->efc_id[row] >= it->first && d->efc_id[row] < it->first + it->count; }
+
 HOOK(aim, Nodes) {
     mjData *d = step->d;
+    EACH(const Attachment, it, attachments)
+        for (int row = 0; row < d->ne; row++) {
+            if (!is_of(it, d, row)) continue;
+            d->efc_D[row] = 1 / (d->efc_R[row] *= FIRMER);
+            if (d->nisland) d->iefc_R[d->map_efc2iefc[row]] = d->efc_R[row], d->iefc_D[d->map_efc2iefc[row]] = d->efc_D[row];
+        }
     for (mjContact *contact = d->contact; contact < d->contact + d->ncon; contact++)
         for (int side = 0; side < 2; side++) {
             claim(self, step->m, contact, side);
@@ -81,8 +90,7 @@ HOOK(finish, Nodes) {
         AttachmentPorts *out = (AttachmentPorts *)(step->slots + it->slot);
         *out = (AttachmentPorts){.load_peak = step->substep ? out->load_peak : 0};
         for (int row = 0; row < d->ne; row++)
-            if (d->efc_id[row] >= it->first && d->efc_id[row] < it->first + it->count)
-                add_scaled(out->force, out->force, d->efc_force + row, 1), row += 2;
+            if (is_of(it, d, row)) add_scaled(out->force, out->force, d->efc_force + row, 1), row += 2;
         out->load = norm(out->force), out->load_peak = fmax(out->load_peak, out->load);
     }
     return 0;
