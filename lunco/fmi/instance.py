@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import ctypes
 import logging
 import math
@@ -35,6 +36,8 @@ class _Start:
     values: NDArray[np.float64]
     texts: dict[float, bytes]
     step: float
+    #: Seconds of the run at which it starts: 0, unless it was spawned.
+    time: float
 
 
 @dataclass(frozen=True)
@@ -130,11 +133,18 @@ class Instance:
 
     def start(self, frame: Frame, step: float) -> None:
         """A fresh instance in Initialization Mode, with parameters and inputs from the slots."""
-        self._begin_with(self._start_at(frame.slots[self._slots], step))
+        first = frame.tick + -frame.tick % self._hosting.period
+        self._begin_with(self._start_at(frame.slots[self._slots], step, first * frame.dt))
 
-    def _start_at(self, values: NDArray[np.float64], step: float) -> _Start:
+    def moved(self, slots: NDArray[np.int64]) -> Instance:
+        """The same running FMU, with its variables in other slots."""
+        other = copy.copy(self)
+        other._slots = slots
+        return other
+
+    def _start_at(self, values: NDArray[np.float64], step: float, time: float) -> _Start:
         given = (n for n, each in enumerate(self._variables) if each.spec.content != "number")
-        return _Start(values, {values[n]: self._texts[values[n]] for n in given}, step)
+        return _Start(values, {values[n]: self._texts[values[n]] for n in given}, step, time)
 
     def _begin_with(self, start: _Start) -> None:
         self._start, self._running = start, False
@@ -146,14 +156,16 @@ class Instance:
             except BaseException:
                 self.close()
                 raise
-        channel, entries, time = self.channel, self.channel.entries, self._hosting.start_time
+        channel, entries, time = self.channel, self.channel.entries, self._hosting.start_time + start.time
         self._instantiate()
         channel.box.clock = Clock(time, math.inf, False, time, start.step)
         entries["value"] = entries["held"] = entries["current"] = start.values
         changed = self._changed(start)
         if structural := changed.intersection(self._having("structuralParameter")):
             self._give(Verb.CONFIGURE, structural, start)
+        channel.box.start_time = time
         self._give(Verb.INITIALIZE, changed.intersection(self._having("parameter", "start")), start)
+        channel.box.start_time = self._hosting.start_time  # steps are counted from tick 0
         # Every input is set, since a binary may not start it where its description says.
         self._give(Verb.SETTLE, [n for n in self._inputs if n in changed or abs(start.values[n]) < _EXACT], start)
 
@@ -191,7 +203,7 @@ class Instance:
         assert self._start
         values = self._start.values.copy()
         values[self._inputs] = frame.slots[self._slots[self._inputs]]
-        self._start = self._start_at(values, self._start.step)
+        self._start = self._start_at(values, self._start.step, self._start.time)
         self._leave_initialization()
 
     def _leave_initialization(self) -> None:

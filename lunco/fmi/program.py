@@ -8,7 +8,7 @@ from typing import cast
 
 import numpy as np
 
-from lunco.errors import RunError
+from lunco.errors import Place, RunError, refusal
 from lunco.fmi.description import Description
 from lunco.fmi.hosting import Feedthrough, Hosting
 from lunco.fmi.instance import Instance, Saved
@@ -141,6 +141,19 @@ class Program(Participant):
 
     def restore(self, state: object) -> None:
         self._instance.restore(cast(Saved, state))
+
+    def share(self, previous: Program) -> bool:
+        """The running FMU goes on, so it need not be able to save its state."""
+        same = self.description.token == previous.description.token and self.hosting == previous.hosting
+        if (
+            not same
+            or len(self._slot_of) != len(previous._slot_of)
+            or list(self.placements) != list(previous.placements)
+        ):
+            remedy = "Spawn and despawn whole networks, and leave a running model's files as they are."
+            raise refusal("is running, and would become another model", remedy, Place(subject=self.name))
+        self._instance = previous._instance.moved(self._slot_of)
+        return True
 
     def close(self) -> None:
         self._instance.close()

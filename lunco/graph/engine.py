@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 
@@ -12,20 +12,19 @@ from numpy.typing import NDArray
 
 from lunco.errors import RunError, refusal
 from lunco.graph import routines
-from lunco.graph.events import Event, Watch
+from lunco.graph.events import Event, Seen, Watch
 from lunco.graph.initial import Initializer
 from lunco.graph.loops import LoopSolver, routine_of
 from lunco.graph.participant import Participant
 from lunco.graph.ports import Port, PortRegistry
 from lunco.graph.routines import Stimulus, Table
 from lunco.graph.schedule import Loop, Schedule
+from lunco.graph.succession import match, slots_by_name
 from lunco.graph.tape import FED, HELD, Fault, Frame, KernelTape, PythonTape, Routine
-
-#: Is given n tick numbers and an (n, slots) array of values, which is reused after the call.
-Observer = Callable[[NDArray[np.int64], NDArray[np.float64]], None]
+from lunco.graph.traces import Observer, Trace
+from lunco.native import indices
 
 _BATCH = 512  # ticks between returns to Python, which is when Ctrl-C is heard
-_TRACE_NUMBERS = 1 << 21  # an observer's buffer holds at most this many
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,13 +32,14 @@ class Snapshot:
     """The whole state of one simulation at one tick."""
 
     owner: object
+    #: The spawns and despawns before it.
+    revision: int
     tick: int
     slots: NDArray[np.float64]
     flags: NDArray[np.uint8]
     states: tuple[object, ...]
     texts: dict[float, bytes]
-    events: tuple[Event, ...]
-    alarms: NDArray[np.uint8]
+    events: Seen
 
 
 class Engine:
@@ -61,9 +61,13 @@ class Engine:
         self._stimuli = stimuli
         self._played = Table([slot for stimulus in stimuli for slot in stimulus.slots], _BATCH + 1)
         self._played_until = -1  # the last tick in that table
-        self._traces: list[tuple[Table, Observer]] = []
+        self._traces: list[Trace] = []
         self._watch = Watch(alarm for participant in self._participants for alarm in participant.alarms())
-        self._identity = object()
+        self._identity, self._revision = object(), 0
+        self._successor: Engine | None = None
+        #: Its own slots, each by what it keeps and the slot that it keeps it for.
+        self._kept: dict[tuple[Hashable, int | None], int] = {}
+        self._stepping = False
         self._stale = True
         self._closed = False
         self._fault: str | None = None
@@ -72,6 +76,11 @@ class Engine:
         self._runner = KernelTape if native else PythonTape
         self._plan_advance(schedule)
         memories = [self._allocate(LoopSolver.initial_memory(loop, self._initial)) for loop in schedule.loops]
+        for loop, memory in zip(schedule.loops, memories, strict=True):
+            keys = [(n, loop.tears[0].slot) for n in range(2)] + [(2, tear.slot) for tear in loop.tears]
+            self._kept.update(zip(keys, memory, strict=True))
+        delayed = (sink for sink, wire in schedule.wires.items() if wire.delayed)
+        self._kept.update((("delay", sink), schedule.strands[sink].sources[0]) for sink in delayed)
         self.frame = Frame(self._initial.copy(), dt)
         self.frame.flags[[*self._played.slots, *schedule.strands]] = FED
         loops = [
@@ -98,13 +107,16 @@ class Engine:
         for participant in sorted(self._participants, key=lambda each: -each.period):
             if (advance := participant.advance()) and participant.period > 1:
                 beginning, end = routines.deferred(replace(advance, period=participant.period), self._allocate)
+                kept = range(len(self._initial) - len(advance.writes) - 1, len(self._initial))
+                owed: list[tuple[Hashable, int | None]] = [("owed", slot) for slot in advance.writes]
+                self._kept.update(zip([*owed, (participant.name, None)], kept, strict=True))
                 self._advance += beginning
                 self._arrive += end
             elif advance:
                 self._advance.append(advance)
 
     def _splice(self) -> None:
-        record = [table.record() for table, _ in self._traces]
+        record = [trace.table.record() for trace in self._traces]
         watch = [self._watch.routine()] if self._watch.alarms else []
         tick = [*record, *watch, *self._advance, routines.count_tick(), *self._arrive, *self._settle]
         self._tick_tape = self._runner(tick, self.frame)
@@ -132,24 +144,30 @@ class Engine:
         self.settled()
         frame = self.frame
         while ticks and not frame.stopping:
-            batch = min(ticks, _BATCH, self._watch.batch, *(len(table.rows) for table, _ in self._traces))
+            batch = min(ticks, _BATCH, self._watch.batch, *(len(trace.table.rows) for trace in self._traces))
             ticks -= batch
             self._look_ahead(batch)
             first = frame.tick
-            for table, _ in self._traces:
-                table.first[0] = first
+            for trace in self._traces:
+                trace.table.first[0] = first
             try:
                 self._guarded(self._tick_tape.run, batch)
             finally:
                 self._watch.collect(frame.dt)
-                for table, observer in self._traces:
-                    if frame.tick > first:
-                        observer(np.arange(first, frame.tick), table.rows[: frame.tick - first])
+                self._show(first)
             self._ports.texts.tidy(frame.slots)
         if frame.stopping:
             self.ending = "; ".join(filter(None, (participant.stopped() for participant in self._participants)))
             self._fault = f"{self.ending}, {self._when(frame.tick)}"
             logging.getLogger("lunco").warning("note: %s", self._fault)
+
+    def _show(self, first: int) -> None:
+        self._stepping, last = True, self.frame.tick
+        try:
+            for trace in self._traces if last > first else ():
+                trace.show(np.arange(first, last), trace.table.rows[: last - first])
+        finally:
+            self._stepping = False
 
     def _look_ahead(self, ticks: int) -> None:
         """Have stimulus tabulated from now until `ticks` ahead."""
@@ -164,7 +182,7 @@ class Engine:
         np.copyto(self.frame.slots, self._initial, where=self.frame.flags & HELD == 0)
         self._initializer.run()
 
-    def _guarded(self, work: Callable[..., None], *arguments: int) -> None:
+    def _guarded(self, work: Callable[..., None], *arguments: object) -> None:
         """After any failure in mid-tick, the run can be read but goes no further."""
         try:
             work(*arguments)
@@ -215,39 +233,115 @@ class Engine:
     @contextmanager
     def observe(self, slots: Sequence[int], observer: Observer) -> Iterator[None]:
         """Show `observer` every tick from now to the end of the block, each once, as it was when it advanced."""
-        trace = Table(slots, max(1, min(_BATCH, _TRACE_NUMBERS // max(1, len(slots))))), observer
+        trace = Trace(slots, _BATCH, observer)
         self._traces.append(trace)
         self._splice()
         try:
             yield
-            observer(np.array([self.frame.tick]), self.settled()[np.newaxis, trace[0].slots])
+            last = self._latest()
+            trace.show(np.array([last.frame.tick]), last.settled()[np.newaxis, trace.table.slots])
         finally:
-            self._traces.remove(trace)
-            self._splice()
+            self._latest()._traces.remove(trace)
+            self._latest()._splice()
+
+    def _latest(self) -> Engine:
+        engine = self
+        while engine._successor:
+            engine = engine._successor
+        return engine
 
     def snapshot(self) -> Snapshot:
         self._require_running()
         slots = self.settled().copy()
         states = tuple(participant.save() for participant in self._participants)
         flags, texts = self.frame.flags.copy(), self._ports.texts.held_in(slots)
-        events, alarms = tuple(self._watch.past), self._watch.up.copy()
-        return Snapshot(self._identity, self.frame.tick, slots, flags, states, texts, events, alarms)
+        events = self._watch.save()
+        return Snapshot(self._identity, self._revision, self.frame.tick, slots, flags, states, texts, events)
 
     def restore(self, saved: Snapshot) -> None:
         if not isinstance(saved, Snapshot) or saved.owner is not self._identity:
             raise refusal("this is not a snapshot of this simulation", "Pass what its snapshot() returned.")
+        if saved.revision != self._revision:
+            raise refusal("this snapshot is from before a spawn or a despawn", "Take another after each of those.")
         self._fault, self.ending = None, ""
         self._require_running()
         for participant, state in zip(self._participants, saved.states, strict=True):
             participant.restore(state)
         self._ports.texts.keep(saved.texts)
-        self._watch.past, self._watch.up[:] = list(saved.events), saved.alarms
+        self._watch.restore(saved.events)
         self.frame.slots[:], self.frame.flags[:], self.frame.tick = saved.slots, saved.flags, saved.tick
         self.frame.initializing = self.frame.stopping = self._stale = False
+
+    def require_idle(self) -> None:
+        """It is running, settled and between steps."""
+        self._require_running()
+        if self._stepping:
+            raise refusal("an observer cannot spawn or despawn", "Do so between steps.")
+        self.settled()
+
+    def succeed(
+        self,
+        ports: PortRegistry,
+        participants: Sequence[Participant],
+        schedule: Schedule,
+        stimuli: Sequence[Stimulus],
+        held: Iterable[tuple[Port, Sequence[float]]],
+    ) -> Engine:
+        """The engine that goes on from here after a spawn, with `held` values. If that fails, this one goes on."""
+        earlier = {(type(each), each.name): each for each in self._participants}
+        namesakes = [(each, earlier.get((type(each), each.name))) for each in participants]
+        shared = {id(each): previous for each, previous in namesakes if previous and each.share(previous)}
+        try:
+            after = Engine(ports, participants, schedule, stimuli, self.frame.dt, native=self._runner is KernelTape)
+            moved = match(slots_by_name(self._ports, self._participants), slots_by_name(ports, after._participants))
+            for port, values in held:
+                after.hold(port, values)
+            after._guarded(after._take_up, self, moved, [pair for pair in namesakes if id(pair[0]) not in shared])
+        except BaseException:
+            _close(each for each in participants if id(each) not in shared)
+            self._stale = bool(self.frame.tick)  # a loop may have left a guess in what the two share
+            raise
+        after._identity, after._revision, after._traces = self._identity, self._revision + 1, self._traces
+        after._watch.carry(self._watch, self.frame)
+        for trace in self._traces:
+            trace.move(moved, self._ports)
+        after._splice()
+        self._successor, self._closed = after, True
+        going_on = set(map(id, shared.values()))
+        _close(each for each in self._participants if id(each) not in going_on)
+        return after
+
+    def _take_up(
+        self, before: Engine, moved: Mapping[int, int], namesakes: Sequence[tuple[Participant, Participant | None]]
+    ) -> None:
+        """Newcomers start as at time 0. Whatever that, or `carry`, writes in the others' slots is taken back."""
+        frame, pairs = self.frame, dict(moved)
+        for (kind, owner), slot in before._kept.items():
+            if (key := (kind, None if owner is None else moved.get(owner, -1))) in self._kept:
+                pairs[slot] = self._kept[key]
+        targets, values = indices(pairs.values()), before.frame.slots[indices(pairs)]
+        frame.tick, frame.slots[targets] = before.frame.tick, values
+        frame.flags[targets] |= before.frame.flags[indices(pairs)] & HELD
+        self._stale = False
+        self._look_ahead(0)
+        for participant, previous in namesakes:
+            if previous:
+                participant.carry(previous, frame)
+        frame.slots[targets] = values
+        replace(self._initializer, participants=[each for each, previous in namesakes if not previous]).run()
+        for (kind, owner), slot in self._kept.items():
+            if kind == "owed":
+                frame.slots[slot] = frame.slots[owner]
+        frame.slots[targets] = values
+        self._settle_tape.run(1)
 
     def close(self) -> None:
         if not self._closed:
             self._closed = True
-            with ExitStack() as stack:
-                for participant in self._participants:
-                    stack.callback(participant.close)
+            _close(self._participants)
+
+
+def _close(participants: Iterable[Participant]) -> None:
+    with ExitStack() as stack:
+        for participant in participants:
+            stack.callback(participant.close)

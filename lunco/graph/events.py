@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lunco.graph.participant import Alarm
+from lunco.graph.succession import numbered
 from lunco.graph.tape import Frame, Routine, kernel
 from lunco.native import Struct, address_of, indices
 
@@ -34,14 +35,24 @@ class Event:
         return f"{self.time:.6g} s (tick {self.tick}): {self.severity}: {self.name}: {prims}"
 
 
+#: The state of a `Watch`.
+Seen = tuple[tuple[Event, ...], tuple[Event, ...], NDArray[np.uint8]]
+
+
+def _name(item: Alarm | Event) -> tuple[str, str, str]:
+    return item.prim, item.name, item.other
+
+
 class Watch:
     """Sees each tick as it was when it advanced. Until then a write may still change the present tick's events."""
 
     def __init__(self, alarms: Iterable[Alarm]) -> None:
-        self.alarms = sorted(alarms, key=lambda alarm: (alarm.prim, alarm.name, alarm.other))
+        self.alarms = sorted(alarms, key=_name)
         #: The events of the ticks that have advanced.
         self.past: list[Event] = []
-        #: Whether each alarm was up on the last of those.
+        #: The present tick's events of prims that have since been despawned.
+        self.left: list[Event] = []
+        #: Whether each alarm was up on the last tick.
         self.up = np.zeros(len(self.alarms), np.uint8)
         #: The most ticks that may pass between calls of `collect`. An alarm rises on every other tick at most.
         self.batch = 2 * max(1, _ROOM // max(1, len(self.alarms)))
@@ -65,13 +76,31 @@ class Watch:
 
     def collect(self, dt: float) -> None:
         """Move what the routine has seen into `past`."""
-        if self._waiting[0]:
-            self.past += (self._event(index, tick, dt) for tick, index in self._edges[: self._waiting[0]].tolist())
-            self._waiting[0] = 0
+        if self._waiting[0] or self.left:
+            seen = [self._event(index, tick, dt) for tick, index in self._edges[: self._waiting[0]].tolist()]
+            self.past += sorted(self.left + seen, key=lambda event: (event.tick, _name(event))) if self.left else seen
+            self._waiting[0], self.left = 0, []
 
     def present(self, frame: Frame) -> list[Event]:
         """The events of the tick that has not advanced yet."""
-        return [self._event(index, frame.tick, frame.dt) for index in self._rising(frame).tolist()]
+        rising = [self._event(index, frame.tick, frame.dt) for index in self._rising(frame).tolist()]
+        return sorted(self.left + rising, key=_name)
+
+    def carry(self, previous: Watch, frame: Frame) -> None:
+        """Go on from the watch before a spawn, whose frame this is."""
+        before, after = (numbered(map(_name, watch.alarms)) for watch in (previous, self))
+        up: dict[Hashable, int] = dict(zip(before, previous.up.tolist(), strict=True))
+        self.up[:] = [up.get(name, 0) for name in after]
+        staying = set(after)
+        gone = (index for index in previous._rising(frame).tolist() if before[index] not in staying)
+        self.past = list(previous.past)
+        self.left = previous.left + [previous._event(index, frame.tick, frame.dt) for index in gone]
+
+    def save(self) -> Seen:
+        return tuple(self.past), tuple(self.left), self.up.copy()
+
+    def restore(self, seen: Seen) -> None:
+        self.past, self.left, self.up[:] = list(seen[0]), list(seen[1]), seen[2]
 
     def _event(self, index: int, tick: int, dt: float) -> Event:
         alarm = self.alarms[index]

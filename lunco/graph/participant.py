@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 from lunco.graph.ports import PortRegistry
 from lunco.graph.tape import Frame, Routine
@@ -84,6 +85,23 @@ class Participant(ABC):
 
     def restore(self, state: object) -> None:
         return
+
+    def unnamed(self, ports: PortRegistry) -> Mapping[Hashable, Sequence[int]]:
+        """Slots with state that are neither ports nor alarms, under keys by which a spawn can keep them."""
+        return {}
+
+    def share(self, previous: Self) -> bool:
+        """After a spawn: use what its namesake from before has open, if it can, in place of `carry`.
+
+        Called before any routine is asked for. It must not change `previous`. Only one of the two will be closed.
+        """
+        return False
+
+    def carry(self, previous: Self, frame: Frame) -> None:
+        """After a spawn: start in the state of its namesake from before, which it must not change."""
+        self.start(frame)
+        self.begin(frame)
+        self.restore(previous.save())
 
     def close(self) -> None:
         return

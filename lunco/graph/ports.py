@@ -167,6 +167,8 @@ class PortRegistry:
         self._initial: list[float] = []
         self._blocks: dict[str, list[tuple[PortLayout, int]]] = {}
         self._starts: list[tuple[int, str]] = []
+        #: The length of each run of slots that `allocate` has given, by its first slot.
+        self.lengths: dict[int, int] = {}
         self._refusals: dict[str, dict[str, tuple[str, str]]] = {}
 
     def __len__(self) -> int:
@@ -184,6 +186,7 @@ class PortRegistry:
 
     def allocate(self, values: Sequence[float]) -> int:
         """Slots that no port names. Returns the first."""
+        self.lengths[len(self._initial)] = len(values)
         self._initial += values
         return len(self._initial) - len(values)
 
@@ -230,6 +233,10 @@ class PortRegistry:
                 return suggest(address, (f"{other}.{name or 'inputs:…'}" for other in having or self._blocks))
             return f"{prim} has no ports. " + suggest(prim, self._blocks)
         return suggest(name, (other for layout, _ in self._blocks[prim] for other in layout.listed))
+
+    def blocks(self) -> Iterator[tuple[str, PortLayout, int]]:
+        """What has been declared: each prim, layout and first slot."""
+        return ((prim, layout, base) for prim, blocks in self._blocks.items() for layout, base in blocks)
 
     def prims(self) -> list[str]:
         return sorted(self._blocks)

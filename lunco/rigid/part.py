@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -90,6 +90,16 @@ class Part(Participant):
     def caveats(self) -> Mapping[int, str]:
         """For some input slots, what a user who wires them may not expect."""
         return {}
+
+    def row_names(self) -> Mapping[int, Sequence[Hashable]]:
+        """By index in `state`, a name for each row of an array, by which a spawn keeps it. With none it keeps none.
+
+        MuJoCo's own arrays need no entry, nor does one with a row for each of `blocks`.
+        """
+        return {}
+
+    def carry(self, previous: Self, frame: Frame) -> None:
+        """After a spawn: mend what copying the rows of `state` from its namesake has left wrong."""
 
     def save(self) -> object:
         return [array.copy() for array in self.state]

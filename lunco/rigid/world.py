@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import functools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from lunco.errors import RunError
 from lunco.graph import INCLUDE, Alarm, Frame, Participant, PortRegistry, Role, Routine
 from lunco.native import Struct, address_of, indices, load_library
+from lunco.rigid.carry import carry_world
 from lunco.rigid.faults import explain_failure
 from lunco.rigid.model import build_model
 from lunco.rigid.part import HOOKS, Part
@@ -57,6 +58,8 @@ class _Built:
     #: The parts' contexts, which must stay alive, and their states at time 0.
     contexts: list[Struct]
     initial: list[object]
+    #: Each part's `state` as `bind` left it.
+    bound: list[list[NDArray[Any]]]
     constrained: NDArray[np.int64]
     failure: NDArray[np.int64]
 
@@ -128,7 +131,8 @@ class World(Participant):
             constrained,
             failure,
         )
-        return _Built(model, data, context, contexts, [part.save() for part in self.parts], constrained, failure)
+        initial, bound = [part.save() for part in self.parts], [list(map(np.copy, part.state)) for part in self.parts]
+        return _Built(model, data, context, contexts, initial, bound, constrained, failure)
 
     def _call(self, function: str, frame: Frame) -> int:
         call = getattr(load_hooks(_HERE / "world.c"), function)
@@ -195,6 +199,18 @@ class World(Participant):
         for part, own in zip(self.parts, states, strict=True):
             part.restore(own)
         mujoco.mj_kinematics(built.model, built.data)  # for queries
+
+    def unnamed(self, ports: PortRegistry) -> Mapping[Hashable, Sequence[int]]:
+        found: dict[Hashable, Sequence[int]] = {}
+        for part in self.parts:
+            for kind, firsts in (("points", part.deformed()), ("faces", part.torn())):
+                found |= {(kind, path): range(at, at + ports.lengths.get(at, 0)) for path, at in firsts.items()}
+            found |= {(part.name, key): slots for key, slots in part.unnamed(ports).items()}
+        return found
+
+    def carry(self, previous: World, frame: Frame) -> None:
+        change = carry_world(previous, self, frame)
+        self._first_changes = (change,) if previous._first_changes and not frame.tick else ()
 
     def close(self) -> None:
         for part in self.parts:

@@ -21,6 +21,7 @@ from lunco.render import view_from
 from lunco.simulation.display import Picture, port_table
 from lunco.simulation.queries import Physics, Vector
 from lunco.simulation.recording import Recording, select
+from lunco.simulation.spawning import is_within, with_prim, without_prim
 from lunco.simulation.twin import PathLike, Runner, Twin, assemble
 from lunco.simulation.values import Reading, Value, checked_write, reading
 from lunco.text import counted, suggest
@@ -69,10 +70,14 @@ def open(
         trust_fmus=trust_fmus,
         participants=participants,
     )
-    for found in twin.stage.diagnostics:
+    _warn(twin.stage.diagnostics)
+    return Simulation(twin, twin.start(runner))
+
+
+def _warn(diagnostics: Iterable[Diagnostic]) -> None:
+    for found in diagnostics:
         if found.severity == "warning":
             logging.getLogger("lunco").warning("%s", found)
-    return Simulation(twin, twin.start(runner))
 
 
 class Simulation:
@@ -212,6 +217,43 @@ class Simulation:
         if port.role is Role.PARAMETER and ((self.tick and not port.spec.tunable) or port.spec.computed):
             why = "is compiled into its model" if port.spec.computed else "is a parameter, and the run has started"
             raise refusal(why, "Give it when the stage is opened: values={...} or --set.", Place(subject=port.address))
+
+    def spawn(
+        self,
+        path: str,
+        asset: PathLike,
+        *,
+        position: Vector | None = None,
+        orientation: Vector | None = None,
+        velocity: Vector | None = None,
+        values: Mapping[str, Value] | None = None,
+    ) -> None:
+        """Add a prim, with all below it. Its bodies, models and wires start now, and everything else goes on.
+
+        Args:
+            path: Where it goes. Its parent must exist.
+            asset: A USD file or a `lunco://` path, whose default prim is taken; or the path of a prim to copy.
+            position: Of its origin in the world, in metres.
+            orientation: A quaternion, w first, from its axes to the world's.
+            velocity: Of each of its rigid bodies in the world, in m/s.
+            values: Its inputs and parameters, held from now. An address may be relative: `Engine.inputs:throttle`.
+
+        Raises:
+            LuncoError: And then nothing has changed.
+        """
+        self._engine.require_idle()
+        self._become(with_prim(self._twin, str(path), asset, position, orientation, velocity, values or {}), str(path))
+
+    def despawn(self, path: str) -> None:
+        """Remove a prim, with all below it. It is refused while anything else is wired or jointed to it."""
+        self._engine.require_idle()
+        self._become(without_prim(self._twin, str(path)), str(path))
+
+    def _become(self, twin: Twin, path: str) -> None:
+        held = [(port, numbers) for port, numbers in twin.held if is_within(port.address, path)]
+        self._engine = self._engine.succeed(twin.ports, twin.participants, twin.schedule, twin.wiring.stimuli, held)
+        known, self._twin, self._handles = set(self._twin.stage.diagnostics), twin, {}
+        _warn(found for found in twin.stage.diagnostics if found not in known)
 
     @contextmanager
     def observe(

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from pxr import Usd
+from pxr import Sdf, Usd
 
 from lunco import fmi, render, rigid, solvers, ssp
 from lunco.errors import InputError, refusal
@@ -32,6 +32,20 @@ Runner = Literal["auto", "c", "python"]
 
 
 @dataclass(frozen=True)
+class Recipe:
+    """What it takes to compile a twin again after a spawn."""
+
+    #: The stage as it was opened.
+    base: Stage
+    variants: Sequence[str]
+    settings: Mapping[str, Value]
+    trust_fmus: bool
+    participants: Sequence[Callable[[Usd.Stage], Iterable[Participant]]]
+    #: The `Sdf.Layer` with every spawn and despawn so far, if there has been one.
+    spawned: Sdf.Layer = None
+
+
+@dataclass(frozen=True)
 class Twin:
     """Everything that is compiled from a stage. `stage.diagnostics` says whether it can run."""
 
@@ -44,6 +58,7 @@ class Twin:
     sinks: render.Sinks
     #: The caller's values, held from time 0.
     held: tuple[tuple[Port, tuple[float, ...]], ...]
+    recipe: Recipe
 
     @property
     def requirements(self) -> list[Requirement]:
@@ -90,15 +105,22 @@ def assemble(
         raise refusal(f"cannot open a {type(source).__name__}", "Give a path or a Usd.Stage.")
     if not isinstance(values or {}, Mapping) or isinstance(variants, Mapping):
         raise refusal("`values` must be a dictionary, and `variants` a list", "Write variants=['set=choice'].")
+    choices = list(map(str, _several(variants)))
     stage = compose(
         source if isinstance(source, Usd.Stage) else Path(source),
         layers=[Path(layer) for layer in _several(layers)],
-        variants=list(map(str, _several(variants))),
+        variants=choices,
         libraries=[Path(library) for library in _several(libraries)],
         dt=dt,
         expand=ssp.expand_systems,
     )
     settings = {str(address): value for address, value in (values or {}).items()}
+    return compile_twin(stage, Recipe(stage, choices, settings, trust_fmus, tuple(participants)))
+
+
+def compile_twin(stage: Stage, recipe: Recipe, previous: Twin | None = None) -> Twin:
+    """`previous` is the twin before a spawn, which is not changed."""
+    settings = recipe.settings
     world, further = None, solvers.find_solvers(stage)
     if physics := rigid.read_scene(stage, needed=bool(further)):
         from lunco.rigid.world import World
@@ -109,17 +131,22 @@ def assemble(
     systems = {str(prim.GetPath()) for prim in stage.prims if ssp.is_system(stage, prim)}
     numbers = numeric_settings(settings)
     parameters = ssp.pass_parameters(stage, authored, numbers)
-    programs = fmi.read_programs(stage.without(systems), authored, numbers, trusted=trust_fmus)
+    programs = fmi.read_programs(stage.without(systems), authored, numbers, trusted=recipe.trust_fmus)
     # Where two want one name on one prim, the first has it.
     owners = (
         *([world] if world else []),
         *programs,
         *parameters,
-        *(participant for make in participants for participant in make(stage.usd)),
+        *(participant for make in recipe.participants for participant in make(stage.usd)),
         *read_triggers(stage),
         *read_requirements(stage),
     )
     ports = PortRegistry()
+    if previous:
+        ports.texts, running_now = previous.ports.texts, set(map(id, previous.participants))
+        if reused := [each.name for each in owners if id(each) in running_now]:
+            remedy = "Have its function in `participants` make a new one each time that it is called."
+            raise refusal(f"the participant {reused[0]} cannot be declared twice", remedy)
     for participant in owners:
         participant.declare(ports)
     scene = render.read_scene(stage)
@@ -153,7 +180,7 @@ def assemble(
         except InputError as error:
             stage.diagnostics.extend(error.diagnostics)
     schedule = order(stage, ports, everyone, wiring)
-    return Twin(stage, ports, authored, wiring, schedule, everyone, sinks, tuple(held))
+    return Twin(stage, ports, authored, wiring, schedule, everyone, sinks, tuple(held), recipe)
 
 
 def _several(given: Iterable[PathLike]) -> Iterable[PathLike]:

@@ -11,11 +11,13 @@ import numpy as np
 
 from lunco.graph import Frame, PortLayout, PortRegistry, PortSpec, Role
 from lunco.native import Struct, indices
+from lunco.rigid.carry import row_moves
 from lunco.rigid.part import Draft, Part, table
 from lunco.rigid.world import load_hooks
 
 _ASLEEP = PortLayout([PortSpec("asleep", Role.OUTPUT, description="1 while it is left out of the solve")])
 _CONTACTS_EACH = 24
+_AWAKE = -1 - mujoco.mjMINAWAKE
 
 
 class Sleep(Part):
@@ -57,8 +59,35 @@ class Sleep(Part):
             first = model.tree_dofadr[tree]
             if asleep and not data.qvel[first : first + 6].any():
                 data.tree_asleep[tree], data.qacc[first : first + 6] = tree, 0
+        self._update()
+
+    def _update(self) -> None:
         update = load_hooks(Path(__file__).with_suffix(".c")).update_sleep
-        update(*(ctypes.c_void_p(each._address) for each in (model, data)))
+        update(*(ctypes.c_void_p(each._address) for each in (self._model, self._data)))
+
+    def row_names(self) -> dict[int, tuple[()]]:
+        return {0: (), 1: ()}
+
+    def carry(self, previous: Sleep, frame: Frame) -> None:
+        """If a collider has gone, all wake, since it may have held them up."""
+        model, data = self._model, self._data
+        geoms, trees = (row_moves(previous._model, model, kind) for kind in ("geom", "tree"))
+        asleep, data.tree_asleep[:] = data.tree_asleep.copy(), _AWAKE
+        self._update()
+        mujoco.mj_forward(model, data)
+        if len(geoms) == previous._model.ngeom and len(trees) == previous._model.ntree:
+            # A sleeping tree holds the number of the next in its island.
+            for old, new in trees.items():
+                asleep[new] = trees.get(link := previous._data.tree_asleep[old], link)
+            touches = previous.state[0][: previous.state[1][0]]
+            for row, (first, second, force) in enumerate(touches.tolist()):
+                self.state[0][row] = geoms[int(first)], geoms[int(second)], force
+            self.state[1][0] = len(touches)
+        else:
+            asleep[list(trees.values())] = _AWAKE
+        data.tree_asleep[:] = asleep
+        data.qacc[asleep[model.dof_treeid] >= 0] = 0
+        self._update()
 
     def explain(self, status: int, model: Any, data: Any) -> str:
         return f"bodies that may sleep touch over {_CONTACTS_EACH} things each; remove LunCoSleepAPI"

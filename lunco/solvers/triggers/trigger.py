@@ -38,6 +38,9 @@ class Trigger(Part):
             for offset, name in enumerate(("enter", "exit")):
                 yield Alarm(self._flags + 2 * number + offset, self._volume.path, name, other=body)
 
+    def row_names(self) -> dict[int, Sequence[str]]:
+        return {0: self._watched}
+
     def extend(self, draft: Draft) -> None:
         """A geom that collides with nothing. Rays pass what is wholly transparent."""
         volume = self._volume
