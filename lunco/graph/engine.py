@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import sys
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -133,11 +134,11 @@ class Engine:
                 self._guarded(self._start)
         return self.frame.slots
 
-    def events(self, first: int = 0) -> tuple[Event, ...]:
-        """Every event so far, less the `first` few. A tick that failed half way has none."""
+    def events(self, most: int = sys.maxsize) -> tuple[Event, ...]:
+        """The latest events. A tick that failed half way has none."""
         self.settled()
         present = [] if self._fault and not self.ending else self._watch.present(self.frame)
-        return (*self._watch.past[first:], *present[max(0, first - len(self._watch.past)) :])
+        return (*self._watch.past[-most:], *present)[-most:]
 
     def step(self, ticks: int) -> None:
         self._require_running()

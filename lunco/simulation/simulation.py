@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pxr import Usd
+from pxr import Tf, Usd
 
 from lunco.errors import Diagnostic, LuncoError, Place, refusal
 from lunco.graph import Engine, Event, Participant, Port, PortRegistry, Role, SimConnection, Snapshot
@@ -87,6 +87,14 @@ class Simulation:
         self._twin, self._engine = twin, engine
         self._handles: dict[str, int] = {}
         self._left_over = 0, 0.0
+        self._listen()
+
+    def _listen(self) -> None:
+        self._edited = False
+        self._listener = Tf.Notice.Register(Usd.Notice.ObjectsChanged, self._note_edit, self._twin.stage.usd)
+
+    def _note_edit(self, *_: object) -> None:
+        self._edited = True
 
     def __enter__(self) -> Self:
         return self
@@ -151,7 +159,7 @@ class Simulation:
 
     @property
     def diagnostics(self) -> tuple[Diagnostic, ...]:
-        """The warnings from opening the stage."""
+        """The warnings about the stage, with what has been spawned."""
         return tuple(self._twin.stage.diagnostics)
 
     @property
@@ -241,18 +249,25 @@ class Simulation:
         Raises:
             LuncoError: And then nothing has changed.
         """
-        self._engine.require_idle()
+        self._require_revisable()
         self._become(with_prim(self._twin, str(path), asset, position, orientation, velocity, values or {}), str(path))
 
     def despawn(self, path: str) -> None:
         """Remove a prim, with all below it. It is refused while anything else is wired or jointed to it."""
-        self._engine.require_idle()
+        self._require_revisable()
         self._become(without_prim(self._twin, str(path)), str(path))
+
+    def _require_revisable(self) -> None:
+        self._engine.require_idle()
+        if self._edited:
+            message = "has been edited since it was opened, and a spawn or despawn would bring the edits into the run"
+            raise refusal(message, "Open it again.", Place(self._twin.stage.file))
 
     def _become(self, twin: Twin, path: str) -> None:
         held = [(port, numbers) for port, numbers in twin.held if is_within(port.address, path)]
         self._engine = self._engine.succeed(twin.ports, twin.participants, twin.schedule, twin.wiring.stimuli, held)
         known, self._twin, self._handles = set(self._twin.stage.diagnostics), twin, {}
+        self._listen()
         _warn(found for found in twin.stage.diagnostics if found not in known)
 
     @contextmanager

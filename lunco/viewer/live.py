@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lunco.errors import Diagnostic, InputError, Place, refusal
-from lunco.graph import Port, Role
+from lunco.graph import Event, Port, Role
 from lunco.native import indices
 from lunco.simulation import Twin
 from lunco.simulation.twin import Runner
@@ -167,6 +167,11 @@ class Live:
     def ending(self) -> str:
         """The fault, or the model's request, that has ended the run. Empty while it can go on."""
         return self._run.fault or self._run.engine.ending
+
+    def events(self, most: int) -> tuple[Event, ...]:
+        """The run's latest events."""
+        self._run.step(0)
+        return self._run.engine.events(most)
 
     def slots(self, tick: int | None = None) -> Array:
         """The slots of `twin` now, or at an earlier tick that is still kept."""

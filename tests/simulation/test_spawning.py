@@ -8,6 +8,7 @@ from pxr import Usd
 import lunco
 from tests.fmi.foreign import foreign
 from tests.helpers import GROUND, LANDER, at, body, gravity, prim, program, usda, wire
+from tests.test_docs import blocks
 
 G = 2.0
 
@@ -268,7 +269,10 @@ def test_the_callers_stage_is_not_modified(stage):
         sim.spawn("/Copy", "/Flyer", position=(0, 0, 0), velocity=(1, 0, 0))
         sim.despawn("/Flyer")
         assert sim.ports.prims() == ["/Copy"]
-    assert usd.ExportToString() == before and not usd.GetRootLayer().dirty
+        assert usd.ExportToString() == before and not usd.GetRootLayer().dirty
+        usd.GetPrimAtPath("/Flyer").GetAttribute("size").Set(3)
+        with pytest.raises(lunco.InputError, match="has been edited"):
+            sim.despawn("/Copy")
 
 
 def test_the_lander_lands_the_same_beside_a_spawned_rock(stage):
@@ -282,3 +286,11 @@ def test_the_lander_lands_the_same_beside_a_spawned_rock(stage):
             sim.run(1)
             runs.append(sim.read_ports("/Lander*"))
     assert runs[0] == runs[1]
+
+
+def test_the_manuals_example(stage):
+    stage(gravity(G) + GROUND + body("Cube", "Crate", at((0, 2, 0))) + blocks("docs/events.md", "usda")[0])
+    names = {}
+    exec(blocks("docs/events.md", "python")[0], names)
+    (event,) = names["sim"].events
+    assert (event.name, event.time) == ("Touchdown", pytest.approx(math.sqrt(2 / G) + 0.25, abs=1.01 / 60))

@@ -247,6 +247,12 @@ def test_the_graph_shows_values_pans_zooms_and_selects(view):
     assert user.text(f"row {FORCE}") == "200"
 
 
+def test_messages_list_events(view):
+    user = view('def LunCoEvent "Go" {\ndouble inputs:trigger = 1\n}\n')
+    user.click("tab Messages")
+    user.shows("message 0", "event at 0 s (tick 0): info: Go: /Go")
+
+
 def test_messages_and_a_broken_stage(view):
     user = view(LEG + body("Sphere", "Ball"))
     user.click("tab Messages")

@@ -1,4 +1,4 @@
-"""Errors, warnings and the log: in their panel, and the urgent ones over the picture."""
+"""Errors, warnings, events and the log: in their panel, and the urgent ones over the picture."""
 
 from __future__ import annotations
 
@@ -12,15 +12,18 @@ from lunco.viewer.desk import Desk
 from lunco.viewer.widgets import label
 
 _SHOWN = 3  # errors over the picture
+_EVENTS = 200  # in the panel
+_LEVELS = {name.lower(): level for name, level in logging.getLevelNamesMapping().items()}
 
 
 def _messages(desk: Desk) -> list[tuple[int, str]]:
-    """Those that hold now, then the log with its latest first."""
+    """Those that hold now, then events and the log, each with its latest first."""
     live = desk.live
     return [
         *((logging.ERROR, str(error)) for error in live.errors),
         *([(logging.ERROR, f"The run has ended: {live.ending}")] if live.ending else []),
         *((logging.WARNING, str(found)) for found in live.twin.stage.diagnostics),
+        *((_LEVELS[event.severity], f"event at {event}") for event in reversed(live.events(_EVENTS))),
         *reversed(desk.log),
     ]
 
@@ -31,7 +34,7 @@ def count(desk: Desk) -> int:
 
 def draw(desk: Desk) -> None:
     if not (found := _messages(desk)):
-        label("There are no errors or warnings.", theme.DIM)
+        label("There are no errors, warnings or events.", theme.DIM)
     with theme.face("mono", 14):
         for number, (level, text) in enumerate(found):
             colour = theme.BAD if level >= logging.ERROR else theme.AMBER if level >= logging.WARNING else theme.DIM
