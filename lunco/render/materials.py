@@ -47,7 +47,7 @@ class Materials:
     ) -> None:
         """`users` are the numbers of the gprims that have this shader."""
         device = get_device()
-        self._shader, self._module = shader, compile_shader(shader)
+        self._shader, self.module = shader, compile_shader(shader)
         space = "uniform" if shader.uniform else "storage"
         alignment, size = device.limits[f"min-{space}-buffer-offset-alignment"], -(-max(shader.size, 4) // 16) * 16
         stride = -(-size // alignment) * alignment
@@ -66,7 +66,7 @@ class Materials:
         entries: list[dict[str, Any]] = [{"buffer": {"type": access, "has_dynamic_offset": True}}]
         entries += ({kind: {}} for kind in shader.resources.values())
         with shader_errors(shader):
-            layout = device.create_bind_group_layout(
+            layout = self.layout = device.create_bind_group_layout(
                 entries=[{"binding": n, "visibility": wgpu.ShaderStage.FRAGMENT, **e} for n, e in enumerate(entries)]
             )
             self._layout = device.create_pipeline_layout(bind_group_layouts=[frame_layout, layout])
@@ -96,6 +96,9 @@ class Materials:
 
     def bind(self, render_pass: Any, number: int, gprim: Gprim, mirrored: bool) -> None:
         render_pass.set_pipeline(self.pipeline(gprim.blend, gprim.double_sided, mirrored))
+        self.bind_values(render_pass, number, gprim)
+
+    def bind_values(self, render_pass: Any, number: int, gprim: Gprim) -> None:
         render_pass.set_bind_group(1, self._bind_groups[gprim.look.resources], [self.offsets[number]])
 
     def pipeline(self, blend: Blend, double_sided: bool, mirrored: bool) -> Any:
@@ -104,7 +107,7 @@ class Materials:
             with shader_errors(self._shader):
                 self.pipelines[key] = get_device().create_render_pipeline(
                     layout=self._layout,
-                    vertex={"module": self._module, "entry_point": "lunco_vertex", "buffers": [VERTICES]},
+                    vertex={"module": self.module, "entry_point": "lunco_vertex", "buffers": [VERTICES]},
                     primitive={
                         "front_face": "cw" if mirrored else "ccw",
                         "cull_mode": "none" if double_sided else "back",
@@ -116,7 +119,7 @@ class Materials:
                     },
                     multisample={"count": SAMPLES},
                     fragment={
-                        "module": self._module,
+                        "module": self.module,
                         "entry_point": self._shader.entry,
                         "targets": [{"format": HDR_FORMAT, "blend": self._blends[blend]}],
                     },

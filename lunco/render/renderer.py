@@ -46,8 +46,8 @@ class Renderer:
         self.batches = Batches(sinks)
         self._sky = Sky(self._scene.lights, self._layout)
         self._lights = Lights(sinks.lights, self._sky.layers)
-        self._shadows = Shadows(self._scene)
         self.materials = make_materials(sinks, self._layout)
+        self._shadows = Shadows(self._scene, self.materials)
         self.target: Target | None = None
 
     def draw(

@@ -12,17 +12,19 @@ from lunco.gpu import get_device
 from lunco.render.batches import Draw
 from lunco.render.cascades import MOST_CASCADES, Cascade, fit, visible_slices
 from lunco.render.framing import View
-from lunco.render.materials import DEPTH_FORMAT, VERTICES
+from lunco.render.materials import DEPTH_FORMAT, VERTICES, Materials
 from lunco.render.passes import bind_group, module, storage, upload
 from lunco.render.scene import Array, Scene
+from lunco.shader import Shader
 
+_CUT_OUT = "lunco_cut_out"  # the function by which surface.wgsl leaves holes in a map
 _CASCADE = 64  # floats in LuncoCascade, which is padded so that an offset can select one
 _LAYERS = 24  # that several lights share, unless there are more lights still
 _TEXELS = 512, 3072  # the least and the greatest side of a map
 
 
 class Shadows:
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: Scene, materials: Mapping[Shader, Materials]) -> None:
         device, self._scene = get_device(), scene
         #: `lunco_cascades`, `lunco_shadow_sampler` and `lunco_texel_sampler` of the prelude.
         self.buffer = storage(_CASCADE * max(_LAYERS, sum(light.shadows for light in scene.lights)))
@@ -36,9 +38,19 @@ class Shadows:
         self._layout = device.create_bind_group_layout(
             entries=[{"binding": n, "visibility": wgpu.ShaderStage.VERTEX, "buffer": b} for n, b in enumerate(buffers)]
         )
-        self._pipeline = device.create_render_pipeline(
-            layout=device.create_pipeline_layout(bind_group_layouts=[self._layout]),
-            vertex={"module": module("shadow.wgsl"), "buffers": [VERTICES]},
+        self._solid = self._pipeline("solid")
+        self._holed = {
+            shader: (own, self._pipeline("holed", own))
+            for shader, own in materials.items()
+            if f"fn {_CUT_OUT}(" in shader.source.text
+        }
+
+    def _pipeline(self, entry: str, holed: Materials | None = None) -> Any:
+        device, layouts = get_device(), [self._layout, holed.layout] if holed else [self._layout]
+        return device.create_render_pipeline(
+            layout=device.create_pipeline_layout(bind_group_layouts=layouts),
+            vertex={"module": module("shadow.wgsl"), "entry_point": entry, "buffers": [VERTICES]},
+            fragment={"module": holed.module, "entry_point": _CUT_OUT, "targets": []} if holed else None,
             depth_stencil={"format": DEPTH_FORMAT, "depth_write_enabled": True, "depth_compare": "greater"},
         )
 
@@ -89,12 +101,20 @@ class Shadows:
                 color_attachments=[],
                 depth_stencil_attachment={**depth, "depth_load_op": "clear", "depth_store_op": "store"},
             )
-            drawing.set_pipeline(self._pipeline)
             drawing.set_bind_group(0, group, [4 * _CASCADE * layer])
-            for number in cascade.casters:
-                casting[number].encode(drawing)
+            self._cast(drawing, [casting[number] for number in cascade.casters])
             drawing.end()
         return layers
+
+    def _cast(self, drawing: Any, draws: Sequence[Draw]) -> None:
+        gprims = self._scene.gprims
+        drawing.set_pipeline(self._solid)
+        for draw in sorted(draws, key=lambda draw: gprims[draw.gprim].look.shader in self._holed):
+            if holed := self._holed.get(gprims[draw.gprim].look.shader):
+                materials, pipeline = holed
+                drawing.set_pipeline(pipeline)
+                materials.bind_values(drawing, draw.gprim, gprims[draw.gprim])
+            draw.encode(drawing)
 
 
 def _row(cascade: Cascade) -> Array:

@@ -7,6 +7,7 @@ import pytest
 
 from tests.helpers import at, front_camera, material, prim, shaded
 from tests.render.lighting import EXPOSURE, FILES, HALF, grid, light, lux, metered
+from tests.render.networks import link, png, quad, surface, texture
 
 SIDE = 200
 X, Y = grid(SIDE)
@@ -116,3 +117,18 @@ def test_edges_stay_still_as_the_camera_moves(simulate):
     sim.write("/Camera.inputs:translation_y", 3 * PIXEL)
     assert lux(sim, (SIDE, SIDE))[3:] == pytest.approx(before[:-3], abs=1000 / 255)
     assert ((before > 100) & (before < 900))[X > -2].sum() > 20
+
+
+@pytest.mark.parametrize("instanced", [False, True])
+def test_the_sun_shines_through_a_cut_out(simulate, instanced):
+    """A sheet 3 m up has lost its half towards +y. The sun at 45° moves its shadow 3 m along x."""
+    png([[[255, 255]]] * 32 + [[[255, 0]]] * 32, "t.png")
+    cut = surface(link("float", "opacity", "Tex.a"), "float inputs:opacityThreshold = 0.5", nodes=texture())
+    sheet = quad(at((-2, 0, 3)), v=(1, 0))
+    if instanced:
+        lines = "rel prototypes = </Crowd/Quad>", "int[] protoIndices = [0]", "point3f[] positions = [(0, 0, 0)]"
+        sheet = prim("PointInstancer", "Crowd", *lines, sheet)
+    lit = from_above(simulate, sun(45), (cut + sheet).replace("Look", "Cut"), post(place=(-3.5, -3)))
+    across = (np.abs(X - 1) < 0.9) & (np.abs(Y) < 0.9)
+    assert lit[across & (Y < -0.1)].max() == 0 and lit[across & (Y > 0.1)] == pytest.approx(1, rel=HALF)
+    assert lit[(np.abs(X + 2.5) < 0.4) & (np.abs(Y + 3) < 0.4)].max() == 0

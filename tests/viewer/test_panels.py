@@ -333,3 +333,13 @@ def test_a_shortcut_counts_when_its_modifier_is_let_go_within_the_frame(view):
     user.send(("key_down", {"key": "Control"}), modifiers=("Control",))
     user.send(("key_down", {"key": "s", "modifiers": ("Control",)}), ("key_up", {"key": "Control"}))
     assert user.text("notice") == "There are no edits to save."
+
+
+def test_the_free_components_of_a_partly_driven_colour_can_be_edited(view):
+    user = view(LEG.replace("inputs:load.connect", "inputs:tint_r.connect").replace("factor:load", "factor:tint_r"))
+    user.click("prim /Strut")
+    assert user.widget("value /Strut.inputs:tint_r")["greyed"] and user.widget(f"source /Strut.inputs:tint_r {FORCE}")
+    user.click("value /Strut.inputs:tint_g")
+    user.type("0.5")
+    user.settle()
+    assert user.colour() == pytest.approx(srgb([0, 0.5, 0.2]), abs=1)

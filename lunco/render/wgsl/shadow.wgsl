@@ -2,15 +2,37 @@
 
 // LuncoInstance of the prelude.
 struct Instance {
-    @size(144) eye_from_local: mat4x4<f32>,
+    @size(128) eye_from_local: mat4x4<f32>,
+    color: vec4<f32>,
 }
 
 // The start of a LuncoCascade.
 @group(0) @binding(0) var<storage, read> map_from_eye: mat3x4<f32>;
 @group(0) @binding(1) var<storage, read> instances: array<Instance>;
 
-@vertex
-fn vertex(@location(0) position: vec3<f32>, @builtin(instance_index) index: u32) -> @builtin(position) vec4<f32> {
+fn in_map(position: vec3<f32>, index: u32) -> vec4<f32> {
     let place = (instances[index].eye_from_local * vec4<f32>(position, 1.0)) * map_from_eye;
     return vec4<f32>(2.0 * place.x - 1.0, 1.0 - 2.0 * place.y, place.z, 1.0);
+}
+
+@vertex
+fn solid(@location(0) position: vec3<f32>, @builtin(instance_index) index: u32) -> @builtin(position) vec4<f32> {
+    return in_map(position, index);
+}
+
+// What `lunco_cut_out` of surface.wgsl takes.
+struct Holed {
+    @builtin(position) position: vec4<f32>,
+    @location(0) uv: vec2<f32>,
+    @location(1) color: vec4<f32>,
+}
+
+@vertex
+fn holed(
+    @location(0) position: vec3<f32>,
+    @location(2) uv: vec2<f32>,
+    @location(3) color: vec4<f32>,
+    @builtin(instance_index) index: u32,
+) -> Holed {
+    return Holed(in_map(position, index), uv, color * instances[index].color);
 }

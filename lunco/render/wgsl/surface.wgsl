@@ -162,3 +162,21 @@ fn fragment(in: VertexOutput, @builtin(front_facing) front: bool) -> @location(0
 #endif
     return vec4<f32>(color, alpha);
 }
+
+#ifdef CUT_OUT
+// Leaves the same holes in a shadow map.
+@fragment
+fn lunco_cut_out(@location(0) uv: vec2<f32>, @location(1) color: vec4<f32>) {
+    var in: VertexOutput;
+    in.uv = uv;
+    in.color = color;
+#ifdef MAPPED
+    let opacity = mapped(in, OPACITY, vec3(material.opacity), opacity_map, opacity_sampler).x;
+#else
+    let opacity = plain(in, OPACITY, vec3(material.opacity)).x;
+#endif
+    if material.opacity_threshold > 0.0 && opacity < material.opacity_threshold {
+        discard;
+    }
+}
+#endif

@@ -77,7 +77,7 @@ class Inspector:
         for listed in twin.ports.of(path):
             # A colour that is listed by its components gets a picker too.
             whole = twin.ports.find(listed.address[:-2]) if listed.address.endswith("color_r") else None
-            for port in filter(None, (whole, listed)):
+            for port in filter(None, (whole, listed, *self._parts(listed))):
                 field = fields.get(port.spec.name) if port.role is Role.SINK else None
                 inner = (wire for wire in twin.wiring.equations if wire.sink.slot in port.slots)
                 wires = (*twin.wiring.feeding(port), *inner)
@@ -87,6 +87,14 @@ class Inspector:
                     _Row(port, field, live.editable(port), sources)
                 )
         return {title: rows for title, rows in groups.items() if rows}
+
+    def _parts(self, port: Port) -> list[Port]:
+        """The components of a vector that has wires into only some, so that the others can be edited."""
+        live = self._desk.live
+        if port.width == 1 or port.role is Role.OUTPUT or live.editable(port):
+            return []
+        parts = [part for name in port.spec.components if (part := live.twin.ports.find(f"{port.address}_{name}"))]
+        return parts if any(map(live.editable, parts)) else []
 
     def _group(self, title: str, rows: list[_Row]) -> None:
         with theme.face("bold", 13):
