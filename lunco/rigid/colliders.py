@@ -27,14 +27,17 @@ def read_collider(stage: Stage, prim: Usd.Prim) -> Collider:
     path, body, material = str(prim.GetPath()), owner(stage, prim), bound_material(stage, prim)
     if form.shape == "plane" and body:
         raise stage.refusal(prim, "is an infinite plane on a body", "Make it static, or use a thin Cube.")
+    carrier = stage.usd.GetPrimAtPath(body or path)
+    dynamic = body and not stage.number(carrier, "physics:kinematicEnabled", 0)
+    if form.shape == "heightfield" and dynamic:
+        raise stage.refusal(prim, "is a heightfield on a dynamic body", "Remove LunCoHeightfieldAPI.")
     hollow = is_open(form)
     volume, centre, spread = (0.0, np.zeros(3), np.zeros((3, 3))) if hollow and not body else exact or bulk(form)
     volume, inertia = abs(volume), inertia_of(spread)
     density = _density(stage, prim, body, material)
     if not (mass := stage.number(prim, "physics:mass", 0, least=0) * stage.kilograms):
         mass = density * volume
-        carrier = stage.usd.GetPrimAtPath(body or path)
-        if hollow and body and not any(stage.number(carrier, f"physics:{n}", 0) for n in ("mass", "kinematicEnabled")):
+        if hollow and dynamic and not stage.number(carrier, "physics:mass", 0):
             stage.warn(prim, f"is not closed, so it weighs as its hull does: {mass:g} kg", "Author physics:mass.")
     if body not in (None, path):  # a body's own are read with the body
         frame = inverse(form.pose) @ pose_of(stage, prim)[0]

@@ -6,12 +6,12 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
+from itertools import combinations, product
 from typing import NamedTuple
 
 from pxr import Sdf, Usd, UsdPhysics
 
-from lunco.rigid.owners import owner
+from lunco.rigid.owners import is_body, owner
 from lunco.stage import Stage, applied_schemas
 
 
@@ -73,14 +73,13 @@ def read_filters(stage: Stage) -> Filters:
                 rules.append(rule := _rule(stage, prim))
                 for path in _members(stage, prim):
                     groups[path] |= {rule.group}
-            joined = prim.IsA(UsdPhysics.Joint) and stage.number(prim, "physics:jointEnabled", 1)
-            if joined and not stage.number(prim, "physics:collisionEnabled", 0):
-                ends = (stage.target(prim, f"physics:body{side}") for side in (0, 1))
-                if len(paths := [owner(stage, end) or str(end.GetPath()) for end in ends if end]) == 2:
-                    pairs.add(tuple(sorted(paths)))
+            if _is_joint(stage, prim) and not stage.number(prim, "physics:collisionEnabled", 0):
+                ends = sorted(owner(stage, end) or str(end.GetPath()) for end in _ends(stage, prim))
+                pairs.update(combinations(ends, 2))
             if "PhysicsFilteredPairsAPI" in applied_schemas(prim):
-                others = {path for each in stage.targets(prim, "physics:filteredPairs") for path in _named(each)}
-                pairs |= {(min(a, b), max(a, b)) for a in _named(prim) for b in others if a != b}
+                others = (_named(stage, each) for each in stage.targets(prim, "physics:filteredPairs"))
+                named = product(_named(stage, prim), set().union(*others))
+                pairs |= {(min(a, b), max(a, b)) for a, b in named if a != b}
     owners = {}
     for prim in stage.prims if pairs else ():
         with stage.reading(prim):
@@ -111,15 +110,29 @@ def _members(stage: Stage, group: Usd.Prim) -> list[str]:
     return [str(path) for path in found]
 
 
-def _named(prim: Usd.Prim) -> set[str]:
-    """A body or a collider stands for itself. Anything else, or an articulation's root, for those below it too."""
+def _named(stage: Stage, prim: Usd.Prim) -> set[str]:
+    """A body or a collider stands for itself, and anything else for those below it too.
 
-    def is_solid(each: Usd.Prim) -> bool:
-        return bool(each.HasAPI(UsdPhysics.RigidBodyAPI) or each.HasAPI(UsdPhysics.CollisionAPI))
-
-    disabled = prim.GetAttribute("physics:rigidBodyEnabled")
-    alone = is_solid(prim) and not prim.HasAPI(UsdPhysics.ArticulationRootAPI)
-    if alone and not (disabled and disabled.Get() is False):
+    The root of an articulation also stands for every body that is jointed to those.
+    """
+    root = prim.HasAPI(UsdPhysics.ArticulationRootAPI)
+    if not root and (is_body(stage, prim) or prim.HasAPI(UsdPhysics.CollisionAPI)):
         return {str(prim.GetPath())}
-    below = filter(is_solid, Usd.PrimRange(prim, Usd.TraverseInstanceProxies()))
-    return {str(each.GetPath()) for each in (prim, *below)}
+    below = Usd.PrimRange(prim, Usd.TraverseInstanceProxies())
+    solid = (each for each in below if is_body(stage, each) or each.HasAPI(UsdPhysics.CollisionAPI))
+    found = {str(each.GetPath()) for each in (prim, *solid)}
+    if root:
+        joints = {str(each.GetPath()): _ends(stage, each) for each in stage.prims if _is_joint(stage, each)}
+        links = [{path, *filter(None, (owner(stage, end) for end in ends))} for path, ends in joints.items()]
+        while more := {path for link in links if link & found for path in link} - found:
+            found |= more
+        found -= joints.keys()
+    return found
+
+
+def _is_joint(stage: Stage, prim: Usd.Prim) -> bool:
+    return bool(prim.IsA(UsdPhysics.Joint) and stage.number(prim, "physics:jointEnabled", 1))
+
+
+def _ends(stage: Stage, joint: Usd.Prim) -> list[Usd.Prim]:
+    return [end for side in (0, 1) if (end := stage.target(joint, f"physics:body{side}"))]

@@ -18,6 +18,7 @@ from lunco.rigid.stiffness import SOLIMP, solref
 #: Bits of a geom's `contype`. Static and kinematic colliders are unyielding, and pass through each other.
 MOVING, UNYIELDING = 1, 2
 _GEOM = mujoco.mjtGeom
+_OVERLAP = 2e-6  # of a triangle's size, so that rounding leaves no crack for a ray
 _BEDROCK = 1.0  # m of ground below a heightfield's lowest point
 
 
@@ -55,7 +56,8 @@ def _geoms(spec: Any, collider: Collider, pose: Array) -> Iterator[dict[str, Any
     if shape == "mesh":
         backs = -skin(points) * normals(points, collider.faces)
         for number, (front, back) in enumerate(zip(points[collider.faces], backs, strict=True)):
-            yield convex(f"{path} {number}", np.vstack([front, front + back]))
+            wider = front + _OVERLAP * (front - front.mean(axis=0))
+            yield convex(f"{path} {number}", np.vstack([wider, front + back]))
     elif shape == "outline":
         for number, ends in enumerate(points[collider.faces] @ pose[:3, :3].T + pose[:3, 3]):
             size = (collider.radius, 0, 0)

@@ -77,6 +77,54 @@ def test_nothing_catches_on_a_seam(simulate, kind, speed, apis):
     assert velocity == pytest.approx(speed, rel=1e-3) and height == pytest.approx(0.1, abs=1e-4)
 
 
+@pytest.mark.parametrize("kind", ["Sphere", "Mesh"])
+def test_nothing_catches_on_a_seam_as_it_lands(simulate, kind):
+    floor = prim("Mesh", "Floor", terrain(lambda x, z: 0, 40), ON_ICE, apis=[*SOLID, "MaterialBindingAPI"])
+    moving = "vector3f physics:velocity = (2, -2, 0)"
+    sim = simulate(gravity(G) + ICE + floor + body(kind, "B", ARCH, moving, at((-1, 0.3, 0.02), scale=(0.1,) * 3)))
+    sim.run(0.5)
+    assert sim.read("/B.outputs:velocity") == pytest.approx((2, 0, 0), abs=1e-3)
+
+
+@pytest.mark.parametrize(("half", "slope"), [(2, 0.3), (200, 0)])
+def test_no_ray_slips_through_a_seam(simulate, half, slope):
+    places = [(x * half / 8, z * half / 8) for x in range(-3, 4) for z in range(-3, 4)]
+    rays = "".join(probe(f"R{number}", (x, 5, z)) for number, (x, z) in enumerate(places))
+    sim = simulate(prim("Mesh", "Floor", terrain(lambda x, z: slope * x, 8, half), apis=SOLID) + rays)
+    for number, (x, _) in enumerate(places):
+        found = [sim.read(f"/R{number}.outputs:ray_{name}") for name in ("distance", "hit_normal_y")]
+        assert found == pytest.approx([5 - slope * x, 1 / math.hypot(1, slope)], abs=1e-5)
+
+
+def test_a_ball_bounces_in_a_room_as_its_material_says(simulate):
+    rubber = prim("Material", "M", "float physics:restitution = 0.5", apis=["PhysicsMaterialAPI"])
+    inward = extruded([(-1, 0), (-1, 3), (1, 3), (1, 0)])
+    room = prim("Mesh", "Room", inward, "rel material:binding:physics = </M>", apis=[*SOLID, "MaterialBindingAPI"])
+    sim = simulate(gravity(G) + rubber + room + body("Sphere", "B", "double radius = 0.1", at((0, 1.1, 0.5))))
+    times, height = trace(sim, ["/B.outputs:position_y"], 1)
+    assert height[times > 0.47].max() == pytest.approx(0.35, abs=0.01)  # a substep is 9 mm of its fall
+
+
+def test_a_snapshot_among_meshes_gives_the_same_bits(simulate, runner):
+    hills = prim("Mesh", "Hills", terrain(lambda x, z: math.sin(x) / 4, 8, half=6), apis=SOLID)
+    sim = simulate(gravity(G) + hills + body("Mesh", "B", ARCH, at((0, 0.6, 0), (20, 0, 0))), runner=runner)
+    sim.run(0.3)
+    saved, ends = sim.snapshot(), []
+    for _ in range(2):
+        sim.run(0.2)
+        sim.write("/B.inputs:com_x", 0.5)
+        sim.run(0.2)
+        ends.append(sim.read_ports("/B"))
+        sim.restore(saved)
+    assert ends[0] == ends[1]
+
+
+def test_a_sheared_plane_lies_where_it_is_drawn(simulate):
+    plane = prim("Plane", "P", 'uniform token axis = "Y"', at(rotate=(0, 0, 45)), apis=SOLID)
+    sim = simulate(prim("Xform", "Wide", at(scale=(-2, 1, 1)), plane) + probe("R", (2, 5, 0)))
+    assert sim.read("/R.outputs:ray_distance") == pytest.approx(6)
+
+
 def test_a_flat_quad_that_is_kinematic_lifts_a_box(simulate):
     rising = "bool physics:kinematicEnabled = true\ndouble inputs:velocity_y.timeSamples = {0: 0.2}"
     box = body("Cube", "B", "double size = 0.2", at((0, 0.3, 0)))
@@ -221,6 +269,7 @@ TRIANGLE = [(0, 0, 0), (1, 0, 0), (0, 0, 1)]
         (approximated("sdf", "B", ARCH), "is 'sdf'"),
         (body("Mesh", "B", mesh(TRIANGLE), apis=["LunCoHeightfieldAPI"]), "no grid"),
         (body("Mesh", "B", mesh(TRIANGLE[:2]), apis=["LunCoHeightfieldAPI"]), "no grid"),
+        (body("Mesh", "B", terrain(lambda x, z: 0, 1), apis=["LunCoHeightfieldAPI"]), "on a dynamic body"),
         (body("BasisCurves", "B", mesh(TRIANGLE)), "needs one width"),
         (body("BasisCurves", "B", mesh(TRIANGLE), "float[] widths = [1]"), "cubic curves are not supported"),
     ],

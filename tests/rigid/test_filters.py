@@ -67,6 +67,17 @@ def test_one_collider_of_a_body_is_filtered(simulate, runner, prims):
     assert touching(simulate(gravity(1) + GROUND + prims, runner=runner), ["B/L", "B/R"]) == [False, True]
 
 
+@pytest.mark.parametrize("root", [False, True])
+def test_an_articulations_root_stands_for_all_its_bodies(simulate, root):
+    apis = ["PhysicsFilteredPairsAPI", *["PhysicsArticulationRootAPI"] * root]
+    first = body("Sphere", "A", at((0, 1, 0)), "rel physics:filteredPairs = </Ground>", apis=apis)
+    ends = "rel physics:body0 = </A>\nrel physics:body1 = </B>\npoint3f physics:localPos0 = (3, 0, 0)"
+    sim = simulate(
+        gravity(1) + GROUND + first + body("Sphere", "B", at((3, 1, 0))) + prim("PhysicsRevoluteJoint", "J", ends)
+    )
+    assert touching(sim, "AB") == [False, not root]
+
+
 def test_mistakes_in_groups_are_named(simulate, refused):
     assert "is no PhysicsCollisionGroup" in refused(GROUND + group("G", [], filtered=["Ground"]))
     assert "names /Grund, which is not on the stage" in warnings_of(simulate(GROUND + group("G", ["Grund"])))

@@ -1,10 +1,12 @@
 /* MuJoCo's contact filter. It applies the stage's filters, and hides the seams of meshes.
  *
  * Each triangle is a convex geom, so what slides over a mesh meets the rim of the next one. A contact on an edge is a
- * ghost if the neighbouring triangle reaches further towards the other side: the true contact is with that one. */
+ * ghost if the neighbouring triangle reaches further towards the other side: the true contact is with that one.
+ * That can be told only while the overlap is slight, so triangles are given a margin that nothing crosses in a substep. */
 #include "step.h"
 
 static const double GRAZING = 1e-4; /* m. A deeper contact is kept, so that nothing falls through a seam */
+static const double NEAREST = 1e-5, FURTHEST = 0.1; /* m of margin */
 static const double LEVEL = 1e-3;   /* rad */
 
 typedef struct { double start[3], out[3], onward[3]; } Edge; /* as `seams` gives them */
@@ -15,6 +17,7 @@ typedef struct {
     const uint8_t *allowed;  /* for each two kinds */
     const int64_t *triangle; /* by geom, or -1 */
     const Edge *edges;       /* three for each triangle */
+    int64_t first;           /* a geom that is a triangle, or -1 */
 } Pairs;
 
 /* `side` is 1 if the contact's normal leaves this geom, and -1 if it enters it. */
@@ -48,6 +51,22 @@ static int discard(const mjModel *m, mjData *d, int a, int b) {
     for (const mjPreContact *contact = contacts; contact < contacts + count; contact++)
         if (!is_ghost(self, m, d, first, contact, 1) && !is_ghost(self, m, d, second, contact, -1)) return 0;
     return 1;
+}
+
+/* A flex would rest on the margin, so a model that has one does without. */
+HOOK(prepare, Pairs) {
+    mjModel *m = step->m;
+    if (self->first < 0 || m->nflex) return 0;
+    double speed = 0, margin = NEAREST;
+    for (int joint = 0; joint < m->njnt; joint++) {
+        const double *velocity = step->d->qvel + m->jnt_dofadr[joint];
+        speed = fmax(speed, m->jnt_type[joint] == mjJNT_FREE ? norm(velocity) : m->jnt_type[joint] == mjJNT_SLIDE ? fabs(*velocity) : 0);
+    }
+    while (margin < fmin(speed * step->h, FURTHEST)) margin *= 2; /* in steps, so that it seldom changes */
+    if (margin == m->geom_margin[self->first]) return 0;
+    for (int geom = self->first; geom < m->ngeom; geom++)
+        if (self->triangle[geom] >= 0) m->geom_margin[geom] = margin, m->body_margin[m->geom_bodyid[geom]] = margin + GRAZING;
+    return 0;
 }
 
 HOOK(publish, Pairs) {

@@ -50,7 +50,10 @@ class Pairs(Part):
         paths = (model.geom(geom).name.partition(" ")[0] for geom in range(model.ngeom))
         kinds = indices(numbers.setdefault(filters.kind(path), len(numbers)) for path in paths)
         allowed = np.array([[filters.kinds_collide(a, b) for a in numbers] for b in numbers], np.uint8)
-        context = Struct(len(numbers), kinds, allowed, *self._triangles(model))
+        of_geom, edges = self._triangles(model)
+        context = Struct(
+            len(numbers), kinds, allowed, of_geom, edges, int((of_geom >= 0).argmax() if len(edges) else -1)
+        )
         model.numeric(_CONTEXT).data[0] = context.address
         return context
 
