@@ -31,9 +31,9 @@ class Scene:
             attribute.Set(value / self.metres ** lengths.get(name, 0))
         return prim
 
-    def _mesh(self, path, faces):
+    def mesh(self, path, faces):
         mesh = UsdGeom.Mesh.Define(self.usd, path)
-        mesh.CreateFaceVertexCountsAttr([4] * len(faces))
+        mesh.CreateFaceVertexCountsAttr([4] * (np.size(faces) // 4))
         mesh.CreateFaceVertexIndicesAttr(np.ravel(faces).tolist())
         return mesh
 
@@ -48,12 +48,12 @@ class Scene:
         """Its points go `across` first."""
         shares = itertools.product(np.linspace(0, 1, shape[1]), np.linspace(0, 1, shape[0]))
         points = np.array(list(shares)) @ [along, across] + corner
-        mesh = self._mesh("/Cloth", quads(np.arange(len(points)).reshape(shape[::-1])))
+        mesh = self.mesh("/Cloth", quads(np.arange(len(points)).reshape(shape[::-1])))
         return self._deformable(mesh, "cloth", points, mass, values)
 
     def block(self, low, high, count, mass, **values):
         points, faces = box(low, high, count)
-        return self._deformable(self._mesh("/Block", faces), "softBlock", points, mass, values)
+        return self._deformable(self.mesh("/Block", faces), "softBlock", points, mass, values)
 
     def attach(self, path, points, body=None):
         prim = self.usd.DefinePrim(path, "LunCoAttachment")

@@ -199,6 +199,36 @@ def test_a_block_slides_or_holds_on_a_slope(friction, acceleration):
         assert out(sim, "Block.center_x") == approx(acceleration / 2, rel=0.02, abs=1e-3)
 
 
+@pytest.mark.parametrize("filtered", [False, True])
+def test_a_block_rests_on_a_mesh_unless_they_are_filtered(filtered):
+    scene = Scene()
+    block = scene.block((-0.1, 0, -0.1), (0.1, 0.1, 0.1), 2, 1)
+    floor = scene.mesh("/Floor", [0, 1, 2, 3])
+    floor.CreatePointsAttr([(-1, 0, -1), (-1, 0, 1), (1, 0, 1), (1, 0, -1)])
+    UsdPhysics.CollisionAPI.Apply(floor.GetPrim())
+    if filtered:
+        UsdPhysics.FilteredPairsAPI.Apply(block).CreateFilteredPairsRel().AddTarget("/Floor")
+    with lunco.open(scene.usd) as sim:
+        sim.run(0.5)
+        assert out(sim, "Block.lowest") == approx(-G / 8 * filtered, rel=0.01, abs=1e-3)
+        assert out(sim, "Floor.contact_force") == approx(0 if filtered else G, rel=0.02)
+
+
+def test_a_joint_bears_the_deformables_that_lie_on_its_body():
+    scene = Scene()
+    scene.solid("/Shelf", (0, -0.05, 0), (2, 0.1, 2), 1)
+    hinge = UsdPhysics.RevoluteJoint.Define(scene.usd, "/Hinge")
+    hinge.CreateAxisAttr("Y"), hinge.CreateLocalPos0Attr((0, -0.05, 0))
+    hinge.CreateBody1Rel().AddTarget("/Shelf")
+    scene.block((0.2, 0, -0.1), (0.4, 0.2, 0.1), 3, 5)
+    scene.rope((-0.5, 0.005, -0.5), (-0.5, 0.005, 0.5), 5, 1)
+    with lunco.open(scene.usd) as sim:
+        sim.run(0.5)
+        assert out(sim, "Hinge.reaction_force_y") == approx(7 * G, rel=1e-3)
+        assert out(sim, "Hinge.reaction_torque_z") == approx((5 * 0.3 - 0.5) * G, rel=0.005)
+        assert sim.touching("/Shelf") == ["/Block", "/Rope"]
+
+
 def mixed(**options):
     scene = hoist(1, (0.5, 0, 0.2), **options)
     scene.cloth((1, 2, 0), (0.5, 0, 0), (0, -0.2, 0.5), (3, 3), 0.1, youngsModulus=2e5, thickness=0.001)

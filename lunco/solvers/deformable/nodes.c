@@ -8,12 +8,13 @@ static const double OPEN = 1e9; /* a contact that may close this fast carries no
 typedef struct { double lowest, highest, center[3], speed, mass, points[]; } Ports;
 typedef struct { double force[3], load, load_peak; } AttachmentPorts;
 typedef struct { int64_t slot, first, count; } Attachment; /* its equalities */
+typedef struct { double friction; int64_t collides; } Other;
 
 typedef struct {
     int64_t slot, flex, body, dof, up;
     double drag;             /* 1/s */
     double friction;         /* negative without a material */
-    const double *frictions; /* the same by geom */
+    const Other *others;     /* by geom, then by flex */
     const int64_t *holders;  /* by node: the body that it is attached to, or -1 */
     const int64_t *whole;    /* by element */
     int64_t *used;           /* scratch, by node */
@@ -75,11 +76,30 @@ HOOK(aim, Nodes) {
         for (int side = 0; side < 2; side++) {
             claim(self, step->m, contact, side);
             if (contact->flex[side] != self->flex || contact->efc_address < 0) continue;
-            const int first = contact->efc_address, geom = contact->geom[!side];
-            const double friction = meeting(self->friction, geom < 0 ? -1 : self->frictions[geom]);
+            const int geom = contact->geom[!side];
+            const Other *other = self->others + (geom < 0 ? step->m->ngeom + contact->flex[!side] : geom);
+            const double friction = meeting(self->friction, other->friction);
             contact->mu *= friction / contact->friction[0];
             contact->friction[0] = contact->friction[1] = friction;
-            if (passes(self, step->m, contact, side)) d->efc_aref[first] = -OPEN, contact->dist = OPEN;
+            const double *gains = d->efc_KBIP + 4 * contact->efc_address; /* it rests on the surface, not on the margin */
+            d->efc_aref[contact->efc_address] -= gains[0] * gains[2] * d->efc_margin[contact->efc_address];
+            d->efc_margin[contact->efc_address] = 0;
+            if (!other->collides || passes(self, step->m, contact, side)) d->efc_aref[contact->efc_address] = -OPEN, contact->dist = OPEN;
+        }
+    return 0;
+}
+
+/* MuJoCo leaves a flex's contacts out when it works out joints' reactions. The solve is over, so this moves nothing. */
+HOOK(review, Nodes) {
+    const mjData *d = step->d;
+    for (int n = 0; n < d->ncon; n++)
+        for (int side = 0; side < 2; side++) {
+            const mjContact *contact = d->contact + n;
+            if (contact->flex[side] != self->flex || contact->geom[!side] < 0) continue;
+            double local[6], force[3] = {0};
+            MJ(mj_contactForce)(step->m, d, n, local), rotate_back(local, contact->frame, local);
+            add_scaled(force, force, local, side ? -1 : 1);
+            push(step, step->m->geom_bodyid[contact->geom[!side]], contact->pos, force, NULL);
         }
     return 0;
 }

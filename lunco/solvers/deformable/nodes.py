@@ -153,7 +153,9 @@ class Nodes(Part):
         )
         attachments = table(rows, slot=int, first=int, count=int)
         materials = {each.path: each.material.dynamic_friction for each in self._scene.colliders if each.material}
-        frictions = [materials.get(model.geom(n).name.partition(" ")[0], -1.0) for n in range(model.ngeom)]
+        names = [model.geom(geom).name.partition(" ")[0] for geom in range(model.ngeom)]
+        names += [mujoco.mj_id2name(model, mujoco.mjtObj.mjOBJ_FLEX, flex) for flex in range(model.nflex)]
+        met = ((materials.get(name, -1.0), self._scene.filters.may_collide(lattice.path, name)) for name in names)
         self.state = [self.whole]
         return Struct(
             self.slot(lattice.path),
@@ -162,7 +164,7 @@ class Nodes(Part):
             2 if self._scene.z_up else 1,
             float(lattice.drag),
             -1.0 if lattice.friction is None else float(lattice.friction),
-            np.array(frictions, float),
+            table(met, friction=float, collides=int),
             holders,
             self.whole,
             np.zeros(len(holders), np.int64),

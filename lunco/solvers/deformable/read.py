@@ -115,8 +115,6 @@ def read_lattice(
         raise stage.refusal(prim, f"uses its point {np.argmin(shares)} in no face", "Remove that point.")
     if material and material.restitution:
         stage.warn(prim, "has a material with restitution, which a deformable does not use", "Author its damping.")
-    if any(path in pair for pair in scene.filtered):
-        stage.warn(prim, "is in a collision filter, which a deformable does not follow", "Remove it from the filter.")
     attachments = [_read_attachment(stage, scene, child, shown) for child in _attachments(prim)]
     held = [node for each in attachments for node in each.nodes]
     if len(held) > len(set(held)):
