@@ -249,6 +249,19 @@ def test_centimetres_with_z_up_move_as_metres_with_y_up():
             assert out(two, port) == approx(out(one, port), rel=0.01)
 
 
+def test_a_spawn_leaves_torn_cloth_and_a_taut_rope_as_they_were():
+    scene = strip(1, tearStrain=0.05)
+    scene.rope((1, 2, 0), (1.3, 1, 0), 5, 1)
+    scene.attach("/Rope/Top", [0])
+    with lunco.open(scene.usd) as one, lunco.open(scene.usd) as two:
+        one.run(0.3), two.run(0.3)
+        two.spawn("/Another", "/Rope", position=(5, 0, 0))
+        one.run(0.3), two.run(0.3)
+        assert out(one, "Cloth.torn") > 0
+        for port in ("Cloth.faces", "Cloth.points", "Rope.points", "Load.position"):
+            assert out(two, port) == approx(out(one, port), abs=1e-5)
+
+
 def test_a_snapshot_gives_the_same_bits():
     with lunco.open(mixed().usd) as sim:
         sim.run(0.1)
