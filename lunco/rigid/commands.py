@@ -41,7 +41,12 @@ def teleport(
 
 
 def _is_tied(model: Any, data: Any, body: int) -> bool:
-    """Whether an equality joins its tree to anything else."""
+    """Whether an equality, or the tendon of a joint that is in no tree, joins its tree to anything else."""
+    for first in model.tendon_adr[model.tendon_frictionloss > 0]:
+        if model.wrap_type[first] == mujoco.mjtWrap.mjWRAP_SITE:
+            roots = model.body_rootid[model.site_bodyid[model.wrap_objid[first : first + 2]]]
+            if (roots == model.body_rootid[body]).sum() == 1:
+                return True
     for number in np.flatnonzero(data.eq_active):
         ends = np.array([model.eq_obj1id[number], model.eq_obj2id[number]])
         owners = {mujoco.mjtObj.mjOBJ_BODY: np.arange(model.nbody), mujoco.mjtObj.mjOBJ_SITE: model.site_bodyid}

@@ -109,9 +109,11 @@ class Joints(Part):
             first = len(axis_rows)
             axis_rows += self._axis_rows(model, data, joint, frames, len(joint_rows))
             joint_rows.append(self._joint_row(model, joint, frames, first))
-        joints, axes = self.state = [table(joint_rows, **_JOINT), table(axis_rows, **_AXIS)]
+        joints, axes = table(joint_rows, **_JOINT), table(axis_rows, **_AXIS)
+        self.state = [joints, axes, model.tendon_frictionloss]  # `teleport` reads the last
         axis_of, tied = np.full(model.ntendon, -1, np.int64), np.flatnonzero(axes["tendon"] >= 0)
         axis_of[axes["tendon"][tied]] = tied
+        model.tendon_frictionloss[axes["tendon"][tied]] = axes["locked"][tied]
         room = np.zeros(model.nv), np.zeros(model.nv + 6 * model.nbody + 3 * len(tied))
         return Struct(len(joints), joints, len(axes), axes, axis_of, *room)
 

@@ -5,17 +5,17 @@ static const double TINY = 1e-9, FOLDED = 1e-4; /* at a swing of half a turn, tw
 
 /* Each turn, and its gradient in the world. `a` and `b` are the frames' axes, the twist's first. */
 static double turns(double *values, double gradients[3][3], const double a[3][3], const double b[3][3]) {
-    double normal[3], towards[3], sum[3], round[3];
-    cross(normal, a[0], b[0]);
-    const double sine = norm(normal), cosine = dot(a[0], b[0]), angle = atan2(sine, cosine);
-    for (int i = 0; i < 3; i++) normal[i] = sine > TINY ? normal[i] / sine : a[1][i];
+    double tilt[3], normal[3], towards[3], sum[3], round[3];
+    cross(tilt, a[0], b[0]);
+    const double sine = norm(tilt), cosine = dot(a[0], b[0]), angle = atan2(sine, cosine);
+    for (int i = 0; i < 3; i++) normal[i] = sine > TINY ? tilt[i] / sine : a[1][i];
     cross(towards, normal, a[0]);
     add_scaled(sum, a[0], b[0], 1);
     const double stretch = angle < FOLDED ? 1 : angle / fmax(sine, FOLDED);
     values[0] = atan2(dot(a[2], b[1]) - dot(a[1], b[2]), dot(a[1], b[1]) + dot(a[2], b[2]));
     for (int i = 0; i < 3; i++) gradients[0][i] = sum[i] / fmax(1 + cosine, FOLDED), round[i] = stretch * (cosine * towards[i] - sine * a[0][i]);
     for (int n = 1; n < 3; n++) {
-        values[n] = angle * dot(normal, a[n]);
+        values[n] = sine <= TINY && cosine > 0 ? dot(tilt, a[n]) : angle * dot(normal, a[n]);
         for (int i = 0; i < 3; i++) gradients[n][i] = dot(normal, a[n]) * normal[i] + dot(towards, a[n]) * round[i];
     }
     return angle;

@@ -74,7 +74,7 @@ void aim_rows(const Joints *self, const Step *step) {
             aim_row(d, row, firmest, (axis->held - coasted) / (h * h));
         } else {
             const Law law = law_of(self, step, axis);
-            const double inertia = fmax(h * (h * law.stiffness + law.damping), SOFTNESS * SOFTNESS / axis->give);
+            const double inertia = fmax(h * (h * law.stiffness + law.damping), SOFTNESS / axis->give);
             aim_row(d, row, fmax(1 / inertia, firmest), effort_at(law, coasted, axis->rate) / inertia);
         }
     }
