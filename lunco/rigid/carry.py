@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
-from lunco.errors import InputError, Place, refusal
+from lunco.errors import Place, refusal
 from lunco.graph import Frame
 from lunco.graph.succession import numbered
 from lunco.rigid.part import Part
@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from lunco.rigid.world import Change, World
 
 Names = Sequence[Hashable]
+Table = NDArray[Any]
+#: Rows before, and the same rows after.
+Pairs = tuple[list[int], list[int]]
 
 #: What MuJoCo keeps from step to step, with what its rows stand for.
 _DATA = {
@@ -69,7 +72,7 @@ def _rows(model: Any) -> dict[str, Names]:
     }
 
 
-def _pairs(before: Names, after: Names) -> tuple[list[int], list[int]]:
+def _pairs(before: Names, after: Names) -> Pairs:
     """The rows that both have."""
     index = {name: row for row, name in enumerate(after)}
     sources = [row for row, name in enumerate(before) if name in index]
@@ -100,20 +103,22 @@ def carry_world(old: World, new: World, frame: Frame) -> Change:
 
     change(after.model, after.data)
     after.constrained[:] = before.constrained
+    new.publish(frame)  # for the newcomers; what it does to the others' state is undone
     fields = _fields(before.model, before.data)
     earlier = dict(zip(_part_names(old), zip(old.parts, before.bound, strict=True), strict=True))
-    parts = list(zip(_part_names(new), new.parts, strict=True))
-    for name, part in parts:
+    namesakes = []
+    for name, part, bound in zip(_part_names(new), new.parts, after.bound, strict=True):
         if name in earlier:
-            previous, initial = earlier[name]
-            _carry_part(previous, initial, part, rows, fields)
-            part.carry(previous, frame)
+            previous, first = earlier[name]
+            namesakes.append((previous, part))
+            for index, (sources, targets) in _row_pairs(previous, first, part, rows, fields):
+                _copy_rows(
+                    previous.state[index][sources], first[index][sources], part.state[index], bound[index], targets
+                )
     _sum_masses(after.model)
-    # Newcomers need outputs. The others' hooks are not to see this tick twice.
-    states = [(array, array.copy()) for name, part in parts if name in earlier for array in part.state]
-    new.publish(frame)
-    for array, state in states:
-        array[...] = state
+    mujoco.mj_kinematics(after.model, after.data)
+    for previous, part in namesakes:
+        part.carry(previous, frame)
     return change
 
 
@@ -156,55 +161,39 @@ def _fields(model: Any, data: Any) -> dict[int, str]:
     return found
 
 
-def _carry_part(
-    old: Part,
-    initial: Sequence[NDArray[Any]],
-    new: Part,
-    rows: Sequence[Mapping[str, Names]],
-    fields: Mapping[int, str],
-) -> None:
-    """Only what has changed since `bind` is copied, so that slots and MuJoCo's numbers in a table stay the new ones."""
-    given = old.row_names(), new.row_names()
-    if type(old).save is not Part.save and type(old).carry is Part.carry:
-        raise _lost(old)
-    for index, (array, start) in enumerate(zip(old.state, initial, strict=True)):
-        if array.tobytes() == start.tobytes():
-            continue
-        pairs, target = None, new.state[index] if len(new.state) == len(old.state) else array[:0]
+def _row_pairs(
+    old: Part, first: Sequence[Table], new: Part, rows: Sequence[Mapping[str, Names]], fields: Mapping[int, str]
+) -> Iterator[tuple[int, Pairs]]:
+    """For each array of a part's state, which rows go where. One that still is as it was at `first` may be left out."""
+    lost = refusal(
+        f"the state of the solver's part '{old.name}' cannot be carried across this change",
+        "Author the prim on the stage, and move it with `teleport`.",
+    )
+    if len(old.state) != len(new.state) or (type(old).save is not Part.save and type(old).carry is Part.carry):
+        raise lost
+    given, prims = (old.row_names(), new.row_names()), (list(old.blocks), list(new.blocks))
+    for index, (array, target) in enumerate(zip(old.state, new.state, strict=True)):
+        kind = fields.get(array.ctypes.data, "")
+        before, after = (rows[0][kind], rows[1][kind]) if kind in rows[0] else prims
         if index in given[0] and index in given[1]:
-            pairs = _pairs(given[0][index], given[1][index])
-        elif len(new.state) == len(old.state):
-            kind = fields.get(array.ctypes.data)
-            candidates = [(rows[0][each], rows[1][each]) for each in rows[0] if each == kind]
-            pairs = _guess(array, target, candidates or [(list(old.blocks), list(new.blocks))], old, new)
-        if pairs is None or (pairs[0] and array.shape[1:] != target.shape[1:]):
-            raise _lost(old)
-        if pairs[0]:
-            _copy_changes(array, start, target, *pairs)
+            before, after = given[0][index], given[1][index]
+        elif (len(before), len(after)) != (len(array), len(target)) or array.shape[1:] != target.shape[1:]:
+            if array.shape == target.shape and (prims[0] == prims[1] or len(array) == 1):
+                before = after = range(len(array))
+            elif array.tobytes() == first[index].tobytes():
+                continue
+            else:
+                raise lost
+        if (pairs := _pairs(before, after))[0]:
+            yield index, pairs
 
 
-def _lost(part: Part) -> InputError:
-    remedy = "Author the prim on the stage, and move it with `teleport`."
-    return refusal(f"the state of the solver's part '{part.name}' cannot be carried across this change", remedy)
-
-
-def _guess(
-    array: NDArray[Any], target: NDArray[Any], candidates: Sequence[tuple[Names, Names]], old: Part, new: Part
-) -> tuple[list[int], list[int]] | None:
-    for before, after in candidates:
-        if (len(before), len(after)) == (len(array), len(target)):
-            return _pairs(before, after)
-    same = list(old.blocks) == list(new.blocks) and array.shape == target.shape
-    return (list(range(len(array))),) * 2 if same else None
-
-
-def _copy_changes(
-    array: NDArray[Any], start: NDArray[Any], target: NDArray[Any], sources: list[int], targets: list[int]
-) -> None:
-    for column in array.dtype.names or ():
-        _copy_changes(array[column], start[column], target[column], sources, targets)
-    if not array.dtype.names:
-        target[targets] = np.where(array[sources] != start[sources], array[sources], target[targets])
+def _copy_rows(values: Table, first: Table, target: Table, bound: Table, rows: list[int]) -> None:
+    """Only what has changed since `bind` is copied, so that slots and MuJoCo's numbers in a table stay the new ones."""
+    for column in values.dtype.names or ():
+        _copy_rows(values[column], first[column], target[column], bound[column], rows)
+    if not values.dtype.names:
+        target[rows] = np.where(values != first, values, bound[rows])
 
 
 def _sum_masses(model: Any) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from lunco.graph import Alarm, PortLayout, PortRegistry, PortSpec, Role
+from lunco.graph import Alarm, Frame, PortLayout, PortRegistry, PortSpec, Role
 from lunco.native import Struct
 from lunco.rigid.part import Draft, Part, table
 from lunco.rigid.poses import quaternion
@@ -40,6 +40,11 @@ class Trigger(Part):
 
     def row_names(self) -> dict[int, Sequence[str]]:
         return {0: self._watched}
+
+    def carry(self, previous: Trigger, frame: Frame) -> None:
+        """The next tick counts a body that was spawned inside."""
+        known = set(previous._watched)
+        self.state[0][[row for row, path in enumerate(self._watched) if path not in known]] = 0
 
     def extend(self, draft: Draft) -> None:
         """A geom that collides with nothing. Rays pass what is wholly transparent."""

@@ -85,6 +85,9 @@ class Joints(Part):
         breakable = (joint for joint in self._joints if joint.breakable)
         return (Alarm(self._port(joint, "outputs:broken"), joint.path, "broken", "warning") for joint in breakable)
 
+    def row_names(self) -> dict[int, list[tuple[str, int]]]:
+        return {1: [(joint.path, n) for joint in self._joints for n in range(len(self._axes[joint.path]))]}
+
     def extend(self, draft: Draft) -> None:
         for joint in self._joints:
             numbers = [n for n, axis in enumerate(self._axes[joint.path]) if not axis.joint]
