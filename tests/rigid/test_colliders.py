@@ -138,10 +138,17 @@ def test_an_arch_straddles_what_its_hull_would_sit_on(simulate, kind, height):
     floor = prim("Mesh", "Floor", terrain(lambda x, z: 0, 2, half=5), apis=SOLID)
     block = prim("Cube", "Block", at((1.5, 0, 0.5), scale=(0.4, 0.5, 1)), apis=SOLID)
     sim = simulate(gravity(G) + floor + block + approximated(kind, "B", ARCH, at((0, 0.6, 0))))
-    sim.write("/B.inputs:com_y", 0.2)  # the solver's boxes lie about the centre of mass
     sim.run(1)
     assert sim.read("/B.outputs:position") == pytest.approx((0, height, 0), abs=2e-3)
     assert ("the exact shape stands in" in warnings_of(sim)) == (kind == "convexDecomposition")
+
+
+def test_a_mesh_collides_where_it_is_after_its_centre_of_mass_has_moved(simulate):
+    floor = prim("Mesh", "Floor", terrain(lambda x, z: 0, 8, half=5), apis=SOLID)
+    sim = simulate(gravity(G) + floor + body("Mesh", "B", ARCH, at((0, 0.1, 0))))
+    sim.write("/B.inputs:com_y", 4)
+    sim.run(0.5)
+    assert sim.read("/B.outputs:position") == pytest.approx((0, 0, 0), abs=1e-4)
 
 
 @pytest.mark.parametrize("mirror", [1, -1])
