@@ -1,0 +1,3 @@
+"""Upright capsules that walk."""
+
+KINDS = ("LunCoCharacterAPI",)

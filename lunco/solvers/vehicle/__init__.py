@@ -1,0 +1,3 @@
+"""Vehicles on ray-cast wheels."""
+
+KINDS = ("LunCoVehicleAPI", "LunCoWheelAPI")

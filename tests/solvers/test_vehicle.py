@@ -1,0 +1,264 @@
+"""Vehicles against closed forms."""
+
+import math
+
+import numpy as np
+import pytest
+
+import lunco
+from tests.helpers import GROUND, ROOT, at, body, gravity, prim, program, trace, warnings_of, wire
+from tests.test_docs import blocks
+
+G, MASS, RADIUS, INERTIA, STIFFNESS, BASE, TRACK = 9.81, 200, 0.25, 0.5, 10000, 2.0, 1.2
+SAG = MASS * G / (4 * STIFFNESS)
+ROLLING_MASS = MASS + 4 * INERTIA / RADIUS**2
+WHEELS = {"FL": (-1, -1), "FR": (1, -1), "RL": (-1, 1), "RR": (1, 1)}
+SLAB = "PhysicsCollisionAPI"
+
+
+def car(*lines, height=RADIUS - SAG, unit=1, z_up=False, **settings):
+    """Four driven wheels, the front ones steered. Its centre of mass is at the ground, so no load shifts."""
+
+    def point(x, y, z):
+        return tuple(value / unit for value in ((x, -z, y) if z_up else (x, y, z)))
+
+    values = {
+        "wheel_radius": RADIUS / unit,
+        "wheel_inertia": INERTIA / unit**2,
+        "wheel_stiffness": STIFFNESS,
+        "wheel_damping": 1000,
+        "wheel_brakeTorque": 1000 / unit**2,
+        "wheel_driven": 1,
+    } | settings
+    shared = [f"double lunco:{key.replace('_', ':')} = {value}" for key, value in values.items() if value is not None]
+    wheels = [
+        prim(
+            "Xform",
+            name,
+            at(point(x * TRACK / 2, 0, z * BASE / 2)),
+            f"bool lunco:wheel:steered = {int(z < 0)}",
+            *shared,
+            apis=["LunCoWheelAPI"],
+        )
+        for name, (x, z) in WHEELS.items()
+    ]
+    mass = (
+        f"float physics:mass = {MASS}",
+        f"float3 physics:diagonalInertia = {(80 / unit**2,) * 3}",
+        f"point3f physics:centerOfMass = {point(0, SAG - RADIUS, 0)}",
+    )
+    return body("Xform", "Car", at(point(0, height, 0)), *mass, *lines, *wheels, apis=["LunCoVehicleAPI"])
+
+
+def flat(*lines, **settings):
+    return gravity(G) + GROUND + car(*lines, **settings)
+
+
+def hill(degrees, *lines, **settings):
+    """Uphill is forward. Gravity is tilted in place of the ground."""
+    down = (0, -math.cos(math.radians(degrees)), math.sin(math.radians(degrees)))
+    return gravity(G, f"vector3f physics:gravityDirection = {down}") + GROUND + car(*lines, **settings)
+
+
+def moving(speed):
+    return f"vector3f physics:velocity = (0, 0, {-speed})"
+
+
+def given(**inputs):
+    return "\n".join(f"double inputs:{name} = {value}" for name, value in inputs.items())
+
+
+def out(sim, name):
+    return sim.read(f"/Car{name}" if name.startswith("/") else f"/Car.outputs:{name}")
+
+
+def test_it_sags_by_its_weight_and_stands_still(simulate):
+    sim = simulate(flat(height=0.4))
+    assert not warnings_of(sim) and out(sim, "/FL.outputs:grounded") == 0
+    sim.run(4)
+    for name in WHEELS:
+        assert out(sim, f"/{name}.outputs:compression") == pytest.approx(SAG, rel=1e-6)
+        assert out(sim, f"/{name}.outputs:load") == pytest.approx(MASS * G / 4, rel=1e-6)
+    assert out(sim, "speed") < 1e-9
+
+
+def test_an_undamped_spring_keeps_its_frequency_and_energy(simulate):
+    sim = simulate(flat(height=RADIUS - SAG + 0.02, wheel_damping=0))
+    times, heights = trace(sim, ["/Car.outputs:position_y"], 3)
+    rate = math.sqrt(4 * STIFFNESS / MASS)  # the method is half a substep ahead
+    assert heights - (RADIUS - SAG) == pytest.approx(0.02 * np.cos(rate * (times + 1 / 960)), abs=1e-4)
+
+
+def test_the_bump_stop_takes_a_hard_landing(simulate):
+    sim = simulate(flat(height=2, wheel_travel=0.1))
+    _, compression = trace(sim, ["/Car/FL.outputs:compression"], 5)
+    assert 0.1 < compression.max() < 0.17 and compression[-1] == pytest.approx(SAG, rel=1e-4)
+
+
+@pytest.mark.parametrize(("gear", "torque", "gain"), [(1, 5, 16), (2, 5, 8), (3, 5, -12), (0, 5, 0), (1, -5, 25)])
+def test_the_gearbox_loses_power_whichever_way_it_flows(simulate, gear, torque, gain):
+    box = "double[] lunco:vehicle:gearRatios = [20, 10, -15]", "double lunco:vehicle:efficiency = 0.8"
+    sim = simulate(flat(*box, given(gear=gear, motor_torque=torque), moving(6 if torque < 0 else 0)))
+    sim.run(2)
+    assert -out(sim, "acceleration_z") == pytest.approx(torque * gain / RADIUS / ROLLING_MASS, rel=5e-3, abs=1e-9)
+    assert out(sim, "motor_speed") == pytest.approx([0, 20, 10, -15][gear] * out(sim, "/RL.outputs:spin"), rel=2e-3)
+
+
+def test_slip_follows_the_tyre_curve(simulate):
+    sim = simulate(flat(given(motor_torque=200), moving(10)))
+    sim.run(1)
+    grip = out(sim, "/RL.outputs:traction") / out(sim, "/RL.outputs:load")
+    assert grip > 0.3 and out(sim, "/RL.outputs:slip") == pytest.approx(0.1 * grip, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("brake", "deceleration"), [(0.05, 4 * 50 / RADIUS / ROLLING_MASS), (1, 0.8 * G)], ids=["rolling", "locked"]
+)
+def test_braking_distance(simulate, brake, deceleration):
+    sim = simulate(flat(given(brake=brake), moving(15)))
+    sim.run(6)
+    assert -out(sim, "position_z") == pytest.approx(15**2 / (2 * deceleration), rel=0.01)
+    assert out(sim, "speed") < 1e-6
+
+
+def test_a_ground_material_limits_the_grip(simulate):
+    ice = prim("Material", "Ice", "float physics:dynamicFriction = 0.1", apis=["PhysicsMaterialAPI"])
+    rink = prim("Plane", "Rink", 'token axis = "Y"', "rel material:binding:physics = </Ice>", apis=[SLAB, "MaterialBindingAPI"])
+    sim = simulate(gravity(G) + ice + rink + car(given(brake=1), moving(5)))
+    sim.run(1)
+    assert out(sim, "acceleration_z") == pytest.approx(0.1 * G, rel=1e-3)
+
+
+def test_forces_stay_within_the_friction_circle(simulate):
+    sim = simulate(flat(given(steer=1, motor_torque=300), moving(15)))
+    _, load, ahead, aside = trace(sim, [f"/Car/FL.outputs:{name}" for name in ("load", "traction", "side_force")], 2)
+    assert 0.8 < (np.hypot(ahead, aside) / load).max() <= 1 + 1e-12
+
+
+@pytest.mark.parametrize("steer", [1, -1])
+def test_a_slow_turn_has_ackermanns_radius(simulate, steer):
+    sim = simulate(flat(given(steer=steer), moving(0.5)))
+    sim.run(2)
+    radius = BASE / math.tan(math.radians(30))
+    assert out(sim, "forward_speed") / out(sim, "angvel_y") == pytest.approx(steer * radius, rel=2e-3)
+    assert out(sim, "/FL.outputs:steer_angle") == pytest.approx(math.atan(BASE / (steer * radius - TRACK / 2)))
+
+
+def test_the_brake_holds_it_on_a_slope_without_creep(simulate):
+    sim = simulate(hill(30, given(brake=1)))
+    sim.run(3)
+    held = out(sim, "position_z")
+    sim.run(10)
+    assert abs(held) < 0.0125 and out(sim, "position_z") == pytest.approx(held, abs=1e-9)  # within the tread's bend
+
+
+@pytest.mark.parametrize("margin", [-1, 1])
+@pytest.mark.parametrize(
+    ("torque", "steepest"), [(150, math.asin(150 / RADIUS / (MASS * G))), (600, math.atan(0.6))], ids=["torque", "grip"]
+)
+def test_the_steepest_slope(simulate, torque, steepest, margin):
+    tyre = {"tyre_peakFriction": 0.6, "tyre_slidingFriction": 0.6}
+    sim = simulate(hill(math.degrees(steepest) + margin, given(motor_torque=torque), **tyre))
+    sim.run(3)
+    assert out(sim, "forward_speed") * -margin > 0.2
+
+
+def test_top_speed_with_the_shipped_motor(simulate):
+    """Back EMF takes all of the voltage that the current for rolling resistance leaves."""
+    library, ground = "lunco://fmus/LunCo/Electrical", "token connectors:n.connect = </Net/Ground.connectors:p>"
+    motor = given(throttle=1, max_current=60), wire("speed", "/Car.outputs:motor_speed"), ground
+    net = prim(
+        "Scope",
+        "Net",
+        "rel collection:components:includes = </Net>",
+        program("Ground", f"{library}/Ground.mo"),
+        program("Cell", f"{library}/Battery.mo", given(capacity=1e9), ground),
+        program("Motor", f"{library}/Motor.mo", *motor, "token connectors:p.connect = </Net/Cell.connectors:p>"),
+        apis=["CollectionAPI:components"],
+    )
+    drive = "double[] lunco:vehicle:gearRatios = [40]", wire("motor_torque", "/Net/Motor.outputs:torque")
+    sim = simulate(net + flat(*drive, tyre_rollingResistance=0.05))
+    sim.run(8)
+    current = 0.05 * MASS * G * RADIUS / 40 / 0.1
+    assert sim.read("/Net/Motor.outputs:current") == pytest.approx(current, rel=1e-4)
+    assert out(sim, "forward_speed") == pytest.approx((32 - 0.55 * current) / 0.1 / 40 * RADIUS, rel=1e-4)
+    for throttle in (0.5, 0, -1):  # regenerating, and then at its current limit
+        sim.write("/Net/Motor.inputs:throttle", throttle)
+        sim.step(1)
+        power, heat, torque = (sim.read(f"/Net/Motor.outputs:{name}") for name in ("power", "heat", "torque"))
+        assert -6 <= torque < 0 and power == pytest.approx(heat + torque * out(sim, "motor_speed"), abs=1e-4)
+
+
+def test_what_it_stands_on_takes_the_reaction(simulate):
+    """A raft on a rail goes backward, and the two keep no momentum."""
+    raft = body("Cube", "Raft", at((0, -0.1, 0), scale=(2, 0.1, 10)), "float physics:mass = 300")
+    rail = prim("PhysicsPrismaticJoint", "Rail", 'token physics:axis = "Z"', "rel physics:body1 = </Raft>", "point3f physics:localPos0 = (0, -0.1, 0)")
+    sim = simulate(gravity(G) + raft + rail + car(given(motor_torque=50)))
+    sim.run(2)
+    assert out(sim, "velocity_z") < -1
+    assert 300 * sim.read("/Raft.outputs:velocity_z") == pytest.approx(-MASS * out(sim, "velocity_z"), rel=1e-3)
+
+
+def test_centimetres_and_z_up_move_the_same(simulate):
+    inputs = given(steer=0.6, motor_torque=120, brake=0.01)
+    metres = simulate(flat(inputs, height=0.3))
+    twin = gravity(G * 100) + prim("Plane", "Ground", apis=[SLAB]) + car(inputs, height=0.3, unit=0.01, z_up=True)
+    centimetres = simulate(twin, metadata={"metersPerUnit": 0.01, "upAxis": '"Z"'})
+    metres.run(3), centimetres.run(3)
+    x, y, z = out(metres, "position")
+    assert abs(x) > 1 and out(centimetres, "position") == pytest.approx((x, -z, y), abs=1e-5)
+
+
+def test_a_snapshot_gives_the_same_bits(simulate):
+    sim = simulate(flat(given(steer=0.6, motor_torque=400)))
+    sim.run(0.5)
+    saved, ports = sim.snapshot(), ["/Car.outputs:position_x", "/Car/FL.outputs:spin_angle"]
+    first = trace(sim, ports, 0.5)
+    sim.restore(saved)
+    assert np.array_equal(trace(sim, ports, 0.5)[:, -20:], first[:, -20:])
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (flat(wheel_radius=None), "is a wheel with no lunco:wheel:radius"),
+        (flat(wheel_inertia=0), "Author a finite number, above 0"),
+        (flat(tyre_peakSlip=1), "Author less than 1"),
+        (flat(tyre_slidingFriction=2), "is above the peak friction"),
+        (flat(wheel_stiffness=1e8), "Author `int lunco:substeps = "),
+        (flat("double lunco:vehicle:efficiency = 90"), "Author 1 or less"),
+        (flat("double[] lunco:vehicle:gearRatios = [0, 3]"), "Gear 0 is neutral"),
+        (flat().replace("0.0, -1.0)", "0.0, 1.0)"), "cannot turn"),
+        (flat('token lunco:vehicle:forwardAxis = "Y"'), "forwardAxis"),
+        (flat("bool physics:kinematicEnabled = 1"), "is a kinematic vehicle"),
+        (prim("Xform", "Spare", apis=["LunCoWheelAPI"]), "is a wheel with no vehicle"),
+        (body("Cube", "Sled", apis=["LunCoVehicleAPI"]), "is a vehicle with no wheels"),
+        (prim("Cube", "Sled", apis=["LunCoVehicleAPI"]), "is a vehicle, but no rigid body"),
+    ],
+    ids=lambda value: value if len(value) < 50 else "",
+)
+def test_bad_vehicles_are_refused(refused, text, expected):
+    assert expected in refused(text)
+
+
+def test_a_gear_that_it_lacks_stops_the_run(simulate):
+    with pytest.raises(lunco.LuncoError, match=r"/Car\.inputs:gear is no whole number from 0 to 1"):
+        simulate(flat(given(gear=2))).step(1)
+
+
+def test_a_wire_to_a_brake_that_no_wheel_has_is_reported(simulate):
+    sim = simulate(flat(wire("brake", "/Car.outputs:speed"), wheel_brakeTorque=0))
+    assert "no wheel has lunco:wheel:brakeTorque" in warnings_of(sim)
+
+
+def test_the_stages_ledger_notices_energy_from_nowhere(stage):
+    layer = stage(prim("over", "Hill", prim("over", "Rover", "double lunco:vehicle:efficiency = 0.9")))
+    with lunco.open(ROOT / "stages/physics/vehicle.usda", layers=[layer]) as sim:
+        sim.run(5)
+        assert sim.read("/Requirements/ChargeCoversTheClimb.inputs:value") > 1
+
+
+def test_the_example_in_the_docs_drives(simulate):
+    sim = simulate(gravity(G) + GROUND + blocks("docs/vehicles.md", "usda")[0])
+    sim.run(2)
+    assert not warnings_of(sim) and sim.read("/Trike.outputs:forward_speed") > 1
