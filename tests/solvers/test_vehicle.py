@@ -123,7 +123,9 @@ def test_braking_distance(simulate, brake, deceleration):
 
 def test_a_ground_material_limits_the_grip(simulate):
     ice = prim("Material", "Ice", "float physics:dynamicFriction = 0.1", apis=["PhysicsMaterialAPI"])
-    rink = prim("Plane", "Rink", 'token axis = "Y"', "rel material:binding:physics = </Ice>", apis=[SLAB, "MaterialBindingAPI"])
+    rink = prim(
+        "Plane", "Rink", 'token axis = "Y"', "rel material:binding:physics = </Ice>", apis=[SLAB, "MaterialBindingAPI"]
+    )
     sim = simulate(gravity(G) + ice + rink + car(given(brake=1), moving(5)))
     sim.run(1)
     assert out(sim, "acceleration_z") == pytest.approx(0.1 * G, rel=1e-3)
@@ -192,7 +194,13 @@ def test_top_speed_with_the_shipped_motor(simulate):
 def test_what_it_stands_on_takes_the_reaction(simulate):
     """A raft on a rail goes backward, and the two keep no momentum."""
     raft = body("Cube", "Raft", at((0, -0.1, 0), scale=(2, 0.1, 10)), "float physics:mass = 300")
-    rail = prim("PhysicsPrismaticJoint", "Rail", 'token physics:axis = "Z"', "rel physics:body1 = </Raft>", "point3f physics:localPos0 = (0, -0.1, 0)")
+    rail = prim(
+        "PhysicsPrismaticJoint",
+        "Rail",
+        'token physics:axis = "Z"',
+        "rel physics:body1 = </Raft>",
+        "point3f physics:localPos0 = (0, -0.1, 0)",
+    )
     sim = simulate(gravity(G) + raft + rail + car(given(motor_torque=50)))
     sim.run(2)
     assert out(sim, "velocity_z") < -1

@@ -21,7 +21,9 @@ CHARACTER = PortLayout(
         vector_port("walk_local", Role.INPUT, "m/s", "the same in the body's axes; the two add"),
         PortSpec("turn", Role.INPUT, "rad/s", "about up, relative to the ground"),
         PortSpec("jump", Role.INPUT, description="from 0.5 up, it jumps whenever it is grounded"),
-        PortSpec("grounded", Role.OUTPUT, description="whether it stands on ground that is not too steep, or on a step"),
+        PortSpec(
+            "grounded", Role.OUTPUT, description="whether it stands on ground that is not too steep, or on a step"
+        ),
         vector_port("ground_velocity", Role.OUTPUT, "m/s", "of what it stands on, or last stood on; world"),
     ]
 )

@@ -42,7 +42,11 @@ WHEEL = PortLayout(
 _SIZES = ("radius", "inertia", "travel", "stiffness", "damping", "brake_torque")
 _TYRE = ("peak_friction", "peak_slip", "sliding_friction", "relaxation", "rolling_resistance")
 #: An input, and what some wheel needs for it to act: the field and its attribute.
-_NEEDS = (("motor_torque", "driven", "driven"), ("steer", "steered", "steered"), ("brake", "brake_torque", "brakeTorque"))
+_NEEDS = (
+    ("motor_torque", "driven", "driven"),
+    ("steer", "steered", "steered"),
+    ("brake", "brake_torque", "brakeTorque"),
+)
 _MOTION = 8  # the numbers in wheels.c's Motion
 
 
@@ -61,7 +65,8 @@ class Vehicles(Part):
 
     def caveats(self) -> Mapping[int, str]:
         return {
-            self.slot(vehicle.path) + VEHICLE.offset(f"inputs:{port}"): f"has no effect: no wheel has lunco:wheel:{name}"
+            self.slot(vehicle.path)
+            + VEHICLE.offset(f"inputs:{port}"): f"has no effect: no wheel has lunco:wheel:{name}"
             for vehicle in self._vehicles
             for port, need, name in _NEEDS
             if not any(getattr(wheel, need) for wheel in vehicle.wheels)

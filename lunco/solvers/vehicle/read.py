@@ -86,7 +86,7 @@ def _mobility(body: Body, wheels: Sequence[Wheel], up: Array) -> Array:
 
 
 def _longest_substep(scene: Scene, body: Body, wheels: Sequence[Wheel], up: Array, mobility: Array) -> float:
-    """Springs act explicitly, which is stable while (ωh)² + 2γh < 4. The rest above 1 is kept for bumps."""
+    """Springs act explicitly, which is stable while (ωh)² + 2 h × damping / mass < 4. Above 1 is kept for bumps."""
     along, weight = np.outer(up, up), body.mass * np.linalg.norm(scene.gravity) / len(wheels)
     springs, dampers = np.zeros((2, *mobility.shape))
     for index, wheel in enumerate(wheels):
@@ -94,7 +94,7 @@ def _longest_substep(scene: Scene, body: Body, wheels: Sequence[Wheel], up: Arra
         tyre = weight * wheel.peak_friction / (wheel.peak_slip * wheel.relaxation)
         springs[own], dampers[own] = wheel.stiffness * along + tyre * (np.eye(3) - along), wheel.damping * along
     squared, decay = (np.linalg.eigvals(mobility @ each).real.max() for each in (springs, dampers))
-    return 1 / (decay + math.sqrt(decay**2 + squared))
+    return float(1 / (decay + math.sqrt(decay**2 + squared)))
 
 
 def _vehicle(stage: Stage, scene: Scene, prim: Usd.Prim, body: Body, wheels: Sequence[Wheel]) -> Vehicle:
@@ -115,7 +115,9 @@ def _vehicle(stage: Stage, scene: Scene, prim: Usd.Prim, body: Body, wheels: Seq
     mobility = _mobility(body, wheels, stage.up)
     if (needed := math.ceil(stage.dt / _longest_substep(scene, body, wheels, stage.up, mobility))) > scene.substeps:
         message = f"has springs, dampers or tyres too stiff for {scene.substeps} substeps in a tick"
-        raise stage.refusal(prim, message, f"Author `int lunco:substeps = {needed}` on the PhysicsScene, or soften them.")
+        raise stage.refusal(
+            prim, message, f"Author `int lunco:substeps = {needed}` on the PhysicsScene, or soften them."
+        )
     pivot, curvature = _steering(stage, prim, wheels, forward)
     most = float(np.linalg.eigvalsh(mobility).max())
     return Vehicle(body.path, tuple(wheels), forward, stage.up, pivot, curvature, ratios, efficiency, most)
