@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from lunco.graph import Port, Role
+from lunco.render import View
 from lunco.verify.evidence import Evidence
 from lunco.verify.history import Array, History
 from lunco.verify.studio import Studio, changed_pixels
@@ -124,7 +125,13 @@ def _pixels(
     subject = own or studio.below(port.prim)
     node = next(n for n, node in enumerate(scene.nodes) if node.path == port.prim)
     views = list(studio.views((idle, live), subject, node))
-    for view in (*views, None) if first else views[:2]:
+
+    def shows_alone(state: Array, view: View) -> bool:
+        return changed_pixels(*(studio.shoot(each, tick, view, subject) for each in (idle, state))) > 0
+
+    # On a further try, a solid's own look is first drawn alone, which is far quicker.
+    solid = bool(own) and all(scene.gprims[n].blend == "opaque" for n in own)
+    for view in (*views, None) if first else (each for each in views[:2] if not solid or shows_alone(live, each)):
         before, after = studio.pair((idle, live), tick, view)
         if count := changed_pixels(before, after):
             studio.save(f"idle-live{port.address}", before, after)
@@ -132,7 +139,7 @@ def _pixels(
     if not first:
         return Status.FAIL, ""
     studio.save(f"idle-live{port.address}", *(studio.shoot(state, tick, views[0]) for state in (idle, live)))
-    alone = any(changed_pixels(*(studio.shoot(s, tick, view, subject) for s in (idle, live))) for view in views)
+    alone = any(shows_alone(live, view) for view in views)
     if alone or (subject and not any(scene.gprims[n].visible for n in subject)):
         return Status.UNVERIFIED, "the prim is invisible, or hidden from every side"
     lit = not own or "fn light_at(" in scene.gprims[own[0]].look.shader.source.text
@@ -140,5 +147,13 @@ def _pixels(
         return Status.UNVERIFIED, "the pictures are black: the stage has no light"
     if np.abs(live - idle).max() < _FAINT:
         return Status.UNVERIFIED, "the value stays too near its idle value to show"
+    field = next(
+        (each for n in own for each in scene.gprims[n].look.shader.fields if each.name == port.spec.name), None
+    )
+    for end in field.range if field and field.range else ():
+        extreme = live.copy()
+        extreme[port.slots] = end
+        if any(shows_alone(extreme, view) for view in views[:2]):
+            return Status.UNVERIFIED, f"the shader responds at {end:g}, but to no value of this run"
     blame = f"{scene.gprims[own[0]].look.shader.file.name} ignores {port.spec.name}" if own else "nothing shows it"
     return Status.FAIL, f"no pixel responds at {history.when(tick)} or other times: {blame}"

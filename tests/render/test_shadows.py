@@ -8,6 +8,7 @@ import pytest
 from tests.helpers import at, front_camera, material, prim, shaded
 from tests.render.lighting import EXPOSURE, FILES, HALF, grid, light, lux, metered
 from tests.render.networks import link, png, quad, surface, texture
+from tests.render.shapes import Shot, mesh
 
 SIDE = 200
 X, Y = grid(SIDE)
@@ -132,3 +133,11 @@ def test_the_sun_shines_through_a_cut_out(simulate, instanced):
     across = (np.abs(X - 1) < 0.9) & (np.abs(Y) < 0.9)
     assert lit[across & (Y < -0.1)].max() == 0 and lit[across & (Y > 0.1)] == pytest.approx(1, rel=HALF)
     assert lit[(np.abs(X + 2.5) < 0.4) & (np.abs(Y + 3) < 0.4)].max() == 0
+
+
+def test_a_deformed_mesh_casts_its_shadow_from_where_it_is(simulate):
+    square = np.array([(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)], float)
+    sheet = prim("Mesh", "Sheet", mesh(square, [(0, 1, 2, 3)]), at((0, 50, 1)))
+    sim = simulate(metered() + front_camera(EXPOSURE) + sun(45) + sheet, FILES, Z_UP)
+    shot = Shot(sim, square + np.array([-2, 0, 3]), deformed={"/Sheet": 0})
+    assert shot.at(1, 0)[0] == 0 < shot.at(1, 2)[0]

@@ -119,8 +119,10 @@ def test_an_unbalanced_model_leaves_the_wiring_present_and_the_result_unverified
 
 
 def test_a_crash_landing_fails_its_requirements(verify):
-    status, failed, _ = verify(prim("over", "Engine", wire("feed", "/Lander/Guidance.outputs:landed", kind="float")))
+    status, failed, text = verify(prim("over", "Engine", wire("feed", "/Lander/Guidance.outputs:landed", kind="float")))
     assert status == 1 and ("/Requirements/SoftTouchdown", "holds") in failed
+    # The bells stay too cold to glow, which is no fault of their shader.
+    assert {check for _, check in failed} == {"holds"} and text.count("but to no value of this run") == 4
 
 
 def test_a_flame_that_is_stuck_on_beside_one_that_is_driven(verify):

@@ -343,3 +343,7 @@ def test_the_free_components_of_a_partly_driven_colour_can_be_edited(view):
     user.type("0.5")
     user.settle()
     assert user.colour() == pytest.approx(srgb([0, 0.5, 0.2]), abs=1)
+
+
+def test_a_stage_with_no_shapes_points_to_the_graph(view):
+    view(program("Clock", "Clock.mo")).shows("no lights", "no shapes")

@@ -49,9 +49,11 @@ class Viewport:
         self._paint(view, (max(round(width * ratio), 1), max(round(height * ratio), 1)))
         far_corner = corner.x + width, corner.y + height
         imgui.get_window_draw_list().add_image(self._screen.texture(self._picture), corner, far_corner)
-        if not desk.live.twin.sinks.scene.lights:
+        if not ((scene := desk.live.twin.sinks.scene).lights and scene.gprims):
+            dark = "The stage has no lights, so only what glows can be seen."
+            text = dark if scene.gprims else "The stage has no shapes. G shows its port graph."
             imgui.set_cursor_screen_pos((corner.x + 12, corner.y + height - 26))
-            label("The stage has no lights, so only what glows can be seen.", theme.DIM, name="no lights")
+            label(text, theme.DIM, name="no lights")
         if desk.selected:
             self._mark_selection(view, np.array([corner.x + width / 2, corner.y + height / 2]), width)
 
