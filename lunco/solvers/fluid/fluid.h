@@ -1,0 +1,50 @@
+/* One fluid's context, which part.py fills. */
+#include "step.h"
+
+enum { EXPLODED = 1, STARTS_INSIDE, DRIVEN_IN, TOO_LIGHT };
+enum { MOST_PAIRS = 80, MOST_TOUCHES = 6 };
+static const double REACH = 2, SKIN = 0.4; /* in spacings: of the kernel, and further in the lists of neighbours */
+
+typedef struct {
+    int64_t geom, n_planes;
+    const double *planes;       /* a convex mesh's normals and offsets */
+    double force[3], torque[3]; /* on it, the torque about its origin */
+    double stiffness;           /* of the particles against it, N/m */
+    int64_t near;
+} Wall;
+
+/* A wall within a particle's reach. `slope` is the density, over the rest density, that a metre towards it adds. */
+typedef struct { Wall *wall; double distance, normal[3], slope; } Touch;
+
+typedef struct {
+    double density, rate, pressure; /* over the rest density; its change in a second; m²/s² */
+    double acceleration[3];
+    int64_t covered, n_touches;
+    Touch touches[MOST_TOUCHES];
+} Particle;
+
+/* `apart` is from j to i, and `slope` times it is minus the kernel's gradient. */
+typedef struct { int32_t i, j; double apart[3], slope; } Pair;
+typedef struct { int64_t index, cell[3]; double at[3]; } Entry;
+
+typedef struct {
+    int64_t slot, points, count;
+    double spacing, density, sound, viscosity, up[3];
+    double *x, *v, *impulse; /* the state; the impulse is this tick's on the walls */
+    int64_t n_walls;
+    Wall *walls;
+    Particle *particles;
+    Pair *pairs;
+    double *listed; /* where the particles were when their neighbours were listed */
+    int64_t n_buckets, *buckets;
+    Entry *entries;
+    int64_t *firsts; /* of each entry's neighbours */
+    int32_t *neighbours;
+    int64_t *culprit, n_pairs;
+} Fluid;
+
+/* Lists each pair of neighbours once, unless no particle has moved by over `tolerance` since the last time. */
+int64_t list_neighbours(Fluid *self, double tolerance);
+
+/* From a wall's surface to a point, negative inside, with the outward normal. Both are in the wall's frame. */
+double distance_to(const mjModel *m, const Wall *wall, const double *point, double *normal);

@@ -1,0 +1,3 @@
+"""Seas, lakes and rivers: linear waves that bodies float on."""
+
+KINDS = ("LunCoWaterAPI", "LunCoWaterProbeAPI")
