@@ -37,7 +37,9 @@ def _fluid(stage: Stage, scene: Scene, prim: Usd.Prim) -> Fluid:
     if prim.GetTypeName() != "Points" or stage.value(prim, "points"):
         raise stage.refusal(prim, "is a fluid, which makes its own particles", "Make it a Points prim with no points.")
     if body := owner(stage, prim):
-        raise stage.refusal(prim, f"is a fluid below the body {body}", "Move it out. The body's colliders will hold it.")
+        raise stage.refusal(
+            prim, f"is a fluid below the body {body}", "Move it out. The body's colliders will hold it."
+        )
     pose, scale = pose_of(stage, prim)
     if not np.allclose(scale, 1):
         raise stage.refusal(prim, "is a fluid that is scaled", "Set lunco:fluid:size instead.")
@@ -81,7 +83,7 @@ def _block(stage: Stage, prim: Usd.Prim, size: Array, spacing: float) -> Array:
         raise stage.refusal(prim, f"would have {counts.prod():,.0f} particles", remedy)
     if (filled := (counts * spacing / size).prod()) < 0.99:
         stage.warn(prim, f"fills only {filled:.0%} of its size", "Make its sides multiples of lunco:fluid:spacing.")
-    return np.asarray((np.indices(counts.astype(int)).reshape(3, -1).T - (counts - 1) / 2) * spacing)
+    return np.asarray((np.indices(counts.astype(int).tolist()).reshape(3, -1).T - (counts - 1) / 2) * spacing)
 
 
 def _walls(stage: Stage, scene: Scene, prim: Usd.Prim) -> tuple[Collider, ...]:

@@ -77,7 +77,8 @@ def _water(stage: Stage, scene: Scene, prim: Usd.Prim) -> Water:
 
 def _waves(stage: Stage, prim: Usd.Prim) -> list[Array]:
     """Amplitudes and lengths in m, then headings and phases in rad."""
-    count, columns = len(stage.vector(prim, "lunco:water:wavelengths") or ()), []
+    count = len(stage.vector(prim, "lunco:water:wavelengths") or ())
+    columns: list[Array] = []
     for name in ("amplitudes", "wavelengths", "headings", "phases"):
         given, is_length = stage.vector(prim, f"lunco:water:{name}"), len(columns) < 2
         column = np.zeros(count) if given is None else np.array(given)
