@@ -14,36 +14,8 @@ typedef struct { double count, mass, volume, level, spread, centroid[3], velocit
 
 static double cubed(double x) { return x * x * x; }
 
-static void find_near_walls(Fluid *self, const Step *step) {
-    double low[3], high[3], middle[3], half[3];
-    copy(low, self->x, 3), copy(high, self->x, 3);
-    for (const double *x = self->x; x < self->x + 3 * self->count; x += 3)
-        for (int i = 0; i < 3; i++) low[i] = x[i] < low[i] ? x[i] : low[i], high[i] = x[i] > high[i] ? x[i] : high[i];
-    for (int i = 0; i < 3; i++) half[i] = (high[i] - low[i]) / 2, middle[i] = low[i] + half[i];
-    EACH(Wall, wall, walls) {
-        double apart[3];
-        const double radius = step->m->geom_rbound[wall->geom]; /* 0 for a plane */
-        add_scaled(apart, middle, step->d->geom_xpos + 3 * wall->geom, -1);
-        *wall = (Wall){wall->geom, wall->n_planes, wall->planes, .near = !radius || norm(apart) < radius + norm(half) + REACH * self->spacing};
-    }
-}
-
-/* Of two walls that face the same way, the nearer hides the other. */
-static void note_touch(Particle *it, const Touch *touch) {
-    Touch *farthest = it->touches;
-    for (Touch *other = it->touches; other < it->touches + it->n_touches; other++) {
-        if (dot(other->normal, touch->normal) > 0.9) {
-            if (touch->distance < other->distance) *other = *touch;
-            return;
-        }
-        if (other->distance > farthest->distance) farthest = other;
-    }
-    if (it->n_touches < MOST_TOUCHES) it->touches[it->n_touches++] = *touch;
-    else if (touch->distance < farthest->distance) *farthest = *touch;
-}
-
 static void slip_past(const Fluid *self, const Step *step, int64_t n, const Touch *touch, double *out) {
-    velocity_at(step, out, step->m->geom_bodyid[touch->wall->geom], self->x + 3 * n);
+    velocity_at(step, out, touch->wall->body, self->x + 3 * n);
     add_scaled(out, self->v + 3 * n, out, -1);
 }
 
@@ -52,15 +24,9 @@ static int64_t meet_walls(Fluid *self, const Step *step, int64_t n) {
     Particle *it = self->particles + n;
     const double reach = REACH * self->spacing;
     EACH(Wall, wall, walls) {
-        if (!wall->near) continue;
-        const double *turn = step->d->geom_xmat + 9 * wall->geom;
-        double at[3];
-        Touch touch = {wall};
-        add_scaled(at, self->x + 3 * n, step->d->geom_xpos + 3 * wall->geom, -1), rotate_back(at, turn, at);
-        touch.distance = distance_to(step->m, wall, at, touch.normal);
-        if (touch.distance >= reach - SETBACK * self->spacing) continue;
-        if (touch.distance < (step->time ? -0.5 : 0.25) * self->spacing) return *self->culprit = wall->geom, step->time ? DRIVEN_IN : STARTS_INSIDE;
-        rotate(touch.normal, turn, touch.normal), note_touch(it, &touch);
+        const double distance = wall->n_near ? touch_wall(it, wall, self->x + 3 * n, reach - SETBACK * self->spacing) : INFINITY;
+        if (distance < (step->time ? -0.5 : 0.25) * self->spacing)
+            return *self->culprit = wall - self->walls, step->time ? DRIVEN_IN : STARTS_INSIDE;
     }
     double open = 1, slip[3];
     for (Touch *touch = it->touches; touch < it->touches + it->n_touches; touch++) {
@@ -79,7 +45,7 @@ static int64_t meet_walls(Fluid *self, const Step *step, int64_t n) {
 static int64_t weigh(Fluid *self, const Step *step, double tolerance) {
     int64_t status = list_neighbours(self, tolerance);
     if (status) return status;
-    find_near_walls(self, step);
+    place_walls(self, step);
     for (int64_t n = 0; n < self->count; n++) {
         Particle *it = self->particles + n;
         it->density = 1 / LATTICE, it->rate = 0, it->covered = it->n_touches = 0;
@@ -122,7 +88,7 @@ static void press_on_wall(Fluid *self, const Step *step, int64_t n, const Touch 
     add_scaled(gain, gain, touch->normal, it->pressure * touch->slope + spring);
     add_scaled(gain, gain, slip, -2.5 * self->viscosity * touch->slope / fmax(touch->distance, self->spacing / 2));
     add_scaled(it->acceleration, it->acceleration, gain, 1);
-    add_scaled(arm, self->x + 3 * n, step->d->geom_xpos + 3 * wall->geom, -1), cross(arm, arm, gain);
+    add_scaled(arm, self->x + 3 * n, wall->origin, -1), cross(arm, arm, gain);
     add_scaled(wall->force, wall->force, gain, -mass), add_scaled(wall->torque, wall->torque, arm, -mass);
     wall->stiffness += mass * ((spring > 0) * pace * pace + (it->pressure > 0) * pow(self->sound * touch->slope, 2));
 }
@@ -158,11 +124,11 @@ HOOK(load, Fluid) {
     const int64_t status = step->attempt ? 0 : find_forces(self, step);
     if (status) return status;
     EACH(const Wall, wall, walls) {
-        const int body = m->geom_bodyid[wall->geom], moved = m->body_weldid[body];
+        const int moved = m->body_weldid[wall->body];
         if (!m->body_dofnum[moved]) continue;
         const double mass = m->body_subtreemass[moved] + m->dof_armature[m->body_dofadr[moved]];
-        if (wall->stiffness * step->h * (step->h + 2 * BULK * self->spacing / self->sound) > 4 * mass) return *self->culprit = wall->geom, TOO_LIGHT;
-        push(step, body, step->d->geom_xpos + 3 * wall->geom, wall->force, wall->torque);
+        if (wall->stiffness * step->h * (step->h + 2 * BULK * self->spacing / self->sound) > 4 * mass) return *self->culprit = wall - self->walls, TOO_LIGHT;
+        push(step, wall->body, wall->origin, wall->force, wall->torque);
     }
     return 0;
 }

@@ -5,12 +5,17 @@ enum { EXPLODED = 1, STARTS_INSIDE, DRIVEN_IN, TOO_LIGHT };
 enum { MOST_PAIRS = 80, MOST_TOUCHES = 6 };
 static const double REACH = 2, SKIN = 0.4; /* in spacings: of the kernel, and further in the lists of neighbours */
 
+typedef struct { double corners[3][3], normal[3], centre[3], radius; } Face;
+
 typedef struct {
-    int64_t geom, n_planes;
-    const double *planes;       /* a convex mesh's normals and offsets */
-    double force[3], torque[3]; /* on it, the torque about its origin */
-    double stiffness;           /* of the particles against it, N/m */
-    int64_t near;
+    int64_t body, shape, n_faces;
+    const Face *faces;
+    int64_t *near;                                  /* the faces that the fluid may reach */
+    double size[3], local_origin[3], local_axes[9]; /* in its body's frame; the axes are rows */
+    double origin[3], axes[9];                      /* in the world */
+    int64_t n_near;                                 /* a shape with no faces counts as one */
+    double force[3], torque[3];                     /* on it, the torque about its origin */
+    double stiffness;                               /* of the particles against it, N/m */
 } Wall;
 
 /* A wall within a particle's reach. `slope` is the density, over the rest density, that a metre towards it adds. */
@@ -46,5 +51,8 @@ typedef struct {
 /* Lists each pair of neighbours once, unless no particle has moved by over `tolerance` since the last time. */
 int64_t list_neighbours(Fluid *self, double tolerance);
 
-/* From a wall's surface to a point, negative inside, with the outward normal. Both are in the wall's frame. */
-double distance_to(const mjModel *m, const Wall *wall, const double *point, double *normal);
+/* Places the walls, and finds what of them is within the fluid's reach. */
+void place_walls(Fluid *self, const Step *step);
+
+/* Adds a particle's touches with a wall. Returns its distance from that wall, which is negative inside. */
+double touch_wall(Particle *it, Wall *wall, const double *point, double reach);

@@ -13,8 +13,10 @@ from lunco.graph import PortLayout, PortRegistry, PortSpec, Role
 from lunco.native import Struct, indices
 from lunco.rigid.part import Part, table, vector_port
 from lunco.rigid.poses import Array
+from lunco.rigid.scene import Scene
 from lunco.rigid.shapes import Collider
-from lunco.solvers.liquids import geoms_of, mesh_triangles
+from lunco.solvers.liquids import pose_in_body, triangles_of
+from lunco.stage.arrays import unit
 
 _OUT = Role.OUTPUT
 FLUID = PortLayout(
@@ -33,10 +35,12 @@ FLUID = PortLayout(
 )
 #: As in fluid.h: the room for pairs for each particle, and the doubles in a Pair and in a Particle.
 _PAIRS, _PAIR, _PARTICLE = 80, 5, 44
+#: The shapes that walls.c has formulas for, in its order. Any other is triangles.
+_EXACT = ("plane", "box", "ellipsoid", "capsule", "cylinder")
 _FASTER = "Raise lunco:substeps, and lunco:fluid:soundSpeed if it is authored."
 _FAULTS = (
     "{fluid} is crushed or has exploded. " + _FASTER,
-    "{fluid} starts inside {wall}. Move one of them, or make the fluid smaller.",
+    "{fluid} starts inside or behind {wall}. Move one of them, or make the fluid smaller.",
     "{fluid} was driven into {wall}. " + _FASTER,
     "{wall} is too light for the particles of {fluid}. Make its body heavier, or lower lunco:fluid:soundSpeed.",
 )
@@ -60,9 +64,9 @@ class Fluid:
 class Particles(Part):
     code = Path(__file__).parent
 
-    def __init__(self, fluid: Fluid) -> None:
+    def __init__(self, scene: Scene, fluid: Fluid) -> None:
         super().__init__(fluid.path)
-        self._fluid, self._points, self._culprit = fluid, 0, indices([0])
+        self._scene, self._fluid, self._points, self._culprit = scene, fluid, 0, indices([0])
 
     def declare(self, ports: PortRegistry) -> None:
         self.give(ports, self.name, FLUID)
@@ -73,10 +77,13 @@ class Particles(Part):
 
     def bind(self, model: Any, data: Any) -> Struct:
         it, count = self._fluid, len(self._fluid.points)
-        geoms = [geom for _, geom in geoms_of(model, it.walls, it.path)]
-        self._planes = [_planes(model, geom) for geom in geoms]
-        rows = ((geom, len(planes), planes.ctypes.data, 0) for geom, planes in zip(geoms, self._planes, strict=True))
-        walls = table(rows, geom=int, n_planes=int, planes=int, sums=(float, 8))
+        self._faces = [(faces, np.zeros(len(faces), np.int64)) for faces in map(_faces, it.walls)]
+        rows = []
+        for wall, (faces, near) in zip(it.walls, self._faces, strict=True):
+            pose, shape = pose_in_body(self._scene, wall), (*_EXACT, wall.shape).index(wall.shape)
+            words = (model.body(wall.body or 0).id, shape, len(faces), faces.ctypes.data, near.ctypes.data)
+            rows.append((words, wall.size, pose[:3, 3], pose[:3, :3].T.ravel(), 0))
+        walls = table(rows, words=(int, 5), size=(float, 3), origin=(float, 3), axes=(float, 9), scratch=(float, 20))
         self.state = [it.points.copy(), np.tile(it.velocity, (count, 1)), np.zeros(3)]
         buckets = 2 << count.bit_length()
         return Struct(
@@ -100,17 +107,15 @@ class Particles(Part):
         )
 
     def explain(self, status: int, model: Any, data: Any) -> str:
-        wall = model.geom(int(self._culprit[0])).name.partition(" ")[0] if status > 1 else ""
+        wall = self._fluid.walls[int(self._culprit[0])].path if status > 1 else ""
         return _FAULTS[status - 1].format(fluid=self.name, wall=wall)
 
 
-def _planes(model: Any, geom: int) -> Array:
-    """The outward normal and the offset of each face of a convex mesh."""
-    if model.geom_dataid[geom] < 0:
-        return np.zeros((0, 4))
-    a, b, c = mesh_triangles(model, geom).swapaxes(0, 1)
-    normals = np.cross(b - a, c - a)
-    areas = np.linalg.norm(normals, axis=1, keepdims=True)
-    planes = np.column_stack([normals, (normals * a).sum(axis=1)])
-    sound = areas[:, 0] > 1e-6 * areas.max()  # a sliver's normal is noise
-    return np.ascontiguousarray(planes[sound] / areas[sound])
+def _faces(wall: Collider) -> Array:
+    """For each triangle: its corners, its normal, and the centre and the radius of a ball about it."""
+    if wall.shape in _EXACT:
+        return np.zeros((0, 16))
+    corners = triangles_of(wall)
+    normals, centres = unit(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])), corners.mean(axis=1)
+    radii = np.linalg.norm(corners - centres[:, np.newaxis], axis=2).max(axis=1)
+    return np.ascontiguousarray(np.column_stack([corners.reshape(-1, 9), normals, centres, radii]))

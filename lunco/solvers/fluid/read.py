@@ -16,7 +16,6 @@ from lunco.solvers.fluid.part import Fluid, Particles
 from lunco.solvers.liquids import positive, read_density, read_size, supply
 from lunco.stage import Stage
 
-_SOLIDS = ("box", "ellipsoid", "capsule", "cylinder", "cone", "plane", "hull")
 _MOST_PARTICLES = 100_000
 #: For stability, in a substep: the spacings that sound may cross, and the viscosity's share of a spacing squared.
 _COURANT, _DIFFUSION = 0.5, 0.08
@@ -29,7 +28,7 @@ def read_parts(stage: Stage, scene: Scene, prims: list[Usd.Prim]) -> list[Part]:
         with stage.reading(prim := stage.usd.GetPrimAtPath(path)):
             if parts:
                 stage.warn(prim, f"passes through {parts[0].name}: fluids do not meet", "Keep them apart.")
-            parts.append(Particles(_fluid(stage, scene, prim)))
+            parts.append(Particles(scene, _fluid(stage, scene, prim)))
     return parts
 
 
@@ -90,7 +89,7 @@ def _walls(stage: Stage, scene: Scene, prim: Usd.Prim) -> tuple[Collider, ...]:
     ignored = [other.GetPath() for other in stage.targets(prim, "lunco:fluid:ignored")]
     walls = tuple(c for c in scene.colliders if c.enabled and not any(map(Sdf.Path(c.path).HasPrefix, ignored)))
     for wall in walls:
-        if wall.shape not in _SOLIDS:
-            remedy = "Build that from convex colliders, or name it in lunco:fluid:ignored."
-            raise stage.refusal(prim, f"cannot be held by {wall.path}, which is not convex", remedy)
+        if wall.shape == "outline":
+            remedy = "Build that from other colliders, or name it in lunco:fluid:ignored."
+            raise stage.refusal(prim, f"cannot be held by {wall.path}, which is an outline", remedy)
     return walls

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +14,8 @@ from lunco.native import Struct
 from lunco.rigid.part import Part, table, vector_port
 from lunco.rigid.poses import Array
 from lunco.rigid.scene import Scene
-from lunco.solvers.liquids import geoms_of
+from lunco.rigid.shapes import Collider
+from lunco.solvers.liquids import pose_in_body
 from lunco.solvers.water.hulls import hull_of
 
 _OUT = Role.OUTPUT
@@ -72,11 +72,10 @@ class Probe:
 class Waters(Part):
     code = Path(__file__).with_name("water.c")
 
-    def __init__(self, scene: Scene, waters: Sequence[Water], probes: Sequence[Probe]) -> None:
+    def __init__(self, scene: Scene, colliders: Sequence[Collider], waters: Sequence[Water], probes: Sequence[Probe]) -> None:
         super().__init__("water")
-        self._waters, self._probes = waters, probes
+        self._scene, self._colliders, self._waters, self._probes = scene, colliders, waters, probes
         self._bodies = [body.path for body in scene.bodies]
-        self._colliders = [collider for collider in scene.colliders if collider.body and collider.enabled]
         self._surfaces: dict[str, int] = {}
         self._probe_slots: list[int] = []
 
@@ -94,25 +93,25 @@ class Waters(Part):
         return self._surfaces
 
     def bind(self, model: Any, data: Any) -> Struct:
-        shortest = min((water.shortest for water in self._waters), default=math.inf)
-        geoms = geoms_of(model, self._colliders, self._waters[0].path)
-        shapes = [hull_of(model, geom, shortest) for _, geom in geoms]
-        numbers = {path: number for number, path in enumerate(self._bodies)}
-        rows = (
-            (geom, numbers[str(collider.body)], len(points), points.ctypes.data, len(faces), faces.ctypes.data)
-            for (collider, geom), (points, faces) in zip(geoms, shapes, strict=True)
-        )
-        hulls = table(rows, geom=int, body=int, n_points=int, points=int, n_faces=int, faces=int)
-        bodies = table(((self.slot(p), model.body(p).id, 0) for p in self._bodies), slot=int, id=int, sums=(float, 27))
+        shortest = min(water.shortest for water in self._waters)
+        shapes, rows = [], []
+        for collider in self._colliders:
+            pose = pose_in_body(self._scene, collider)
+            points, faces = hull_of(collider, pose, shortest)
+            shapes.append((points, faces))
+            words = (self._bodies.index(str(collider.body)), len(points), points.ctypes.data, len(faces), faces.ctypes.data)
+            rows.append((words, pose[:3, 3], np.linalg.norm(points - pose[:3, 3], axis=1).max()))
+        hulls = table(rows, words=(int, 5), middle=(float, 3), radius=float)
+        bodies = table(((self.slot(p), model.body(p).id, 0) for p in self._bodies), slot=int, id=int, sums=(float, 33))
         places = zip(self._probe_slots, self._probes, strict=True)
         mounts = ((slot, model.body(probe.body or 0).id, probe.origin) for slot, probe in places)
         probes = table(mounts, slot=int, body=int, origin=(float, 3))
         waters = table(map(self._row, self._waters), words=(int, 6), numbers=(float, 19))
-        drifts, drags = np.zeros((len(waters), 3)), np.zeros((len(bodies), 6))
-        self.state, self._shapes = [drifts, drags], shapes
+        drifts, memories = np.zeros((len(waters), 3)), np.zeros((len(bodies), 19))
+        self.state, self._shapes = [drifts, memories], shapes
         samples = np.zeros((max((len(points) for points, _ in shapes), default=0), 9))
         tables = (member for each in (waters, bodies, hulls, probes) for member in (len(each), each))
-        return Struct(*tables, drifts, drags, samples)
+        return Struct(*tables, drifts, memories, samples)
 
     def _row(self, it: Water) -> tuple[Any, ...]:
         slots = self.slot(it.path), self._surfaces[it.path]

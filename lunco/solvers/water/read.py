@@ -7,10 +7,12 @@ import math
 import numpy as np
 from pxr import Sdf, Usd, Vt
 
+from lunco.rigid.mass import bulk, is_open
 from lunco.rigid.owners import mount, owner, pose_of
 from lunco.rigid.part import Part
 from lunco.rigid.poses import Array
 from lunco.rigid.scene import Scene
+from lunco.rigid.shapes import Collider
 from lunco.solvers.liquids import positive, read_density, read_size, supply
 from lunco.solvers.water.part import Probe, Water, Waters
 from lunco.stage import Stage, applied_schemas
@@ -32,7 +34,19 @@ def read_parts(stage: Stage, scene: Scene, prims: list[Usd.Prim]) -> list[Part]:
                 probes.append(Probe(str(path), body, local[:3, 3]))
             else:
                 raise stage.refusal(prim, "is a water probe on a stage with no water", "Add a Mesh with LunCoWaterAPI.")
-    return [Waters(scene, waters, probes)] if waters else []
+    return [Waters(scene, _solids(stage, scene), waters, probes)] if waters else []
+
+
+def _solids(stage: Stage, scene: Scene) -> list[Collider]:
+    """The colliders that displace water."""
+    solids = []
+    for collider in (each for each in scene.colliders if each.body and each.enabled):
+        if collider.shape == "outline" or is_open(collider) or bulk(collider)[0] < 0:
+            remedy = 'Make it a closed mesh that faces outward, or author physics:approximation = "convexHull".'
+            stage.warn(stage.usd.GetPrimAtPath(collider.path), "has no inside, so water does not act on it", remedy)
+        else:
+            solids.append(collider)
+    return solids
 
 
 def _water(stage: Stage, scene: Scene, prim: Usd.Prim) -> Water:

@@ -20,10 +20,14 @@ typedef struct {
     Wrench pressure, drag, slip;    /* `slip` sums the water's relative velocity over the wet area */
     double damping;                 /* kg/s */
     double grip[2], spread;         /* how fast drag grows with speed and with spin; how fast `slip` grows with spin */
+    Wrench momentum;                /* at the substep's start */
 } Sums;
 
+/* Of a body's last substep. */
+typedef struct { double known; Wrench pressure, drag, momentum; } Memory;
+
 typedef struct { int64_t slot, id; Sums sums; } Body;
-typedef struct { int64_t geom, body, n_points; const double *points; int64_t n_faces; const int64_t *faces; } Hull;
+typedef struct { int64_t body, n_points; const double *points; int64_t n_faces; const int64_t *faces; double middle[3], radius; } Hull;
 typedef struct { int64_t slot, body; double origin[3]; } Probe;
 
 typedef struct {
@@ -39,7 +43,7 @@ typedef struct {
     int64_t n_hulls; const Hull *hulls;
     int64_t n_probes; const Probe *probes;
     double *drifts; /* how far each water's current has carried its waves */
-    Wrench *drags;  /* on each body in the last substep */
+    Memory *memories;
     Sample *samples;
 } Waters;
 
@@ -141,19 +145,19 @@ static void add_triangle(Sums *sums, const Water *water, const Sample *a, const 
 }
 
 static void add_hull(const Waters *self, const Step *step, const Hull *hull, double ahead) {
-    const double *origin = step->d->geom_xpos + 3 * hull->geom;
-    const Water *water = water_at(self, origin);
-    if (!water) return;
-    const Sea sea = sea_of(self, step, water, ahead);
     Body *body = self->bodies + hull->body;
     double centre[3], velocity[3], point[3];
-    to_local(water, point, origin);
-    if (point[2] > step->m->geom_rbound[hull->geom] * 1.1 + sea.in->amplitude) return;
+    place(step, point, body->id, hull->middle);
+    const Water *water = water_at(self, point);
+    if (!water) return;
+    const Sea sea = sea_of(self, step, water, ahead);
+    to_local(water, point, point);
+    if (point[2] > hull->radius + sea.in->amplitude) return;
     velocity_at(step, velocity, body->id, step->d->xipos + 3 * body->id);
     add_scaled(centre, step->d->xipos + 3 * body->id, velocity, ahead);
     for (int64_t n = 0; n < hull->n_points; n++) {
         Sample *it = self->samples + n;
-        rotate(point, step->d->geom_xmat + 9 * hull->geom, hull->points + 3 * n), add_scaled(point, point, origin, 1);
+        place(step, point, body->id, hull->points + 3 * n);
         velocity_at(step, velocity, body->id, point), add_scaled(point, point, velocity, ahead);
         *it = sample_at(&sea, point);
         add_scaled(it->arm, point, centre, -1), add_scaled(it->flow, it->flow, velocity, -1);
@@ -183,23 +187,45 @@ HOOK(take_inputs, Waters) {
     return 0;
 }
 
-/* Runge-Kutta holds a force over the substep, which feeds an oscillation unless it is the force of the substep's middle.
- * Drag is blended with the last, by as much as a substep of it could slow the body. That keeps a light body stable, and
- * leaves a steady drag as it is. */
+/* Its momentum, and its angular momentum about its centre of mass. */
+static Wrench momentum_of(const Step *step, int64_t body) {
+    Wrench it;
+    velocity_at(step, it.force, body, step->d->xipos + 3 * body), rotate_back(it.torque, step->d->ximat + 9 * body, step->d->cvel + 6 * body);
+    for (int i = 0; i < 3; i++) it.force[i] *= step->m->body_mass[body], it.torque[i] *= step->m->body_inertia[3 * body + i];
+    rotate(it.torque, step->d->ximat + 9 * body, it.torque);
+    return it;
+}
+
+static void add_wrench(Wrench *to, const Wrench *more, double scale) {
+    add_scaled(to->force, to->force, more->force, scale), add_scaled(to->torque, to->torque, more->torque, scale);
+}
+
+/* The drag at the substep's end, which keeps a light body stable. What else acts on the body is taken to be as in the last. */
+static void settle_drag(const Step *step, Body *body, const Memory *last) {
+    Sums *sums = &body->sums;
+    const double *moments = step->m->body_inertia + 3 * body->id, mass = step->m->body_mass[body->id], per_area = sums->damping / sums->area;
+    const double turning = (sums->grip[1] + per_area * sums->spread) / fmin(moments[0], fmin(moments[1], moments[2]));
+    const double stiffness = step->h * ((sums->grip[0] + sums->damping) / mass + turning);
+    add_wrench(&sums->drag, &sums->slip, per_area);
+    Wrench total = sums->drag;
+    add_wrench(&total, &sums->pressure, 1);
+    if (last->known) {
+        add_wrench(&total, &sums->momentum, 1 / step->h), add_wrench(&total, &last->momentum, -1 / step->h);
+        add_wrench(&total, &last->pressure, -1), add_wrench(&total, &last->drag, -1);
+    } else {
+        add_scaled(total.force, total.force, step->m->opt.gravity, mass);
+    }
+    add_wrench(&sums->drag, &total, -stiffness / (1 + stiffness));
+}
+
+/* Runge-Kutta holds a force over the substep, which feeds an oscillation unless it is the force of the substep's middle. */
 HOOK(load, Waters) {
     measure(self, step, step->smooth ? step->h / 2 : 0);
     EACH(Body, body, bodies) {
         Sums *sums = &body->sums;
+        sums->momentum = momentum_of(step, body->id);
         if (!(sums->area > 0)) continue;
-        const double *moments = step->m->body_inertia + 3 * body->id, per_area = sums->damping / sums->area;
-        const double moving = (sums->grip[0] + sums->damping) / step->m->body_mass[body->id];
-        const double turning = (sums->grip[1] + per_area * sums->spread) / fmin(moments[0], fmin(moments[1], moments[2]));
-        const double lag = step->h * (moving + turning);
-        const Wrench *last = self->drags + (body - self->bodies);
-        for (int i = 0; i < 3; i++) {
-            sums->drag.force[i] = (sums->drag.force[i] + per_area * sums->slip.force[i] + lag * last->force[i]) / (1 + lag);
-            sums->drag.torque[i] = (sums->drag.torque[i] + per_area * sums->slip.torque[i] + lag * last->torque[i]) / (1 + lag);
-        }
+        settle_drag(step, body, self->memories + (body - self->bodies));
         push(step, body->id, NULL, sums->pressure.force, sums->pressure.torque);
         push(step, body->id, NULL, sums->drag.force, sums->drag.torque);
     }
@@ -207,7 +233,7 @@ HOOK(load, Waters) {
 }
 
 HOOK(finish, Waters) {
-    EACH(const Body, body, bodies) self->drags[body - self->bodies] = body->sums.drag;
+    EACH(const Body, body, bodies) self->memories[body - self->bodies] = (Memory){1, body->sums.pressure, body->sums.drag, body->sums.momentum};
     EACH(const Water, water, waters) {
         double *drift = self->drifts + 3 * (water - self->waters);
         add_scaled(drift, drift, inputs_of(step, water)->current, step->h);
@@ -221,7 +247,7 @@ HOOK(publish, Waters) {
         double *out = step->slots + body->slot;
         out[0] = body->sums.volume, copy(out + 1, body->sums.pressure.force, 3);
         add_scaled(out + 4, step->d->xipos + 3 * body->id, body->sums.moment, out[0] > 0 ? 1 / out[0] : 0);
-        copy(out + 7, self->drags[body - self->bodies].force, 3);
+        copy(out + 7, self->memories[body - self->bodies].drag.force, 3);
     }
     EACH(const Probe, probe, probes) {
         double *out = memset(step->slots + probe->slot, 0, 6 * sizeof(double)), point[3];
