@@ -90,7 +90,7 @@ def _cube(cells: list[int]) -> Array:
         middles = 2 * np.indices(counts).reshape(2, -1).T + 1 - counts
         flat = (middles[:, np.newaxis, np.newaxis] + fan).reshape(-1, 3, 2) / counts
         side = np.roll(np.insert(flat, 0, 1, axis=2), axis, axis=2)
-        sides += [side, -side[:, ::-1]]
+        sides += [side, -side[:, [0, 2, 1]]]
     return np.vstack(sides)
 
 

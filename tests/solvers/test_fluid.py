@@ -23,7 +23,9 @@ def walls(x, z):
     boxes = [((0, -0.1, 0), (x + 0.4, 0.2, z + 0.4))]
     for side in (-1, 1):
         boxes += [((side * (x / 2 + 0.1), 0.5, 0), (0.2, 1, z + 0.4)), ((0, 0.5, side * (z / 2 + 0.1)), (x, 1, 0.2))]
-    return "".join(prim("Cube", f"W{n}", "double size = 1", at(p, scale=s), apis=SOLID) for n, (p, s) in enumerate(boxes))
+    return "".join(
+        prim("Cube", f"W{n}", "double size = 1", at(p, scale=s), apis=SOLID) for n, (p, s) in enumerate(boxes)
+    )
 
 
 def basin(x, z):
@@ -50,7 +52,9 @@ def test_it_settles_to_the_depth_that_its_volume_gives(simulate, tank):
 
 
 def test_it_sloshes_at_the_period_of_its_tank(simulate):
-    sim = simulate(gravity(G) + walls(1, 0.2) + fluid((1, 0.4, 0.2), None, "vector3d lunco:fluid:velocity = (0.4, 0, 0)"))
+    sim = simulate(
+        gravity(G) + walls(1, 0.2) + fluid((1, 0.4, 0.2), None, "vector3d lunco:fluid:velocity = (0.4, 0, 0)")
+    )
     times, x = trace(sim, ["/F.outputs:centroid_x"], 1.6)
     crossings = times[1:][np.diff(np.sign(x)) != 0]
     period = math.tau / math.sqrt(G * math.pi * math.tanh(0.4 * math.pi))
@@ -88,7 +92,12 @@ def test_a_box_floats_at_its_draught(simulate, density):
 
 @pytest.mark.parametrize("kind", ["Sphere", "Cube", "Capsule", "Cylinder", "Cone"])
 def test_a_splash_hands_momentum_to_each_shape(simulate, kind):
-    target = solid(kind, 8, "point3f physics:centerOfMass = (0, 0, 0)", at((0.5, 0, 0), (20, 30, 40), [0.3 if kind == "Capsule" else 0.15] * 3))
+    target = solid(
+        kind,
+        8,
+        "point3f physics:centerOfMass = (0, 0, 0)",
+        at((0.5, 0, 0), (20, 30, 40), [0.3 if kind == "Capsule" else 0.15] * 3),
+    )
     sim = simulate(gravity(0) + target + fluid((0.2, 0.2, 0.2), (0, 0, 0), "vector3d lunco:fluid:velocity = (2, 0, 0)"))
     sim.run(0.6)
     lost = 2 - sim.read("/F.outputs:velocity_x")
@@ -120,7 +129,12 @@ def test_a_snapshot_gives_the_same_bits(simulate):
 
 def test_a_twin_in_centimetres_with_z_up_moves_the_same(simulate):
     def run(unit, size, position, axis, **metadata):
-        values = {"spacing": 0.05 * unit, "density": 800 / unit**3, "viscosity": 0.01 * unit**2, "soundSpeed": 10 * unit}
+        values = {
+            "spacing": 0.05 * unit,
+            "density": 800 / unit**3,
+            "viscosity": 0.01 * unit**2,
+            "soundSpeed": 10 * unit,
+        }
         ground = GROUND.replace('"Y"', axis)
         sim = simulate(gravity(G * unit) + ground + fluid(size, position, **values), metadata=metadata)
         return trace(sim, ["/F.outputs:level", "/F.outputs:kinetic_energy"], 0.25)

@@ -1,6 +1,7 @@
 """Water, against hydrostatics and linear wave theory."""
 
 import math
+import re
 
 import numpy as np
 import pytest
@@ -36,9 +37,11 @@ def period(times, values):
 
 
 #: A prism 1 m long on an L of three unit squares, of which two lie side by side from y = -1 to 0.
-ELL = f"""point3f[] points = {[(x, y, z) for z in (0, 1) for x, y in ((0, -1), (2, -1), (2, 0), (1, 0), (1, 1), (0, 1))]}
+CORNERS = [(x, y, z) for z in (0, 1) for x, y in ((0, -1), (2, -1), (2, 0), (1, 0), (1, 1), (0, 1))]
+SIDES = [i for n in range(6) for i in (n, (n + 1) % 6, (n + 1) % 6 + 6, n + 6)]
+ELL = f"""point3f[] points = {CORNERS}
 int[] faceVertexCounts = [6, 6, 4, 4, 4, 4, 4, 4]
-int[] faceVertexIndices = {[5, 4, 3, 2, 1, 0, *range(6, 12), *(i for n in range(6) for i in (n, (n + 1) % 6, (n + 1) % 6 + 6, n + 6))]}"""
+int[] faceVertexIndices = {[5, 4, 3, 2, 1, 0, *range(6, 12), *SIDES]}"""
 ROUND = 'double radius = 1\ndouble height = 2\nuniform token axis = "Y"'
 
 
@@ -100,7 +103,9 @@ def test_waves_obey_the_dispersion_relation(simulate, g, depth, current):
 
 
 def test_a_small_body_follows_the_orbit_of_the_water(simulate):
-    sim = simulate(sea(wavelengths=[40], amplitudes=[0.2], damping=3) + floater("Cube", 1000, at((0, -5, 0), scale=[0.1] * 3)))
+    sim = simulate(
+        sea(wavelengths=[40], amplitudes=[0.2], damping=3) + floater("Cube", 1000, at((0, -5, 0), scale=[0.1] * 3))
+    )
     sim.run(4)
     _, x, y = trace(sim, ["/B.outputs:velocity_x", "/B.outputs:velocity_y"], 5)
     k = math.tau / 40  # linear theory is good to about k a = 3%
@@ -153,7 +158,7 @@ def test_the_stage_fails_in_brine(cli, stage):
     text = (ROOT / "stages/physics/water.usda").read_text().replace("@studio", "@lunco://stages/physics/studio")
     text = text.replace("depth = 3", "depth = 3\ndouble lunco:water:density = 1025")
     done = cli("verify", stage("", {"stage.usda": text}), "--until", 4)
-    assert done.status == 1 and "FAIL  /Requirements/Draught" in done.out
+    assert done.status == 1 and re.search("FAIL +/Requirements/Draught", done.out)
 
 
 @pytest.mark.parametrize(
@@ -175,7 +180,9 @@ def test_refusals(refused, prims, message):
 
 
 def test_an_open_mesh_is_reported(simulate):
-    sheet = "point3f[] points = [(0, 0, 0), (1, 0, 0), (0, 1, 0)]\nint[] faceVertexCounts = [3]\nint[] faceVertexIndices = [0, 1, 2]"
+    sheet = """point3f[] points = [(0, 0, 0), (1, 0, 0), (0, 1, 0)]
+    int[] faceVertexCounts = [3]
+    int[] faceVertexIndices = [0, 1, 2]"""
     assert "/B: has no inside, so water does not act on it" in warnings_of(simulate(sea() + floater("Mesh", 1, sheet)))
 
 

@@ -116,6 +116,9 @@ def _faces(wall: Collider) -> Array:
     if wall.shape in _EXACT:
         return np.zeros((0, 16))
     corners = triangles_of(wall)
-    normals, centres = unit(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])), corners.mean(axis=1)
+    normals, centres = (
+        unit(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])),
+        corners.mean(axis=1),
+    )
     radii = np.linalg.norm(corners - centres[:, np.newaxis], axis=2).max(axis=1)
     return np.ascontiguousarray(np.column_stack([corners.reshape(-1, 9), normals, centres, radii]))

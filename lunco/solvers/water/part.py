@@ -72,7 +72,9 @@ class Probe:
 class Waters(Part):
     code = Path(__file__).with_name("water.c")
 
-    def __init__(self, scene: Scene, colliders: Sequence[Collider], waters: Sequence[Water], probes: Sequence[Probe]) -> None:
+    def __init__(
+        self, scene: Scene, colliders: Sequence[Collider], waters: Sequence[Water], probes: Sequence[Probe]
+    ) -> None:
         super().__init__("water")
         self._scene, self._colliders, self._waters, self._probes = scene, colliders, waters, probes
         self._bodies = [body.path for body in scene.bodies]
@@ -99,7 +101,13 @@ class Waters(Part):
             pose = pose_in_body(self._scene, collider)
             points, faces = hull_of(collider, pose, shortest)
             shapes.append((points, faces))
-            words = (self._bodies.index(str(collider.body)), len(points), points.ctypes.data, len(faces), faces.ctypes.data)
+            words = (
+                self._bodies.index(str(collider.body)),
+                len(points),
+                points.ctypes.data,
+                len(faces),
+                faces.ctypes.data,
+            )
             rows.append((words, pose[:3, 3], np.linalg.norm(points - pose[:3, 3], axis=1).max()))
         hulls = table(rows, words=(int, 5), middle=(float, 3), radius=float)
         bodies = table(((self.slot(p), model.body(p).id, 0) for p in self._bodies), slot=int, id=int, sums=(float, 33))
