@@ -151,10 +151,10 @@ def _reference(stage: Stage, at: Sdf.Path, asset: PathLike) -> Sdf.Reference:
 def _place(
     prim: Usd.Prim, position: NDArray[np.float64] | None, orientation: NDArray[np.float64] | None, stage: Stage
 ) -> None:
-    """Its scale is kept, and so is whichever of the two is not given."""
+    """An outermost op does it, so its scale and animation are kept, and so is whichever of the two is not given."""
     movable = UsdGeom.Xformable(prim)
-    if not movable or movable.TransformMightBeTimeVarying():
-        why = "is animated" if movable else f"is a {prim.GetTypeName() or 'prim with no type'}"
+    if not movable or not movable.ComputeLocalToWorldTransform(stage.start).GetDeterminant():
+        why = "is scaled to nothing" if movable else f"is a {prim.GetTypeName() or 'prim with no type'}"
         remedy = "Put an Xform around it in its asset."
         raise refusal(f"{why}, so it takes no position or orientation", remedy, Place(subject=str(prim.GetPath())))
     world = movable.ComputeLocalToWorldTransform(stage.start)
@@ -164,9 +164,13 @@ def _place(
         world = parts.GetMatrix()
     if position is not None:
         world.SetTranslateOnly(Gf.Vec3d(*position / stage.metres))
-    movable.ClearXformOpOrder()
-    local = world * movable.ComputeParentToWorldTransform(stage.start).GetInverse()
-    movable.AddTransformOp(opSuffix="spawn").Set(local)
+    alone = movable.GetResetXformStack()
+    own = [op for op in movable.GetOrderedXformOps() if op.GetName() != "xformOp:transform:spawn"]
+    movable.SetXformOpOrder(own, alone)
+    parent = Gf.Matrix4d(1) if alone else movable.ComputeParentToWorldTransform(stage.start)
+    shift = movable.GetLocalTransformation(stage.start).GetInverse() * world * parent.GetInverse()
+    (added := movable.AddTransformOp(opSuffix="spawn")).Set(shift)
+    movable.SetXformOpOrder([added, *own], alone)
 
 
 def _launch(root: Usd.Prim, velocity: NDArray[np.float64], stage: Stage) -> None:

@@ -102,7 +102,7 @@ def test_a_spawned_body_flies_from_where_it_is_put(simulate, metres):
     holder = prim("Xform", "Holder", at((3, 1, 2), (10, 20, 30)))
     sim = simulate(
         gravity(G / metres) + holder,
-        {"ball.usda": asset(ball("Root"), metersPerUnit=metres)},
+        {"ball.usda": asset(ball("Root", at((7, 8, 9), (5, 6, 7), (2, 2, 2))), metersPerUnit=metres)},
         {"metersPerUnit": metres},
     )
     sim.run(0.5)
@@ -212,6 +212,39 @@ def test_a_sleeper_sleeps_on_until_its_support_goes(simulate):
     sim.despawn("/Ground")
     sim.run(0.5)
     assert sim.read("/Crate.outputs:velocity_y") == pytest.approx(-G / 2)
+
+
+class Odometer(lunco.Participant):
+    name, ticks = "/Odometer", 0
+
+    def declare(self, ports):
+        self.slot = ports.declare(self.name, lunco.PortLayout([lunco.PortSpec("ticks", lunco.Role.OUTPUT)]))
+
+    def advance(self):
+        def run(frame):
+            frame.slots[self.slot] = self.ticks = self.ticks + 1
+
+        return lunco.Routine(run, [self.slot])
+
+    def save(self):
+        return self.ticks
+
+    def restore(self, state):
+        self.ticks = state
+
+
+@pytest.mark.parametrize("period", [1, 4])
+def test_the_callers_participants_go_on(simulate, monkeypatch, period):
+    monkeypatch.setattr(Odometer, "period", period)
+    sim = simulate(gravity(0), FILES, participants=[lambda _: [Odometer()]])
+    with sim.record("/Odometer") as recording:
+        sim.step(6)
+        sim.spawn("/A", "ball.usda")
+        sim.step(6)
+    assert recording["/Odometer.outputs:ticks"].tolist() == [tick // period for tick in range(13)]
+    same = [Odometer()]
+    with pytest.raises(lunco.InputError, match="make a new one"):
+        simulate(gravity(0), FILES, participants=[lambda _: same]).spawn("/A", "ball.usda")
 
 
 BAD = {
