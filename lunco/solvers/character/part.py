@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from lunco.graph import PortLayout, PortRegistry, PortSpec, Role
+from lunco.graph import Frame, PortLayout, PortRegistry, PortSpec, Role
 from lunco.native import Struct
+from lunco.rigid.carry import row_moves
 from lunco.rigid.linkage import FREE
 from lunco.rigid.part import Draft, Part, table, vector_port
 from lunco.rigid.poses import Array
@@ -29,7 +30,7 @@ CHARACTER = PortLayout(
 )
 _REACH = 0.05  # of its height: how far around itself it knows of surfaces
 _UNTURNABLE = 100  # times its inertia, so that a contact does not turn it within a substep
-_STANCE = 6  # the numbers in walking.c's Stance
+_STANCE, _CARRIER = 6, 2  # the numbers in walking.c's Stance, and the one that is a body's
 
 
 @dataclass(frozen=True)
@@ -72,5 +73,11 @@ class Characters(Part):
             rows.append((self.slot(it.path), body.id, model.geom(it.collider).id, joint.id, astuple(it)[2:], 0))
         characters = table(rows, slot=int, body=int, geom=int, joint=int, settings=(float, 7), scratch=(float, 5))
         now, after = np.zeros((2, len(rows), _STANCE))
-        self.state = [now]
+        self.state, self._model = [now], model
         return Struct(len(characters), characters, self._up, now, after)
+
+    def carry(self, previous: Characters, frame: Frame) -> None:
+        bodies = row_moves(previous._model, self._model, "body")
+        for path, stance in zip(self.blocks, self.state[0], strict=True):
+            if path in previous.blocks:
+                stance[_CARRIER] = bodies.get(int(stance[_CARRIER]), -1)

@@ -72,6 +72,9 @@ class Vehicles(Part):
             if not any(getattr(wheel, need) for wheel in vehicle.wheels)
         }
 
+    def row_names(self) -> dict[int, list[str]]:
+        return {0: [wheel.path for it in self._vehicles for wheel in it.wheels]}
+
     def bind(self, model: Any, data: Any) -> Struct:
         rows, first_wheel, first_ratio = [], 0, 0
         for it in self._vehicles:
