@@ -94,6 +94,9 @@ class Waters(Part):
     def deformed(self) -> Mapping[str, int]:
         return self._surfaces
 
+    def row_names(self) -> dict[int, list[str]]:
+        return {0: [water.path for water in self._waters], 1: self._bodies}
+
     def bind(self, model: Any, data: Any) -> Struct:
         shortest = min(water.shortest for water in self._waters)
         shapes, rows = [], []
