@@ -214,6 +214,21 @@ def test_a_sleeper_sleeps_on_until_its_support_goes(simulate):
     assert sim.read("/Crate.outputs:velocity_y") == pytest.approx(-G / 2)
 
 
+def test_a_spawned_weld_holds_and_a_broken_one_stays_broken(simulate):
+    weld = "rel physics:body0 = </W>", "rel physics:body1 = </W/Load>", "float physics:breakForce = 30"
+    load = ball("Load", "float physics:mass = 10")
+    sim = simulate(gravity(G) + prim("Xform", "W", load, prim("PhysicsFixedJoint", "Weld", *weld)))
+    sim.write("/W/Load.inputs:force_y", -20)
+    sim.run(0.5)
+    sim.release("/W/Load.inputs:force_y")
+    speed = sim.read("/W/Load.outputs:speed")
+    sim.spawn("/A", "/W", position=(5, 0, 0))
+    sim.run(1)
+    assert sim.read("/A/Weld.outputs:reaction_force_y") == pytest.approx(10 * G, rel=1e-4)
+    assert sim.read("/W/Load.outputs:speed") == pytest.approx(speed + G)
+    assert [(event.name, event.prim) for event in sim.events] == [("broken", "/W/Weld")]
+
+
 class Odometer(lunco.Participant):
     name, ticks = "/Odometer", 0
 

@@ -51,15 +51,15 @@ HOOK(finish, Joints) {
     return 0;
 }
 
-/* A lock holds its coordinate as it is at time 0, so that rounding in a stage gives no jolt. */
+/* A lock holds its coordinate as it is at time 0, or when it is spawned, so that rounding in a stage gives no jolt. */
 HOOK(publish, Joints) {
-    const int starting = step->fresh && !step->frame->tick;
     EACH(Joint, joint, joints) {
         measure(self, step, joint);
         if (joint->broken_slot >= 0) step->slots[joint->broken_slot] = joint->broken;
         if (joint->swing >= 0) step->slots[joint->swing] = joint->angle;
         if (joint->crushed >= 0) step->slots[joint->crushed] = self->axes[joint->first].set;
         EACH_AXIS(axis, joint) {
+            const int starting = step->fresh && (!step->frame->tick || isnan(axis->held));
             if (starting && isnan(axis->held)) axis->held = axis->value;
             if (axis->slot < 0) continue;
             AxisPorts *own = ports_of(step, axis);
