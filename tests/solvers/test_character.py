@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from tests.helpers import GROUND, ROOT, at, body, gravity, prim, trace, warnings_of
+from tests.solvers.terrain import ridge
 
 G, HALF, RADIUS, MASS = 9.81, 0.9, 0.3, 70
 SOLID = ["PhysicsCollisionAPI"]
@@ -129,6 +130,23 @@ def test_a_hard_landing_does_not_bounce(world):
 def test_a_jump_is_ballistic_and_needs_ground(world):
     y, grounded = follow(world(hero("double lunco:character:jumpSpeed = 4", jump=1)), 3, "position_y", "grounded")
     assert y.max() - HALF == pytest.approx(4**2 / (2 * G), abs=4 / 480) and grounded.mean() < 0.1
+
+
+@pytest.mark.parametrize("apis", [(), ("LunCoHeightfieldAPI",)], ids=["mesh", "heightfield"])
+def test_it_crosses_a_ridge(simulate, apis):
+    sim = simulate(gravity(G) + ridge(*apis) + hero(walk_z=-1.5))
+    y, grounded = follow(sim, 7, "position_y", "grounded")
+    assert y.max() == pytest.approx(HALF + 0.5, abs=5e-3) and grounded[1:].all()
+    assert out(sim, "position") == pytest.approx((0, HALF, -10.5 + 1.5**2 / 20), abs=0.05)  # each bend costs a little
+    assert y[-1] == pytest.approx(HALF, abs=1e-3)
+
+
+def test_it_stays_awake_where_bodies_sleep(simulate):
+    sim = simulate(prim("PhysicsScene", "Physics", apis=["LunCoSleepAPI"]) + GROUND + hero())
+    assert follow(sim, 2, "grounded").all()
+    sim.write("/Hero.inputs:walk_x", 1)
+    sim.run(1)
+    assert out(sim, "velocity_x") == pytest.approx(1)
 
 
 def deck(*lines):

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import lunco
-from tests.helpers import GROUND, ROOT, at, body, gravity, prim, program, trace, warnings_of, wire
+from tests.helpers import GROUND, ROOT, at, body, gravity, prim, program, trace, usda, warnings_of, wire
+from tests.solvers.terrain import ridge
 from tests.test_docs import blocks
 
 G, MASS, RADIUS, INERTIA, STIFFNESS, BASE, TRACK = 9.81, 200, 0.25, 0.5, 10000, 2.0, 1.2
@@ -205,6 +206,31 @@ def test_what_it_stands_on_takes_the_reaction(simulate):
     sim.run(2)
     assert out(sim, "velocity_z") < -1
     assert 300 * sim.read("/Raft.outputs:velocity_z") == pytest.approx(-MASS * out(sim, "velocity_z"), rel=1e-3)
+
+
+@pytest.mark.parametrize("apis", [(), ("LunCoHeightfieldAPI",)], ids=["mesh", "heightfield"])
+def test_it_coasts_over_a_ridge_and_gains_nothing(simulate, apis):
+    sim = simulate(gravity(G) + ridge(*apis) + car(moving(3)))
+    _, heights = trace(sim, ["/Car.outputs:position_y"], 5)
+    assert heights.max() > RADIUS + 0.15 and out(sim, "position_z") < -8 and 2 < out(sim, "forward_speed") < 3
+    assert heights[-1] == pytest.approx(RADIUS - SAG, abs=1e-3)
+
+
+def test_it_drives_off_where_bodies_sleep(simulate):
+    sim = simulate(prim("PhysicsScene", "Physics", apis=["LunCoSleepAPI"]) + GROUND + car())
+    sim.run(2)
+    sim.write("/Car.inputs:motor_torque", 100)
+    sim.run(1)
+    assert out(sim, "forward_speed") == pytest.approx(100 / RADIUS / ROLLING_MASS, rel=0.01)
+
+
+def test_a_spawned_vehicle_leaves_the_others_as_they_were(simulate, stage):
+    alone, joined = (simulate(flat(given(steer=0.5, motor_torque=200))) for _ in range(2))
+    alone.run(2), joined.run(1)
+    stage("", {"car.usda": usda(car(), defaultPrim='"Car"')})
+    joined.spawn("/Another", "car.usda", position=(30, 1, 0))
+    joined.run(1)
+    assert out(joined, "position") == pytest.approx(out(alone, "position"), abs=1e-9)
 
 
 def test_centimetres_and_z_up_move_the_same(simulate):

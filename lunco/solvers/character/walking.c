@@ -5,6 +5,7 @@
 static const double TOUCHING = 1e-3, SKIN = 2e-4; /* m: the gap that counts as none, and the one kept to walls and steps */
 static const double LEAVING = 0.01;               /* m/s away from the ground, above which it has not landed */
 static const double LEAST_CLIMB = 0.5;            /* m/s; it rises onto a step as fast as it walks, or this fast */
+static const double PARTING = 0.2;                /* m/s at which it leaves an overlap */
 static const double LEVEL = 1e-3;                 /* the upward part of a normal that counts as none */
 enum { MOST_SURFACES = 64, SLIDES = 8, UNYIELDING = 2 /* as in geoms.py */ };
 
@@ -186,10 +187,30 @@ static void walk(const Characters *self, const Step *step, Character *it) {
 }
 
 /* Its plans count on the velocity at the end of a substep being the one that it moves by. */
-HOOK(prepare, Characters) { return step->smooth = 0; }
+HOOK(prepare, Characters) {
+    step->smooth = 0;
+    EACH(const Character, it, characters) {
+        double *force = step->d->qfrc_applied + step->m->jnt_dofadr[it->joint];
+        if (!*force) *force = -0.0; /* MuJoCo's sign for a body that must stay awake */
+    }
+    return 0;
+}
 
 HOOK(load, Characters) {
     EACH(Character, it, characters) walk(self, step, it);
+    return 0;
+}
+
+/* impacts.c leaves contacts without friction soft. These may close a gap and no more, and leave an overlap gently. */
+HOOK(aim, Characters) {
+    mjData *d = step->d;
+    for (const mjContact *contact = d->contact; contact < d->contact + d->ncon; contact++)
+        EACH(const Character, it, characters) {
+            const int row = contact->efc_address;
+            if (row < 0 || (contact->geom[0] != it->geom && contact->geom[1] != it->geom)) continue;
+            const double speed = contact->dist > 0 ? -contact->dist / step->h : fmin(-contact->dist / (4 * step->h), PARTING);
+            d->efc_aref[row] = (speed - d->efc_vel[row]) / step->h;
+        }
     return 0;
 }
 

@@ -72,9 +72,6 @@ class Vehicles(Part):
             if not any(getattr(wheel, need) for wheel in vehicle.wheels)
         }
 
-    def row_names(self) -> dict[int, list[str]]:
-        return {0: [wheel.path for it in self._vehicles for wheel in it.wheels]}
-
     def bind(self, model: Any, data: Any) -> Struct:
         rows, first_wheel, first_ratio = [], 0, 0
         for it in self._vehicles:
@@ -89,7 +86,7 @@ class Vehicles(Part):
         )
         ratios = np.array([ratio for it in self._vehicles for ratio in it.ratios])
         now, after = np.zeros((2, len(wheels), _MOTION))
-        self.state = [now, started := indices([0])]
+        self.state = [now, started := indices([0] * len(wheels))]
         return Struct(len(vehicles), vehicles, wheels, ratios, self._grips(model), now, after, started)
 
     def _row(self, wheel: Wheel) -> tuple[Any, ...]:
@@ -101,6 +98,10 @@ class Vehicles(Part):
         materials = {collider.path: collider.material for collider in self._scene.colliders}
         bound = (materials.get(model.geom(geom).name.partition(" ")[0]) for geom in range(model.ngeom))
         return np.array([(it.static_friction, it.dynamic_friction) if it else (math.inf,) * 2 for it in bound], float)
+
+    def row_names(self) -> Mapping[int, Sequence[str]]:
+        paths = [wheel.path for vehicle in self._vehicles for wheel in vehicle.wheels]
+        return {0: paths, 1: paths}
 
     def explain(self, status: int, model: Any, data: Any) -> str:
         vehicle = self._vehicles[status - 1]

@@ -36,7 +36,7 @@ typedef struct {
     const double *ratios;
     const Grip *grips; /* by geom */
     Motion *now, *after; /* by wheel: at the substep's start, and at the end of this attempt */
-    int64_t *started;
+    int64_t *started;    /* by wheel: whether it has been given its first spin */
 } Vehicles;
 
 /* Where a wheel stands. Speeds are the body's, relative to the ground there. */
@@ -201,13 +201,13 @@ HOOK(publish, Vehicles) {
             const Wheel *wheel = self->wheels + index;
             const Footing at = find_footing(step, vehicle, wheel);
             Shown *shown = &self->now[index].shown;
-            if (!*self->started) shown->spin = (at.geom < 0 ? own->forward_speed : at.speed[0]) / wheel->radius;
+            if (!self->started[index]) shown->spin = (at.geom < 0 ? own->forward_speed : at.speed[0]) / wheel->radius;
+            self->started[index] = 1;
             if (step->fresh) shown->load = suspension_load(step, vehicle, wheel, &at);
             *(WheelPorts *)(step->slots + wheel->slot) = (WheelPorts){at.geom >= 0, at.compression, at.steer, *shown};
             if (wheel->driven) spins += shown->spin / vehicle->n_driven;
         }
         own->motor_speed = spins * ratio_of(self, step, vehicle);
     }
-    *self->started = 1;
     return 0;
 }
