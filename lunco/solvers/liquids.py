@@ -15,7 +15,7 @@ from lunco.rigid.polyhedra import ring
 from lunco.rigid.poses import Array, inverse
 from lunco.rigid.scene import Scene
 from lunco.rigid.shapes import Collider, Form
-from lunco.stage import Stage
+from lunco.stage import Stage, applied_schemas
 
 _FRESH_WATER = 1000.0  # kg/m³
 _SIDES = 32
@@ -39,6 +39,11 @@ def read_size(stage: Stage, prim: Usd.Prim, name: str, count: int) -> Array:
     if not (np.isfinite(size).all() and size.min() > 0):
         raise stage.refusal(prim, "has no size", f"Author `double{count} {name}`, with lengths above 0.")
     return size
+
+
+def report_other_gravity(stage: Stage, prim: Usd.Prim) -> None:
+    if other := next((each for each in stage.prims if "LunCoGravityAPI" in applied_schemas(each)), None):
+        stage.warn(prim, f"feels the PhysicsScene's gravity, and not that of {other.GetPath()}", "Keep them apart.")
 
 
 def supply(stage: Stage, prim: Usd.Prim, values: Mapping[str, tuple[Sdf.ValueTypeName, Any]]) -> None:

@@ -127,6 +127,15 @@ def test_a_snapshot_gives_the_same_bits(simulate):
     assert np.array_equal(trace(sim, ports, 0.3), first)
 
 
+def test_a_spawn_leaves_it_as_it_was(simulate):
+    prims = gravity(G) + walls(0.6, 0.2) + fluid((0.2, 0.4, 0.2)) + solid("Sphere", 1, at((5, 0, 0)))
+    one, two = simulate(prims), simulate(prims)
+    one.run(0.2), two.run(0.2)
+    two.spawn("/A", "/B", position=(-5, 0, 0))
+    one.run(0.2), two.run(0.2)
+    assert two.read_ports("/F") == one.read_ports("/F")
+
+
 def test_a_twin_in_centimetres_with_z_up_moves_the_same(simulate):
     def run(unit, size, position, axis, **metadata):
         values = {
@@ -174,6 +183,7 @@ def test_what_it_cannot_solve_stops_the_run(simulate, prims, message):
         simulate(gravity(G) + GROUND + prims).run(0.5)
 
 
-def test_two_fluids_and_a_size_that_does_not_fit_are_reported(simulate):
-    text = warnings_of(simulate(gravity(G) + fluid((0.1, 0.1, 0.1)) + fluid((0.1, 0.1, 0.125), name="G")))
-    assert "/G: passes through /F" in text and "/G: fills only 80%" in text
+def test_two_fluids_other_gravity_and_a_size_that_does_not_fit_are_reported(simulate):
+    room = prim("Cube", "Room", apis=["LunCoGravityAPI"])
+    text = warnings_of(simulate(gravity(G) + room + fluid((0.1, 0.1, 0.1)) + fluid((0.1, 0.1, 0.125), name="G")))
+    assert "/G: passes through /F" in text and "/G: fills only 80%" in text and "not that of /Room" in text

@@ -140,6 +140,16 @@ def test_a_snapshot_gives_the_same_bits(simulate):
     assert np.array_equal(trace(sim, ports, 0.3), first)
 
 
+def test_a_spawn_keeps_the_waves_where_the_current_has_carried_them(simulate):
+    prims = sea("double3 inputs:current = (1, 0, 0)", wavelengths=[9], amplitudes=[0.3]) + raft(roll=20)
+    one, two = simulate(prims), simulate(prims)
+    one.run(0.5), two.run(0.5)
+    two.spawn("/A", "/B", position=(5, 0, 0))
+    one.run(0.5), two.run(0.5)
+    assert two.read("/B.outputs:position") == pytest.approx(one.read("/B.outputs:position"), abs=1e-9)
+    assert two.read("/A.outputs:submerged_volume") > 0
+
+
 def test_a_twin_in_centimetres_with_z_up_moves_the_same(simulate):
     def run(unit, turn, **metadata):
         waves = {"wavelengths": [9 * unit], "amplitudes": [0.3 * unit], "headings": [30], "depth": 2 * unit}

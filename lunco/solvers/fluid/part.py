@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -74,6 +74,9 @@ class Particles(Part):
 
     def deformed(self) -> Mapping[str, int]:
         return {self.name: self._points}
+
+    def row_names(self) -> Mapping[int, Sequence[Hashable]]:
+        return dict.fromkeys((0, 1), range(len(self._fluid.points))) | {2: range(3)}
 
     def bind(self, model: Any, data: Any) -> Struct:
         it, count = self._fluid, len(self._fluid.points)

@@ -13,7 +13,7 @@ from lunco.rigid.poses import Array
 from lunco.rigid.scene import Scene
 from lunco.rigid.shapes import Collider
 from lunco.solvers.fluid.part import Fluid, Particles
-from lunco.solvers.liquids import positive, read_density, read_size, supply
+from lunco.solvers.liquids import positive, read_density, read_size, report_other_gravity, supply
 from lunco.stage import Stage
 
 _MOST_PARTICLES = 100_000
@@ -26,6 +26,7 @@ def read_parts(stage: Stage, scene: Scene, prims: list[Usd.Prim]) -> list[Part]:
     parts: list[Part] = []
     for path in [prim.GetPath() for prim in prims]:
         with stage.reading(prim := stage.usd.GetPrimAtPath(path)):
+            report_other_gravity(stage, prim)
             if parts:
                 stage.warn(prim, f"passes through {parts[0].name}: fluids do not meet", "Keep them apart.")
             parts.append(Particles(scene, _fluid(stage, scene, prim)))

@@ -13,7 +13,7 @@ from lunco.rigid.part import Part
 from lunco.rigid.poses import Array
 from lunco.rigid.scene import Scene
 from lunco.rigid.shapes import Collider
-from lunco.solvers.liquids import positive, read_density, read_size, supply
+from lunco.solvers.liquids import positive, read_density, read_size, report_other_gravity, supply
 from lunco.solvers.water.part import Probe, Water, Waters
 from lunco.stage import Stage, applied_schemas
 
@@ -28,6 +28,7 @@ def read_parts(stage: Stage, scene: Scene, prims: list[Usd.Prim]) -> list[Part]:
     for path, schemas in kinds.items():
         with stage.reading(prim := stage.usd.GetPrimAtPath(path)):
             if "LunCoWaterAPI" in schemas:
+                report_other_gravity(stage, prim)
                 waters.append(_water(stage, scene, prim))
             elif any("LunCoWaterAPI" in others for others in kinds.values()):
                 body, local = mount(stage, prim)
