@@ -90,6 +90,16 @@ def test_a_box_floats_at_its_draught(simulate, density):
     assert sim.read("/B.outputs:position_y") == pytest.approx(level - draught + 0.1, abs=0.025)  # half a spacing
 
 
+def test_a_dense_ball_sinks_to_a_heightfield(simulate):
+    points = [(x, 0.05, z) for z in (-1, 0, 1) for x in (-1, 0, 1)]
+    ground = prim("Mesh", "Bed", f"point3f[] points = {points}", apis=[*SOLID, "LunCoHeightfieldAPI"])
+    ball = solid("Sphere", 12, "double radius = 0.1", at((0.01, 0.46, 0)))
+    sim = simulate(gravity(G) + walls(0.4, 0.4) + ground + ball + fluid((0.4, 0.3, 0.4), (0, 0.2, 0)))
+    sim.run(2)
+    assert sim.read("/B.outputs:position_y") == pytest.approx(0.15, abs=0.05)  # a layer may stay below it
+    assert sim.read("/F.outputs:level") == pytest.approx(0.35 + 4 / 3 * math.pi * 0.1**3 / 0.16, abs=0.025)
+
+
 @pytest.mark.parametrize("kind", ["Sphere", "Cube", "Capsule", "Cylinder", "Cone"])
 def test_a_splash_hands_momentum_to_each_shape(simulate, kind):
     target = solid(
