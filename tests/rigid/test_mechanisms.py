@@ -242,3 +242,23 @@ def test_the_stages_fail_without_what_they_show(cli, stage, name, joint_path, ch
     layer = stage(prim("over", outer, prim("over", inner, change)))
     done = cli("verify", ROOT / f"stages/physics/{name}.usda", "--layer", layer)
     assert f"FAIL  /Requirements/{failing}" in done.out and done.status == 1
+
+
+def test_a_spawn_keeps_what_is_broken_crushed_or_held_and_brings_joints_of_its_own(simulate):
+    def hung(path, rating):
+        weld = joint("Fixed", f"float physics:breakForce = {rating}", bodies=(path, f"{path}/B"))
+        return prim("Xform", path[1:], weight(), weld)
+
+    crushed = weight(1000, "vector3f physics:velocity = (0, -2, 0)") + leg(stiffness=1e6, damping=1e4, yieldForce=2e4)
+    ports = [
+        "/J.outputs:crushed",
+        "/Weak/J.outputs:broken",
+        "/Weak/B.outputs:position_y",
+        "/Strong/B.outputs:position_y",
+    ]
+    calm, sim = (simulate(gravity(10) + crushed + hung("/Weak", 50) + hung("/Strong", 150)) for _ in range(2))
+    for each in (calm, sim):
+        each.run(0.5)
+    sim.spawn("/Another", "/Strong", position=(5, 0, 0))
+    assert trace(sim, ports, 0.5) == pytest.approx(trace(calm, ports, 0.5), abs=1e-9)
+    assert sim.read("/Another/J.outputs:reaction_force_y") == pytest.approx(100) and len(sim.events) == 1
