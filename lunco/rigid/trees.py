@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from pxr import UsdPhysics
+from pxr import Sdf, UsdPhysics
 
 from lunco.rigid.bodies import Body
 from lunco.rigid.joints import DISTANCE, SLACK, SLIDES, Joint, coordinates, misfit, motion
@@ -36,8 +36,8 @@ def _root(body: Body) -> Link:
     return Link(body, None, np.zeros(6), twist, np.eye(4))
 
 
-def _link(stage: Stage, body: Body, joint: Joint, parent: Link | None) -> Link:
-    """A jointed body with no velocity of its own moves with its parent. One that may break away is in no tree."""
+def _link(stage: Stage, body: Body, joint: Joint, parent: Link | None, *, in_tree: bool) -> Link:
+    """A jointed body with no velocity of its own moves with its parent."""
     up = int(joint.bodies[0] == body.path)
     moved = motion(joint, coordinates(joint))
     shift = joint.poses[up] @ (inverse(moved) if up else moved) @ inverse(joint.poses[1 - up])
@@ -65,7 +65,7 @@ def _link(stage: Stage, body: Body, joint: Joint, parent: Link | None) -> Link:
         if given is not None and not np.allclose(given, found, SLACK, SLACK):
             message = f"is not what {joint.path} allows, so the body starts with the nearest motion that it does"
             stage.diagnostics.warning(stage.place(f"{body.path}.physics:{name}"), message, "Make the two agree.")
-    return Link(body, None if joint.breakable else joint, rates, twist, shift)
+    return Link(body, joint if in_tree else None, rates, twist, shift)
 
 
 def usable(stage: Stage, bodies: Sequence[Body], joints: Sequence[Joint]) -> list[Joint]:
@@ -100,6 +100,16 @@ def _spanning(bodies: Sequence[Body], joints: Sequence[Joint]) -> list[Joint]:
     return chosen
 
 
+def _is_articulated(stage: Stage, path: str) -> bool:
+    above = map(stage.usd.GetPrimAtPath, Sdf.Path(path).GetPrefixes())
+    return any(prim.HasAPI(UsdPhysics.ArticulationRootAPI) for prim in above)
+
+
+def _may_whirl(joint: Joint) -> bool:
+    """In a tree, links that roll fast on ball joints can gain energy. Bodies that the solver holds together do not."""
+    return all(joint.bodies) and len(joint.turns) > 1
+
+
 def arrange(stage: Stage, bodies: Sequence[Body], joints: Sequence[Joint]) -> list[Link]:
     """Trees from the world, kinematic bodies and articulation roots, then from what moves or is no body1."""
     by_path, spanning = {body.path: body for body in bodies}, _spanning(bodies, joints)
@@ -110,12 +120,17 @@ def arrange(stage: Stage, bodies: Sequence[Body], joints: Sequence[Joint]) -> li
     children = {joint.bodies[1] for joint in spanning}
     links = {body.path: _root(body) for body in bodies if body.kinematic}
 
+    articulated = {body.path for body in bodies if _is_articulated(stage, body.path)}
+
     def grow(root: str | None) -> None:
         queue = [root]
         for parent in queue:
             for joint in touching[parent]:
                 if (child := joint.bodies[joint.bodies[0] == parent]) and child not in links:
-                    links[child] = _link(stage, by_path[child], joint, links.get(parent or ""))
+                    if parent in articulated or _is_articulated(stage, joint.path):
+                        articulated.add(child)
+                    in_tree = not joint.breakable and (child in articulated or not _may_whirl(joint))
+                    links[child] = _link(stage, by_path[child], joint, links.get(parent or ""), in_tree=in_tree)
                     queue.append(child)
 
     def rank(body: Body) -> tuple[float, ...]:

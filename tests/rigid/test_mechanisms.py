@@ -7,10 +7,12 @@ import pytest
 from scipy.integrate import quad
 
 import lunco
-from tests.helpers import ROOT, at, body, gravity, prim, trace, warnings_of
+from lunco.rigid.poses import rotation
+from tests.helpers import GROUND, ROOT, at, body, gravity, prim, trace, warnings_of
 from tests.rigid.test_joint_kinds import EITHER_WAY, d6, outputs
 from tests.rigid.test_joints import FINE, UPRIGHT, joint, period, weight
 
+ROOTED = ["PhysicsArticulationRootAPI"]
 ABOUT_Z = 'uniform token physics:axis = "Z"'
 
 
@@ -67,7 +69,12 @@ def test_a_swinging_chain_under_a_thousand_times_a_links_mass_does_not_stretch(s
         inertia = f"float3 physics:diagonalInertia = {(mass * 0.01,) * 3}"
         x, y = (0.3 * (n + 0.5) * f(0.3) for f in (math.sin, lambda a: -math.cos(a)))
         text += body(
-            "Xform", f"L{n}", f"float physics:mass = {mass}", inertia, at((x, y, 0), (0, 0, math.degrees(0.3)))
+            "Xform",
+            f"L{n}",
+            f"float physics:mass = {mass}",
+            inertia,
+            at((x, y, 0), (0, 0, math.degrees(0.3))),
+            apis=ROOTED * (not n),
         )
         text += pin(
             f"J{n}", (f"/L{n - 1}", 0, -0.15) if n else (None, 0, 0), (f"/L{n}", 0, 0.15), held, kind="Spherical"
@@ -224,7 +231,9 @@ def test_damping_takes_relative_motion_away_at_its_rate(simulate, held, kind):
     rates = "float lunco:jointDamping:angular = 2.5\nfloat lunco:jointDamping:linear = 2.5"
     bodies = weight(10, f"vector3f physics:{name} = (0, 0, 0)", name="A")
     bodies += weight(10, f"vector3f physics:{name} = (90, 0, 0)")
-    sim = simulate(gravity(0) + bodies + d6(held, rates, kind=kind, bodies=("/A", "/B"), apis=["LunCoJointDampingAPI"]))
+    sim = simulate(
+        gravity(0) + bodies + d6(held, rates, kind=kind, bodies=("/A", "/B"), apis=["LunCoJointDampingAPI", *ROOTED])
+    )
     times, first, second = trace(sim, [f"/A.outputs:{port}", f"/B.outputs:{port}"], 1)
     assert second - first == pytest.approx(second[0] * np.exp(-2.5 * times), rel=0.01)
     assert second + first == pytest.approx(second[0])
@@ -262,3 +271,27 @@ def test_a_spawn_keeps_what_is_broken_crushed_or_held_and_brings_joints_of_its_o
     sim.spawn("/Another", "/Strong", position=(5, 0, 0))
     assert trace(sim, ports, 0.5) == pytest.approx(trace(calm, ports, 0.5), abs=1e-9)
     assert sim.read("/Another/J.outputs:reaction_force_y") == pytest.approx(100) and len(sim.events) == 1
+
+
+def test_a_thin_chain_that_is_flung_to_the_ground_and_rolls_gains_no_energy(simulate):
+    link = 'uniform token axis = "X"\ndouble radius = 0.05\ndouble height = 0.2\nfloat physics:mass = 1'
+    cone = "float physics:coneAngle0Limit = 20\nfloat physics:coneAngle1Limit = 20"
+    text = gravity(9.81) + GROUND
+    for n in range(8):
+        text += body(
+            "Capsule", f"L{n}", link, at((0.3 * n, 1, 0)), "vector3f physics:angularVelocity = (0, 200, 100)" * (not n)
+        )
+        text += pin(f"J{n}", (f"/L{n - 1}", 0.15, 0), (f"/L{n}", -0.15, 0), cone, kind="Spherical") * (n > 0)
+    sim = simulate(text)
+
+    def energy(path):
+        spin = rotation(sim.read(f"{path}.outputs:quat")).T @ sim.read(f"{path}.outputs:angvel")
+        speed, height, *inertia = outputs(sim, path, "speed", "position_y", "inertia")
+        return speed**2 / 2 + 9.81 * height + spin**2 @ inertia / 2
+
+    sim.run(0.75)
+    energies = []
+    for _ in range(8):
+        sim.step(6)
+        energies.append(sum(energy(f"/L{n}") for n in range(8)))
+    assert np.diff(energies).max() < 0
