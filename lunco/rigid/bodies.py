@@ -10,13 +10,14 @@ import numpy as np
 from pxr import Usd
 
 from lunco.rigid.animation import read_animation
-from lunco.rigid.mass import distribution, read_distribution
+from lunco.rigid.mass import distribution, offset_inertia, read_distribution
 from lunco.rigid.owners import pose_of
 from lunco.rigid.poses import Array
 from lunco.rigid.shapes import Collider
 from lunco.stage import Stage
 
 _BARE_RADIUS = 0.1  # m; a body with no shape and no inertia turns like a ball of this size
+_LEAST_INERTIA = 1e-15  # kg·m², MuJoCo's
 
 
 @dataclass(frozen=True)
@@ -46,10 +47,14 @@ def read_body(stage: Stage, prim: Usd.Prim, colliders: Sequence[Collider]) -> Bo
     mass = mass or 1.0
     centre, inertia = distribution(colliders, pose) if colliders else (np.zeros(3), 0.4 * _BARE_RADIUS**2 * np.eye(3))
     own_centre, own_inertia = read_distribution(stage, prim)
-    centre = centre if own_centre is None else own_centre
+    if own_centre is not None:
+        centre, inertia = own_centre, inertia + offset_inertia(own_centre - centre) * bool(colliders)
     inertia = inertia * mass if own_inertia is None else own_inertia
     if not math.isfinite(mass * inertia.sum()):
         raise stage.refusal(prim, "has an infinite mass or inertia", "Author physics:kinematicEnabled instead.")
+    if (least := min(mass, np.linalg.eigvalsh(inertia)[0])) <= _LEAST_INERTIA:
+        message = f"is too small for the solver: a mass or inertia of {least:.3g} in SI is not above {_LEAST_INERTIA:g}"
+        raise stage.refusal(prim, message, "Make it larger or heavier, or author physics:diagonalInertia.")
 
     def world_vector(name: str, unit: float) -> Array | None:
         local = stage.vector(prim, name, 3)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from pxr import Usd, UsdGeom, UsdPhysics
 
-from lunco.rigid.mass import bulk, inertia_of, is_open, moved, read_distribution
+from lunco.rigid.mass import bulk, inertia_of, is_open, moved, offset_inertia, read_distribution
 from lunco.rigid.materials import Material, bound_material
 from lunco.rigid.meshes import read_mesh
 from lunco.rigid.owners import owner, pose_of
@@ -42,7 +42,9 @@ def read_collider(stage: Stage, prim: Usd.Prim) -> Collider:
     if body not in (None, path):  # a body's own are read with the body
         frame = inverse(form.pose) @ pose_of(stage, prim)[0]
         own_centre, own_inertia = read_distribution(stage, prim)
-        centre = centre if own_centre is None else (frame @ [*own_centre, 1])[:3]
+        if own_centre is not None:
+            own_centre = (frame @ [*own_centre, 1])[:3]
+            centre, inertia = own_centre, inertia + offset_inertia(own_centre - centre)
         inertia = inertia if own_inertia is None else moved((mass, centre, own_inertia / mass), frame)[2]
     return Collider(
         **vars(form),

@@ -84,6 +84,11 @@ def inertia_of(spread: Array) -> Array:
     return np.asarray(np.trace(spread) * np.eye(3) - spread)
 
 
+def offset_inertia(arm: Array) -> Array:
+    """Per kilogram, what an inertia gains when it is taken about a point this far from the centroid."""
+    return inertia_of(np.outer(arm, arm))
+
+
 def distribution(colliders: Sequence[Collider], pose: Array) -> tuple[Array, Array]:
     """The centroid of the colliders' masses in the frame `pose`, and their inertia about it per kilogram."""
     parts = [

@@ -28,8 +28,8 @@ def build_model(scene: Scene, dt: float, parts: Sequence[Part]) -> Any:
     option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
     option.impratio = 10
     disable, enable = mujoco.mjtDisableBit, mujoco.mjtEnableBit
-    # Mass properties change during a run, so nothing may rely on their compiled values: the midphase keeps
-    # boxes about the centre of mass, and the approximate constraint diagonal keeps inverse masses.
+    # The midphase pays only for colliders of many pieces, so parts/pairs.py turns it on. The constraints' diagonal is
+    # exact because the approximate one keeps the compiled masses, which change during a run.
     option.disableflags = disable.mjDSBL_AUTORESET | disable.mjDSBL_FILTERPARENT | disable.mjDSBL_MIDPHASE
     option.enableflags = enable.mjENBL_DIAGEXACT
 

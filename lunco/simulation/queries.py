@@ -59,7 +59,8 @@ class Physics:
         if not isinstance(reach, int | float | np.number) or not 0 <= reach <= math.inf:
             raise refusal(f"cannot be {reach!r}", "Give metres, 0 or more.", Place(subject="max_distance"))
         way, built = _vector("direction", direction, nonzero=True), self._world.built
-        ignored = list(map(self._prim, [ignore] if isinstance(ignore, str) else ignore))
+        several = isinstance(ignore, Iterable) and not isinstance(ignore, str)
+        ignored = [self._prim(str(each)) for each in (ignore if several else [ignore]) if each is not None]
         return raycast(built.model, built.data, _vector("origin", origin), way / np.linalg.norm(way), reach, ignored)
 
     def touching(self, prim: str, other: str | None) -> list[str]:
@@ -82,8 +83,20 @@ class Physics:
         from lunco.rigid.commands import teleport
 
         widths = {"position": 3, "quat": 4, "velocity": 3, "angvel": 3}
-        values = (_optional(name, each, widths[name]) for name, each in zip(widths, given, strict=True))
-        self._change(body, teleport, *values, dynamic=False)
+        values = {name: _optional(name, each, widths[name]) for name, each in zip(widths, given, strict=True)}
+        if any(each.kinematic and each.path == str(body) for each in self._world.scene.bodies):
+            self._refuse_undone(str(body), [name for name, value in values.items() if value is not None])
+        self._change(body, teleport, *values.values(), dynamic=False)
+
+    def _refuse_undone(self, path: str, names: Iterable[str]) -> None:
+        """What the next tick would take back from a kinematic body."""
+        from lunco.rigid.parts.kinematic import Kinematic
+
+        part, frame = self._world.part(Kinematic), self._engine.frame
+        for name in names:
+            if name in ("velocity", "angvel") or part.is_led(path, frame, turning=name == "quat"):
+                message = f"is kinematic and takes its {name} from an input or an animation, so no teleport sets it"
+                raise refusal(message, f"Write {path}.inputs:{name}.", Place(subject=path))
 
     def impulse(self, body: str, linear: Vector, at: Vector | None, angular: Vector) -> None:
         from lunco.rigid.commands import impulse

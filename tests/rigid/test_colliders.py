@@ -223,8 +223,11 @@ HEAVY = "float physics:mass = 700"
 OWN = "point3f physics:centerOfMass = (0.5, 0, 0.25)\nfloat3 physics:diagonalInertia = (300, 400, 500)"
 
 
-@pytest.mark.parametrize("on_body", ["", "float physics:density = 30", "float physics:mass = 12"])
-@pytest.mark.parametrize("on_part", ["", "float physics:density = 20", HEAVY, f"{HEAVY}\n{OWN}"])
+CENTRE = "point3f physics:centerOfMass = (1, -1, 0.5)"
+
+
+@pytest.mark.parametrize("on_body", ["", "float physics:density = 30", "float physics:mass = 12", CENTRE])
+@pytest.mark.parametrize("on_part", ["", "float physics:density = 20", HEAVY, f"{HEAVY}\n{OWN}", CENTRE])
 def test_mass_follows_usds_own_rules(simulate, on_body, on_part):
     places = {"First": (1, 2, 0), "Second": (-3, 0, 1)}
     parts = [

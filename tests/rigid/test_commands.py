@@ -70,6 +70,7 @@ def test_an_impulse_changes_momentum_also_through_a_joint(simulate):
         (lambda sim: sim.teleport("/B", (1, 2, 3), (0, 0, 0, 0)), "not all 0"),
         (lambda sim: sim.impulse("/Ground", (1, 0, 0)), "there is no body /Ground"),
         (lambda sim: sim.impulse("/B", (math.nan, 0, 0)), "3 finite numbers"),
+        (lambda sim: sim.raycast((0, 0, 0), (1, 0, 0), ignore=3), "no body or collider at or below 3"),
         (lambda sim: sim.touching("/Grund"), "/Ground"),
     ],
 )
@@ -79,3 +80,20 @@ def test_a_refused_command_changes_nothing(simulate, call, said):
     with pytest.raises(lunco.InputError, match=said):
         call(sim)
     assert sim.read_ports() == before
+
+
+def test_a_teleport_that_the_next_tick_would_undo_is_refused(simulate):
+    sim = simulate(gravity(10) + body("Cube", "K", "bool physics:kinematicEnabled = true"))
+    with pytest.raises(lunco.InputError, match=r"Write /K\.inputs:velocity"):
+        sim.teleport("/K", (1, 2, 3), velocity=(1, 0, 0))
+    sim.write("/K.inputs:quat", (1, 0, 0, 0))
+    sim.teleport("/K", (1, 2, 3))
+    sim.step()
+    assert sim.read("/K.outputs:position") == (1, 2, 3)
+    sim.write("/K.inputs:position_x", 1)
+    with pytest.raises(lunco.InputError, match=r"Write /K\.inputs:position"):
+        sim.teleport("/K", (4, 5, 6))
+
+
+def test_a_body_too_small_for_the_solver_is_refused(refused):
+    assert "/B" in (said := refused(gravity(10) + body("Cube", "B", "double size = 1e-4"))) and "too small" in said

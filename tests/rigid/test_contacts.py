@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 
+import lunco
 from tests.helpers import GROUND, at, body, gravity, prim, trace, warnings_of
 
 G = 9.81
@@ -156,3 +157,24 @@ def test_a_pendulum_feels_its_kinematic_pivot_start(simulate):
     sim.write("/P.inputs:velocity_x", 0.5)
     _, angle = trace(sim, ["/J.outputs:angle"], 1)
     assert -angle.min() == pytest.approx(math.acos(1 - 0.25 / (2 * G)), rel=1e-3)
+
+
+@pytest.mark.parametrize(("kind", "friction", "turn"), [("Sphere", 0, 0), ("Cube", 0.5, 10), ("Cube", 1.5, 10)])
+def test_elastic_impacts_make_no_energy(simulate, kind, friction, turn):
+    thrown = solid(kind, "B", at((0, 0.5, 0), (turn, 2 * turn, 3 * turn)), "vector3f physics:velocity = (1, 0, 0)")
+    sim = simulate(gravity(G) + GROUND + surface(static=friction, restitution=1) + thrown)
+    gyration = sim.read("/B.outputs:inertia_xx") / sim.read("/B.outputs:mass")
+    names = ("position_y", "speed", "angvel_x", "angvel_y", "angvel_z")
+    _, height, speed, *spin = trace(sim, [f"/B.outputs:{name}" for name in names], 5)
+    energy = G * height + speed**2 / 2 + gyration * np.square(spin).sum(axis=0) / 2
+    if turn:  # a corner that has sunk by a substep's travel may be lifted out
+        assert energy.max() < energy[0] + G * speed.max() / 480
+    else:  # each of 9 impacts takes a first-order substep, which loses under (g·h)²·2
+        assert energy.max() < energy[0] + 1e-9 and energy[-1] > energy[0] - 9 * 2 * (G / 480) ** 2
+
+
+@pytest.mark.parametrize("load", ["float physics:mass = 1e9", f"{KINEMATIC}\nvector3f physics:velocity = (0, -0.1, 0)"])
+def test_a_crushed_body_stops_the_run(simulate, load):
+    pair = solid("Cube", "A", at((0, 0.1, 0))) + solid("Cube", "B", at((0, 0.3, 0)), load)
+    with pytest.raises(lunco.RunError, match=r"the contact of .*/A.* gives way"):
+        simulate(gravity(G) + GROUND + surface() + pair).run(0.5)

@@ -130,3 +130,18 @@ def test_a_body_that_starts_asleep_hangs_until_it_is_hit(simulate):
     assert sim.read("/B.outputs:position") == (0, 0, 0) and sim.read("/B.outputs:asleep") and not warnings_of(sim)
     sim.run(0.55)
     assert sim.read("/B.outputs:velocity_y") == pytest.approx(-2.5 - 5, abs=0.03)
+
+
+def test_a_sleeping_body_wakes_when_its_mass_changes(simulate):
+    sim = simulate(SLEEPY + ball("B", (0, 0.1, 0)))
+    sim.run(0.2)
+    assert sim.read("/B.outputs:asleep")
+    sim.write("/B.inputs:mass", 5)
+    sim.run(0.2)
+    assert sim.read("/B.outputs:asleep") and sim.read("/B.outputs:contact_force") == pytest.approx(50, rel=1e-3)
+
+
+def test_nothing_falls_asleep_as_it_falls_towards_an_asteroid(simulate):
+    sim = simulate(SLEEPY.replace("= 10", "= 0.01") + ball("B", (0, 1, 0)))
+    sim.run(1)
+    assert sim.read("/B.outputs:velocity_y") == pytest.approx(-0.01)

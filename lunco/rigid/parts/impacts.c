@@ -4,6 +4,7 @@
  * - none into the other side, or Newton's rebound after an impact;
  * - less the friction coefficient times the slip, by de Saxcé's correction, which turns the solver's convex model into
  *   Coulomb's law. The slip is that of the result, so the substep is taken again until the guess is good.
+ * Newton's law with friction can make energy, so an island whose impact would is taken again with less restitution.
  * What overlaps deeply is parted by a second solve that moves positions alone, so that parting it adds no speed. */
 #include "step.h"
 
@@ -13,15 +14,21 @@ static const double RECOVERY = 0.25; /* of that overlap, in a substep */
 static const double PARTING = 0.8, FASTEST_PARTING = 3; /* of a deep one; m/s or rad/s */
 static const double STILL = 1e-3;    /* m/s of slip under which friction is static */
 static const double GOOD_GUESS = 2e-5, LEAST_FRICTION = 1e-9;
-enum { MOST_GUESSES = 12, MANY_CONTACTS = 40, GUESSES_FOR_MANY = 2 };
+static const double GAIN = 1e-4;      /* of the energy that a rebound gives back, which counts as none */
+static const double GIVING = 2e-3, CREEPING = 5e-4, SUNK = 1e-3; /* m/s at which a contact has given way; and once it is m deep */
+enum { MOST_GUESSES = 12, MANY_CONTACTS = 40, GUESSES_FOR_MANY = 2, MOST_CUTS = 5, LONGEST_GIVING = 24 };
 
 typedef struct { double still, sliding, restitution, bound; } Surface;
+typedef struct { double share, work, returned; } Island; /* of its restitution; J that its contacts add, and its rebounds */
 
 typedef struct {
     const Surface *surfaces; /* by geom */
     double slowest_bounce;
-    double *guess, *kept, *rates; /* each a number for each degree of freedom */
-    int64_t *deep; /* whether anything overlaps deeply */
+    double *guess, *last, *rates; /* each a number for each degree of freedom */
+    Island *islands;              /* room for one for each tree, and one more */
+    const uint8_t *kinematic;     /* by degree of freedom */
+    int64_t *giving;              /* substeps in a row in which a contact has given way */
+    int64_t deep, guesses;        /* scratch: whether anything overlaps deeply; slips tried with these restitutions */
 } Impacts;
 
 static double row_times(const Step *step, int row, const double *vector) {
@@ -67,6 +74,23 @@ static double least_speed(const Step *step, int row) {
 
 static void aim_row(const Step *step, int row, double speed) { step->d->efc_aref[row] = (speed - step->d->efc_vel[row]) / step->h; }
 
+static Island *island_of(const Impacts *self, const mjData *d, int row) { return self->islands + (d->nisland ? d->efc_island[row] : 0); }
+
+/* The speed at which a contact's sides leave an impact, or 0. */
+static double rebound(const Impacts *self, const Step *step, const mjContact *contact) {
+    const int row = contact->efc_address;
+    const double closing = -step->d->efc_vel[row];
+    if (closing <= fmax(-least_speed(step, row), self->slowest_bounce)) return 0;
+    return island_of(self, step->d, row)->share * meeting(self, contact).restitution * closing;
+}
+
+/* The impact is at the substep's start, so what drew the sides together slows them through the rest of it. The last
+ * substep tells how much, unless that had an impact too. */
+static double pull(const Impacts *self, const Step *step, int row) {
+    const double most = fmin(row_times(step, row, step->d->qacc_smooth), -norm(step->m->opt.gravity));
+    return clamp(row_times(step, row, self->last), most, 0);
+}
+
 static void aim_contact(const Impacts *self, const Step *step, mjContact *contact) {
     const int row = contact->efc_address;
     const double *now = step->d->efc_vel + row;
@@ -74,8 +98,8 @@ static void aim_contact(const Impacts *self, const Step *step, mjContact *contac
     const double friction = fmax(hypot(now[1], now[2]) < STILL ? surface.still : surface.sliding, LEAST_FRICTION);
     contact->mu *= friction / contact->friction[0];
     contact->friction[0] = contact->friction[1] = friction;
-    double speed = least_speed(step, row);
-    if (surface.restitution && now[0] < fmin(speed, 0) && now[0] < -self->slowest_bounce) speed = -surface.restitution * now[0];
+    const double away = rebound(self, step, contact);
+    const double speed = away ? fmax(away + step->h * pull(self, step, row), 0) : least_speed(step, row);
     firm_up(step->d, row, 3);
     aim_row(step, row, speed - friction * slip(step, contact, self->guess));
     aim_row(step, row + 1, 0), aim_row(step, row + 2, 0);
@@ -83,17 +107,21 @@ static void aim_contact(const Impacts *self, const Step *step, mjContact *contac
 
 static int is_limit(const mjData *d, int row) { return d->efc_type[row] == mjCNSTR_LIMIT_JOINT || d->efc_type[row] == mjCNSTR_LIMIT_TENDON; }
 
-/* How much faster than otherwise a row must open to be rid of a deep overlap. */
-static double haste(const Step *step, int row) {
+/* How much faster than otherwise a row must open to be rid of a deep overlap. What rebounds leaves by itself. */
+static double haste(const Impacts *self, const Step *step, int row) {
     const mjData *d = step->d;
     const mjContact *contact = d->efc_type[row] == mjCNSTR_CONTACT_ELLIPTIC ? &d->contact[d->efc_id[row]] : NULL;
     if (!(contact ? contact->efc_address == row && is_rigid(contact) : is_limit(d, row)) || overlap_of(d, row) < 10 * SHALLOW) return 0;
-    return fmin(PARTING * (overlap_of(d, row) - SHALLOW) / step->h, FASTEST_PARTING);
+    return contact && rebound(self, step, contact) ? 0 : fmin(PARTING * (overlap_of(d, row) - SHALLOW) / step->h, FASTEST_PARTING);
 }
 
 HOOK(prepare, Impacts) {
-    *self->deep = 0;
-    if (!step->attempt) copy(self->guess, step->d->qacc_warmstart, step->m->nv);
+    const mjModel *m = step->m;
+    self->deep = 0;
+    if (step->attempt) return 0;
+    copy(self->guess, step->d->qacc_warmstart, m->nv), copy(self->last, self->guess, m->nv);
+    for (int n = 0; n <= m->ntree; n++) self->islands[n].share = 1;
+    self->guesses = 0;
     return 0;
 }
 
@@ -103,9 +131,27 @@ HOOK(aim, Impacts) {
         if (is_rigid(&d->contact[n])) aim_contact(self, step, &d->contact[n]);
     for (int row = 0; row < d->nefc; row++) {
         if (is_limit(d, row)) firm_up(d, row, 1), aim_row(step, row, least_speed(step, row));
-        *self->deep |= haste(step, row) > 0;
+        self->deep |= haste(self, step, row) > 0;
     }
     return 0;
+}
+
+/* An impulse's work is itself times the mean of the speeds before and after. Says whether any island's was cut. */
+static int cut_gains(const Impacts *self, const Step *step) {
+    const mjData *d = step->d;
+    Island *const end = self->islands + (d->nisland ? d->nisland : 1);
+    for (Island *island = self->islands; island < end; island++) island->work = island->returned = 0;
+    int bounces = 0, cut = 0;
+    for (const mjContact *contact = d->contact; contact < d->contact + d->ncon; contact++) {
+        const double away = is_rigid(contact) ? rebound(self, step, contact) : 0;
+        if (away) bounces = 1, island_of(self, d, contact->efc_address)->returned += step->h * d->efc_force[contact->efc_address] * away / 2;
+    }
+    for (int row = 0; bounces && row < d->nefc; row++)
+        if (is_limit(d, row) || d->efc_type[row] == mjCNSTR_CONTACT_ELLIPTIC)
+            island_of(self, d, row)->work += step->h * d->efc_force[row] * (d->efc_vel[row] + step->h * row_times(step, row, d->qacc) / 2);
+    for (Island *island = self->islands; island < end; island++)
+        if (island->returned > 0 && island->work > GAIN * island->returned) cut = 1, island->share *= fmax(1 - island->work / island->returned, 0.5);
+    return cut;
 }
 
 HOOK(review, Impacts) {
@@ -118,7 +164,19 @@ HOOK(review, Impacts) {
         if (d->efc_force[contact->efc_address] > 0 || error < 0) worst = fmax(worst, fabs(error));
     }
     copy(self->guess, d->qacc, step->m->nv);
-    step->again |= worst > GOOD_GUESS && step->attempt + 1 < (d->ncon > MANY_CONTACTS ? GUESSES_FOR_MANY : MOST_GUESSES);
+    const int most = d->ncon > MANY_CONTACTS ? GUESSES_FOR_MANY : MOST_GUESSES;
+    step->again |= worst > GOOD_GUESS && ++self->guesses < most;
+    if (!step->again && step->attempt < MOST_CUTS * most && cut_gains(self, step)) step->again = 1, self->guesses = 0;
+    return 0;
+}
+
+/* One more than the number of a contact whose load is too much for SOFTNESS, or 0. */
+static int64_t giving_way(const mjData *d, double h) {
+    for (int n = 0; n < d->ncon; n++) {
+        const int row = d->contact[n].efc_address;
+        if (!is_rigid(&d->contact[n]) || d->efc_R[row] > LET_GO / 2) continue;
+        if (d->efc_R[row] * d->efc_force[row] * h > (overlap_of(d, row) > SUNK ? CREEPING : GIVING)) return 1 + n;
+    }
     return 0;
 }
 
@@ -126,12 +184,14 @@ HOOK(review, Impacts) {
 HOOK(finish, Impacts) {
     const mjModel *m = step->m;
     mjData *d = step->d;
-    if (!*self->deep) return 0;
-    for (int row = 0; row < d->nefc; row++) d->efc_aref[row] += haste(step, row) / step->h;
-    copy(self->kept, d->qacc, m->nv);
+    const int64_t crushed = giving_way(d, step->h);
+    if ((*self->giving = crushed ? *self->giving + 1 : 0) > LONGEST_GIVING) return crushed;
+    if (!self->deep) return 0;
+    for (int row = 0; row < d->nefc; row++) d->efc_aref[row] += haste(self, step, row) / step->h;
+    copy(self->last, d->qacc, m->nv);
     MJ(mj_fwdConstraint)(m, d);
-    for (int i = 0; i < m->nv; i++) self->rates[i] = (d->qacc[i] - self->kept[i]) * step->h;
+    for (int i = 0; i < m->nv; i++) self->rates[i] = self->kinematic[i] ? 0 : (d->qacc[i] - self->last[i]) * step->h;
     MJ(mj_integratePos)(m, d->qpos, self->rates, step->h);
-    copy(d->qacc, self->kept, m->nv), copy(d->qacc_warmstart, self->kept, m->nv);
+    copy(d->qacc, self->last, m->nv), copy(d->qacc_warmstart, self->last, m->nv);
     return 0;
 }

@@ -9,6 +9,7 @@ import numpy as np
 
 from lunco.graph import PortRegistry
 from lunco.native import Struct, indices
+from lunco.rigid.linkage import FREE
 from lunco.rigid.materials import Material
 from lunco.rigid.part import Part
 from lunco.rigid.scene import Scene
@@ -39,4 +40,19 @@ class Impacts(Part):
         ]
         # A slower impact does not bounce: gravity alone would keep a resting body at it.
         slowest = max(1e-3, 4 * float(np.linalg.norm(self._scene.gravity)) * model.opt.timestep)
-        return Struct(np.array(surfaces, float), slowest, *np.zeros((3, model.nv)), indices([0]))
+        kinematic = np.zeros(model.nv, np.uint8)
+        for path in (body.path for body in self._scene.bodies if body.kinematic):
+            kinematic[model.joint(path + FREE).dofadr[0] :][:6] = 1
+        self.state = [giving := indices([0])]
+        scratch = *np.zeros((3, model.nv)), np.zeros((model.ntree + 1, 3))
+        return Struct(np.array(surfaces, float), slowest, *scratch, kinematic, giving, 0, 0)
+
+    def row_names(self) -> dict[int, tuple[()]]:
+        return {0: ()}
+
+    def explain(self, status: int, model: Any, data: Any) -> str:
+        first, second = (model.geom(geom).name.partition(" ")[0] for geom in data.contact[status - 1].geom)
+        return (
+            f"the contact of {first} and {second} gives way: a body is crushed by a kinematic one, "
+            "or bears over 100,000 times its own mass"
+        )

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from lunco.graph import PortLayout, PortRegistry, Role
+from lunco.graph import Frame, PortLayout, PortRegistry, Role
 from lunco.native import Struct
 from lunco.rigid.linkage import FREE
 from lunco.rigid.part import Part, table, vector_port
@@ -53,6 +53,13 @@ class Kinematic(Part):
         )
         records = table(rows, slot=int, joint=int, first=int, n_poses=int, scratch=(float, 20))
         return Struct(len(records), records, np.vstack([body.animation for body in bodies]))
+
+    def is_led(self, path: str, frame: Frame, *, turning: bool) -> bool:
+        """Whether an input or an animation says where it is, or which way it faces, at the end of the next tick."""
+        position, quat, velocity, angvel = np.split(frame.flags[self.slot(path) :][:13], (3, 7, 10))
+        pose, rate = (quat, angvel) if turning else (position, velocity)
+        animated = any(len(link.body.animation) for link in self._links if link.body.path == path)
+        return bool(pose.any() or (animated and not rate.any()))
 
     def explain(self, status: int, model: Any, data: Any) -> str:
         return f"{self._links[status - 1].body.path} was given a quaternion of length 0"

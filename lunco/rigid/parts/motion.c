@@ -63,7 +63,11 @@ static int take_mass(mjModel *m, int64_t body, const double *p, const double *wa
 HOOK(take_inputs, Motion) {
     EACH(const Body, body, bodies) {
         Ports *own = ports_of(step, body);
-        if (body->has_inputs && !take_mass(step->m, body->id, body->products, own->new_mass, own->mass)) return 1 + (body - self->bodies);
+        if (!body->has_inputs) continue;
+        const int tree = step->m->body_treeid[body->id];
+        if (tree >= 0 && step->d->tree_asleep[tree] >= 0 && memcmp(own->new_mass, own->mass, sizeof own->mass))
+            step->d->qvel[step->m->tree_dofadr[tree]] = -0.0; /* MuJoCo wakes what has any bit of velocity set */
+        if (!take_mass(step->m, body->id, body->products, own->new_mass, own->mass)) return 1 + (body - self->bodies);
     }
     return 0;
 }

@@ -65,6 +65,17 @@ HOOK(finish, Sleep) {
     return 0;
 }
 
+/* However weak gravity is, what falls freely is not at rest. */
+HOOK(load, Sleep) {
+    mjData *d = step->d;
+    if (!norm(step->m->opt.gravity)) return 0;
+    EACH(const Body, body, bodies) {
+        const int held = d->nisland && d->dof_island[step->m->tree_dofadr[body->tree]] >= 0;
+        if (!held && d->tree_asleep[body->tree] < 0) d->tree_asleep[body->tree] = -1 - mjMINAWAKE;
+    }
+    return 0;
+}
+
 HOOK(publish, Sleep) {
     EACH(const Body, body, bodies) step->slots[body->slot] = step->d->tree_asleep[body->tree] >= 0;
     return 0;
