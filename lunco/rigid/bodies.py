@@ -63,5 +63,6 @@ def read_body(stage: Stage, prim: Usd.Prim, colliders: Sequence[Collider]) -> Bo
     velocity = world_vector("physics:velocity", stage.metres)
     spin = world_vector("physics:angularVelocity", math.radians(1) * float(np.sign(scale[0])))
     animation = read_animation(stage, prim) if kinematic else np.zeros((0, 7))
-    damping = tuple(stage.number(prim, f"physxRigidBody:{kind}Damping", 0, least=0) for kind in ("linear", "angular"))
+    rates = (stage.number(prim, f"physxRigidBody:{kind}Damping", 0, least=0) for kind in ("linear", "angular"))
+    damping = (0.0, 0.0) if kinematic else tuple(rates)  # unread, it is reported
     return Body(str(prim.GetPath()), pose, kinematic, mass, centre, inertia, velocity, spin, animation, damping)

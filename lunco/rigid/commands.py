@@ -56,11 +56,15 @@ def _is_tied(model: Any, data: Any, body: int) -> bool:
     return False
 
 
-def impulse(model: Any, data: Any, path: str, linear: Array, angular: Array, point: Array | None) -> None:
-    """In the world. With no point, at the centre of mass. It passes through joints to the rest of the tree."""
+def impulse(model: Any, data: Any, path: str, linear: Array, angular: Array, point: Array | None) -> Array:
+    """The change of `qvel`. All is in the world. With no point, at the centre of mass."""
     body, momentum, change = model.body(path).id, np.zeros((1, model.nv)), np.zeros((1, model.nv))
     with posed(model, data) as scratch:
         at = scratch.xipos[body] if point is None else point
         mujoco.mj_applyFT(model, scratch, linear, angular, at, body, momentum[0])
         mujoco.mj_solveM(model, scratch, change, momentum)
-    data.qvel += change[0]
+    return np.asarray(change[0])
+
+
+def add_velocity(model: Any, data: Any, change: Array) -> None:
+    data.qvel += change

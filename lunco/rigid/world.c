@@ -149,5 +149,10 @@ static int64_t guarded(int64_t (*work)(const World *, Step *), const World *self
 
 LUNCO_EXPORT int64_t advance(const World *self, Frame *frame) { return guarded(tick, self, frame); }
 
+static int64_t weigh(const World *self, Step *step) { return self->parts->hooks[TAKE_INPUTS](self->parts->context, step); }
+
+/* The first part is the bodies', which takes their masses. One that is not valid is left for the next tick to report. */
+LUNCO_EXPORT int64_t take_masses(const World *self, Frame *frame) { return guarded(weigh, self, frame); }
+
 /* The outputs for a state that was set, not stepped to. */
 LUNCO_EXPORT int64_t publish_state(const World *self, Frame *frame) { return guarded(show, self, frame); }

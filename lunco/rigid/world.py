@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import functools
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -156,6 +157,18 @@ class World(Participant):
         if not frame.tick:
             self._first_changes += (change,)
         self.publish(frame)
+
+    @contextmanager
+    def next_masses(self, frame: Frame) -> Iterator[None]:
+        """Meanwhile the model has the mass properties that the next tick will take from the inputs."""
+        motion, data = self.part(Motion), self.built.data
+        masses, slots, velocities = motion.save(), frame.slots.copy(), data.qvel.copy()
+        try:
+            self._call("take_masses", frame)
+            yield
+        finally:
+            motion.restore(masses)
+            frame.slots[:], data.qvel = slots, velocities
 
     def publish(self, frame: Frame) -> None:
         """Write the outputs for a state that was set, not stepped to."""

@@ -15,6 +15,7 @@ from lunco.simulation.twin import Twin
 from lunco.text import suggest
 
 if TYPE_CHECKING:
+    from lunco.rigid.bodies import Body
     from lunco.rigid.queries import RayHit
     from lunco.rigid.world import World
 
@@ -69,14 +70,15 @@ class Physics:
         built, roots = self._world.built, ["/" if other is None else self._prim(other)]
         return [path for path in touching(built.model, built.data, self._prim(prim)) if is_below(path, roots)]
 
-    def _change(self, path: str, command: Callable[..., None], *arguments: Any, dynamic: bool) -> None:
+    def _body(self, path: str) -> Body:
         bodies = {body.path: body for body in self._world.scene.bodies}
         if (body := bodies.get(str(path))) is None:
             raise refusal(f"there is no body {path}", suggest(str(path), bodies))
-        if dynamic and body.kinematic:
-            raise refusal("is kinematic, so no impulse moves it", "Write its velocity.", Place(subject=body.path))
+        return body
+
+    def _change(self, command: Callable[..., None], *arguments: Any) -> None:
         self._engine.change(
-            lambda frame: self._world.change(frame, lambda model, data: command(model, data, body.path, *arguments))
+            lambda frame: self._world.change(frame, lambda model, data: command(model, data, *arguments))
         )
 
     def teleport(self, body: str, *given: Vector | None) -> None:
@@ -84,9 +86,9 @@ class Physics:
 
         widths = {"position": 3, "quat": 4, "velocity": 3, "angvel": 3}
         values = {name: _optional(name, each, widths[name]) for name, each in zip(widths, given, strict=True)}
-        if any(each.kinematic and each.path == str(body) for each in self._world.scene.bodies):
+        if self._body(body).kinematic:
             self._refuse_undone(str(body), [name for name, value in values.items() if value is not None])
-        self._change(body, teleport, *values.values(), dynamic=False)
+        self._change(teleport, str(body), *values.values())
 
     def _refuse_undone(self, path: str, names: Iterable[str]) -> None:
         """What the next tick would take back from a kinematic body."""
@@ -99,7 +101,11 @@ class Physics:
                 raise refusal(message, f"Write {path}.inputs:{name}.", Place(subject=path))
 
     def impulse(self, body: str, linear: Vector, at: Vector | None, angular: Vector) -> None:
-        from lunco.rigid.commands import impulse
+        from lunco.rigid.commands import add_velocity, impulse
 
         values = _vector("impulse", linear), _vector("angular", angular), _optional("at", at)
-        self._change(body, impulse, *values, dynamic=True)
+        if self._body(body).kinematic:
+            raise refusal("is kinematic, so no impulse moves it", "Write its velocity.", Place(subject=str(body)))
+        with self._world.next_masses(self._engine.frame):
+            change = impulse(self._world.built.model, self._world.built.data, str(body), *values)
+        self._change(add_velocity, change)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import lunco
-from tests.helpers import GROUND, at, body, gravity, prim, program, trace, wire
+from tests.helpers import GROUND, at, body, gravity, prim, program, trace, warnings_of, wire
 
 BOX = body("Cube", "B", "double size = 1", "float physics:mass = 6", at((0, 0.5, 0)))
 PENDULUM = body("Sphere", "P", "double radius = 0.001", "float physics:mass = 2", at((5, 2, 0))) + prim(
@@ -97,3 +97,28 @@ def test_a_teleport_that_the_next_tick_would_undo_is_refused(simulate):
 
 def test_a_body_too_small_for_the_solver_is_refused(refused):
     assert "/B" in (said := refused(gravity(10) + body("Cube", "B", "double size = 1e-4"))) and "too small" in said
+
+
+@pytest.mark.parametrize("ticks", [0, 2])
+@pytest.mark.parametrize("wired", [False, True])
+def test_an_impulse_meets_the_mass_that_was_given(simulate, ticks, wired):
+    box = BOX.replace("{", "{\n" + wire("mass", "/G.outputs:y") * wired)
+    sim = simulate(gravity(0) + box + program("G", "Gain.mo"))
+    sim.step(ticks)
+    sim.write("/G.inputs:u" if wired else "/B.inputs:mass", 2 if wired else 4)
+    sim.write("/B.inputs:inertia_yy", 0.5)
+    sim.impulse("/B", (4, 0, 0), angular=(0, 1, 0))
+    sim.write("/B.inputs:force_x", 0)
+    sim.step()
+    assert [sim.read(f"/B.outputs:{name}") for name in ("velocity_x", "angvel_y", "mass")] == pytest.approx([1, 2, 4])
+
+
+@pytest.mark.parametrize(
+    ("line", "name"),
+    [
+        ("bool physics:kinematicEnabled = true\nfloat physxRigidBody:linearDamping = 3", "linearDamping"),
+        ("bool physics:startsAsleep = true\nvector3f physics:velocity = (1, 0, 0)", "startsAsleep"),
+    ],
+)
+def test_a_setting_that_another_overrules_is_reported(simulate, line, name):
+    assert name in warnings_of(simulate(gravity(10) + body("Cube", "B", line)))
