@@ -15,35 +15,27 @@ from lunco.rigid.polyhedra import ring
 from lunco.rigid.poses import Array, inverse
 from lunco.rigid.scene import Scene
 from lunco.rigid.shapes import Collider, Form
-from lunco.stage import Stage, applied_schemas
+from lunco.solvers.amounts import amount
+from lunco.stage import Stage
 
 _FRESH_WATER = 1000.0  # kg/m³
-_SIDES = 32
-
-
-def positive(stage: Stage, prim: Usd.Prim, name: str, default: float, unit: float) -> float:
-    """In SI, as the default is. `unit` is the stage's unit for it."""
-    value = stage.number(prim, name, default / unit)
-    if not 0 < value < math.inf:
-        raise stage.refusal(prim.GetAttribute(name), f"is {value:g}", "Author a finite number above 0.")
-    return value * unit
+_SIDES, _LARGEST = 32, 1e12
 
 
 def read_density(stage: Stage, prim: Usd.Prim, name: str) -> float:
-    return positive(stage, prim, name, _FRESH_WATER, stage.kilograms / stage.metres**3)
+    return amount(stage, prim, name, _FRESH_WATER, stage.kilograms / stage.metres**3)
 
 
 def read_size(stage: Stage, prim: Usd.Prim, name: str, count: int) -> Array:
     """Lengths that must be authored, in the stage's units."""
     size = np.array(stage.vector(prim, name, count) or [0])
-    if not (np.isfinite(size).all() and size.min() > 0):
-        raise stage.refusal(prim, "has no size", f"Author `double{count} {name}`, with lengths above 0.")
+    if not (0 < size.min() <= size.max() < _LARGEST):
+        raise stage.refusal(
+            prim,
+            "has no size that can be used",
+            f"Author `double{count} {name}`, with lengths above 0 and below {_LARGEST:g}.",
+        )
     return size
-
-
-def report_other_gravity(stage: Stage, prim: Usd.Prim) -> None:
-    if other := next((each for each in stage.prims if "LunCoGravityAPI" in applied_schemas(each)), None):
-        stage.warn(prim, f"feels the PhysicsScene's gravity, and not that of {other.GetPath()}", "Keep them apart.")
 
 
 def supply(stage: Stage, prim: Usd.Prim, values: Mapping[str, tuple[Sdf.ValueTypeName, Any]]) -> None:

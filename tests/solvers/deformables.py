@@ -5,7 +5,8 @@ import itertools
 import numpy as np
 from pxr import Sdf, Usd, UsdGeom, UsdPhysics
 
-G = 9.81
+from tests.solvers.prims import G
+
 TYPES = Sdf.ValueTypeNames
 
 
@@ -16,6 +17,11 @@ class Scene:
         UsdGeom.SetStageMetersPerUnit(self.usd, metres)
         UsdGeom.SetStageUpAxis(self.usd, "Z" if z_up else "Y")
         UsdPhysics.Scene.Define(self.usd, "/Physics").CreateGravityMagnitudeAttr(gravity / metres)
+
+    def text(self):
+        """Its prims, to go beside others."""
+        layer = self.usd.GetRootLayer().ExportToString()
+        return layer[layer.index("def ") :]
 
     def place(self, points):
         return np.array(points, float) @ self.turn.T / self.metres

@@ -6,18 +6,7 @@ import numpy as np
 import pytest
 
 from tests.helpers import GROUND, ROOT, at, body, gravity, prim, trace, warnings_of
-from tests.solvers.terrain import ridge
-
-G, HALF, RADIUS, MASS = 9.81, 0.9, 0.3, 70
-SOLID = ["PhysicsCollisionAPI"]
-
-
-def hero(*lines, feet=(0, 0, 0), axis="Y", unit=1, **inputs):
-    centre = np.add(feet, (0, HALF, 0) if axis == "Y" else (0, 0, HALF)) / unit
-    shape = f'token axis = "{axis}"', f"double radius = {RADIUS / unit}", f"double height = {1.2 / unit}"
-    given = (f"double inputs:{name} = {value}" for name, value in inputs.items())
-    mass = f"float physics:mass = {MASS}"
-    return body("Capsule", "Hero", at(centre), *shape, mass, *given, *lines, apis=["LunCoCharacterAPI"])
+from tests.solvers.prims import HALF, HERO_MASS, HERO_RADIUS, SOLID, G, hero, ridge
 
 
 def block(name, start, height, length=20):
@@ -65,7 +54,7 @@ def test_it_slides_along_a_wall_and_stops_in_a_corner(world):
     sim.run(2)
     assert out(sim, "velocity") == pytest.approx((0, 0, 1), abs=1e-6)
     sim.run(3)
-    assert out(sim, "position") == pytest.approx((1 - RADIUS, HALF, 4 - RADIUS), abs=1e-3)
+    assert out(sim, "position") == pytest.approx((1 - HERO_RADIUS, HALF, 4 - HERO_RADIUS), abs=1e-3)
 
 
 @pytest.mark.parametrize("g", [1.62, G])
@@ -177,7 +166,7 @@ def test_it_pushes_light_props_only(world, mass):
     crate = body("Cube", "Crate", at((1.5, 0.4, 0), scale=(0.6, 0.4, 0.6)), f"float physics:mass = {mass}")
     sim = world(hero(walk_x=1), crate)
     sim.run(3)
-    assert sim.read("/Crate.outputs:velocity_x") == pytest.approx(float(mass < MASS), abs=5e-3)
+    assert sim.read("/Crate.outputs:velocity_x") == pytest.approx(float(mass < HERO_MASS), abs=5e-3)
     assert sim.read("/Crate.outputs:position_x") - out(sim, "position_x") == pytest.approx(0.9, abs=2e-3)
 
 

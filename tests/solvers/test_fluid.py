@@ -7,25 +7,7 @@ import pytest
 
 import lunco
 from tests.helpers import GROUND, ROOT, at, body, gravity, prim, trace, warnings_of
-
-G = 9.81
-SOLID = ["PhysicsCollisionAPI"]
-
-
-def fluid(size, position=None, *lines, name="F", **values):
-    settings = (f"double lunco:fluid:{key} = {value}" for key, value in values.items())
-    where = at(position or (0, size[1] / 2, 0))
-    return prim("Points", name, f"double3 lunco:fluid:size = {size}", where, *settings, *lines, apis=["LunCoFluidAPI"])
-
-
-def walls(x, z):
-    """Around an inside of these sides, with its floor at y = 0."""
-    boxes = [((0, -0.1, 0), (x + 0.4, 0.2, z + 0.4))]
-    for side in (-1, 1):
-        boxes += [((side * (x / 2 + 0.1), 0.5, 0), (0.2, 1, z + 0.4)), ((0, 0.5, side * (z / 2 + 0.1)), (x, 1, 0.2))]
-    return "".join(
-        prim("Cube", f"W{n}", "double size = 1", at(p, scale=s), apis=SOLID) for n, (p, s) in enumerate(boxes)
-    )
+from tests.solvers.prims import SOLID, G, fluid, walls
 
 
 def basin(x, z):

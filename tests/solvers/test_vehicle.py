@@ -7,48 +7,10 @@ import pytest
 
 import lunco
 from tests.helpers import GROUND, ROOT, at, body, gravity, prim, program, trace, usda, warnings_of, wire
-from tests.solvers.terrain import ridge
+from tests.solvers.prims import BASE, INERTIA, MASS, RADIUS, SAG, SOLID, STIFFNESS, TRACK, WHEELS, G, car, given, ridge
 from tests.test_docs import blocks
 
-G, MASS, RADIUS, INERTIA, STIFFNESS, BASE, TRACK = 9.81, 200, 0.25, 0.5, 10000, 2.0, 1.2
-SAG = MASS * G / (4 * STIFFNESS)
 ROLLING_MASS = MASS + 4 * INERTIA / RADIUS**2
-WHEELS = {"FL": (-1, -1), "FR": (1, -1), "RL": (-1, 1), "RR": (1, 1)}
-SLAB = "PhysicsCollisionAPI"
-
-
-def car(*lines, height=RADIUS - SAG, unit=1, z_up=False, **settings):
-    """Four driven wheels, the front ones steered. Its centre of mass is at the ground, so no load shifts."""
-
-    def point(x, y, z):
-        return tuple(value / unit for value in ((x, -z, y) if z_up else (x, y, z)))
-
-    values = {
-        "wheel_radius": RADIUS / unit,
-        "wheel_inertia": INERTIA / unit**2,
-        "wheel_stiffness": STIFFNESS,
-        "wheel_damping": 1000,
-        "wheel_brakeTorque": 1000 / unit**2,
-        "wheel_driven": 1,
-    } | settings
-    shared = [f"double lunco:{key.replace('_', ':')} = {value}" for key, value in values.items() if value is not None]
-    wheels = [
-        prim(
-            "Xform",
-            name,
-            at(point(x * TRACK / 2, 0, z * BASE / 2)),
-            f"bool lunco:wheel:steered = {int(z < 0)}",
-            *shared,
-            apis=["LunCoWheelAPI"],
-        )
-        for name, (x, z) in WHEELS.items()
-    ]
-    mass = (
-        f"float physics:mass = {MASS}",
-        f"float3 physics:diagonalInertia = {(80 / unit**2,) * 3}",
-        f"point3f physics:centerOfMass = {point(0, SAG - RADIUS, 0)}",
-    )
-    return body("Xform", "Car", at(point(0, height, 0)), *mass, *lines, *wheels, apis=["LunCoVehicleAPI"])
 
 
 def flat(*lines, **settings):
@@ -63,10 +25,6 @@ def hill(degrees, *lines, **settings):
 
 def moving(speed):
     return f"vector3f physics:velocity = (0, 0, {-speed})"
-
-
-def given(**inputs):
-    return "\n".join(f"double inputs:{name} = {value}" for name, value in inputs.items())
 
 
 def out(sim, name):
@@ -125,7 +83,11 @@ def test_braking_distance(simulate, brake, deceleration):
 def test_a_ground_material_limits_the_grip(simulate):
     ice = prim("Material", "Ice", "float physics:dynamicFriction = 0.1", apis=["PhysicsMaterialAPI"])
     rink = prim(
-        "Plane", "Rink", 'token axis = "Y"', "rel material:binding:physics = </Ice>", apis=[SLAB, "MaterialBindingAPI"]
+        "Plane",
+        "Rink",
+        'token axis = "Y"',
+        "rel material:binding:physics = </Ice>",
+        apis=[*SOLID, "MaterialBindingAPI"],
     )
     sim = simulate(gravity(G) + ice + rink + car(given(brake=1), moving(5)))
     sim.run(1)
@@ -236,7 +198,7 @@ def test_a_spawned_vehicle_leaves_the_others_as_they_were(simulate, stage):
 def test_centimetres_and_z_up_move_the_same(simulate):
     inputs = given(steer=0.6, motor_torque=120, brake=0.01)
     metres = simulate(flat(inputs, height=0.3))
-    twin = gravity(G * 100) + prim("Plane", "Ground", apis=[SLAB]) + car(inputs, height=0.3, unit=0.01, z_up=True)
+    twin = gravity(G * 100) + prim("Plane", "Ground", apis=SOLID) + car(inputs, height=0.3, unit=0.01, z_up=True)
     centimetres = simulate(twin, metadata={"metersPerUnit": 0.01, "upAxis": '"Z"'})
     metres.run(3), centimetres.run(3)
     x, y, z = out(metres, "position")
@@ -255,7 +217,7 @@ def test_a_snapshot_gives_the_same_bits(simulate):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        (flat(wheel_radius=None), "is a wheel with no lunco:wheel:radius"),
+        (flat(wheel_radius=None), "has no lunco:wheel:radius"),
         (flat(wheel_inertia=0), "Author a finite number, above 0"),
         (flat(tyre_peakSlip=1), "Author less than 1"),
         (flat(tyre_slidingFriction=2), "is above the peak friction"),

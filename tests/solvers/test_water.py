@@ -7,24 +7,8 @@ import numpy as np
 import pytest
 
 import lunco
-from tests.helpers import ROOT, at, body, front_camera, gravity, prim, trace, warnings_of, wire
-
-G = 9.81
-
-
-def sea(*lines, g=G, size=100, **values):
-    kinds = {list: "double[]"}
-    settings = (f"{kinds.get(type(value), 'double')} lunco:water:{name} = {value}" for name, value in values.items())
-    extent = f"double2 lunco:water:size = ({size}, {size})"
-    return gravity(g) + prim("Mesh", "Sea", extent, *settings, *lines, apis=["LunCoWaterAPI"])
-
-
-def floater(kind, density, *lines):
-    return body(kind, "B", f"float physics:density = {density}", *lines, apis=["PhysicsMassAPI"])
-
-
-def raft(height=0.0, roll=0, density=500):
-    return floater("Cube", density, "double size = 1", at((0, height, 0), (0, 0, roll), (1, 0.4, 1)))
+from tests.helpers import ROOT, at, front_camera, gravity, prim, trace, warnings_of, wire
+from tests.solvers.prims import G, floater, raft, sea
 
 
 def probe(position):

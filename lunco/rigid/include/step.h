@@ -90,4 +90,10 @@ static inline void push(const Step *step, int64_t body, const double *point, con
     add_scaled(wrench + 3, wrench + 3, moment, 1);
 }
 
+/* In `finish`: counts a normal force in the contact ports of a collider, which start at this slot. */
+static inline void add_contact(const Step *step, int64_t slot, double force) {
+    double *ports = step->slots + slot;
+    ports[0] = 1, ports[1] += force, ports[2] = fmax(ports[2], ports[1]);
+}
+
 #endif

@@ -21,6 +21,11 @@ COLLIDER = PortLayout(
 )
 
 
+def contact_slots(scene: Scene, ports: PortRegistry) -> dict[str, int]:
+    """By collider, what `add_contact` takes, for a part that presses on them outside MuJoCo's contacts."""
+    return {each.path: port.slot for each in scene.colliders if (port := ports.find(f"{each.path}.outputs:contact"))}
+
+
 class Contacts(Part):
     code = Path(__file__).with_suffix(".c")
 

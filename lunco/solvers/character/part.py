@@ -62,7 +62,7 @@ class Characters(Part):
     def extend(self, draft: Draft) -> None:
         for character in self._characters:
             geom = draft.spec.geom(character.collider)
-            geom.condim, geom.priority = 1, 1  # no friction, whatever it touches
+            geom.condim, geom.priority = 1, 2  # no friction, whatever it touches; a deformable has priority 1
             geom.gap = _REACH * 2 * character.half_height
 
     def bind(self, model: Any, data: Any) -> Struct:

@@ -11,18 +11,19 @@ from lunco.rigid.owners import is_body
 from lunco.rigid.part import Part
 from lunco.rigid.scene import Scene
 from lunco.rigid.trees import Link
+from lunco.solvers.amounts import amount
 from lunco.solvers.character.part import Character, Characters
+from lunco.solvers.unmet import report_unmet
 from lunco.stage import Stage
 
 
 def _character(stage: Stage, scene: Scene, prim: Usd.Prim, link: Link) -> Character:
     def setting(name: str, default: float, unit: float = 1, below: float = math.inf) -> float:
         """The default, the bound and the result are in SI."""
-        value = stage.number(prim, f"lunco:character:{name}", default / unit, least=0)
-        if not value * unit < below:
-            remedy = f"Author less than {below / unit:g}." if below < math.inf else "Author a finite number."
-            raise stage.refusal(prim.GetAttribute(f"lunco:character:{name}"), f"is {value:g}", remedy)
-        return value * unit
+        if (value := amount(stage, prim, f"lunco:character:{name}", default, unit, zero=True)) >= below:
+            remedy = f"Author less than {below / unit:g}."
+            raise stage.refusal(prim.GetAttribute(f"lunco:character:{name}"), f"is {value / unit:g}", remedy)
+        return value
 
     body, m = link.body, stage.metres
     if body.kinematic or link.joint:
@@ -50,6 +51,7 @@ def _character(stage: Stage, scene: Scene, prim: Usd.Prim, link: Link) -> Charac
 
 
 def read_parts(stage: Stage, scene: Scene, prims: Sequence[Usd.Prim]) -> list[Part]:
+    report_unmet(stage, scene, prims)
     links, characters = {link.body.path: link for link in scene.links}, []
     for prim in prims:
         with stage.reading(prim):

@@ -31,7 +31,7 @@ typedef enum { GROUND, STEP, WALL } Kind;
 
 typedef struct {
     Kind kind;
-    int body;
+    int body, soft; /* whether the body is a point of a deformable */
     double mass, gap, height, point[3], velocity[3];
     double normal[3], rise, outward[3], lean; /* the normal is rise × up + lean × outward */
 } Surface;
@@ -58,6 +58,19 @@ static int is_step(const Step *step, const Character *it, const double *up, cons
     return surface->height = highest - drop, 1;
 }
 
+/* The body of one point of the element that a flex touches with. */
+static int node_of(const mjModel *m, const mjContact *contact, int side) {
+    const int flex = contact->flex[side], corners = m->flex_dim[flex] + 1;
+    const int vertex = contact->vert[side] >= 0 ? contact->vert[side] : m->flex_elem[m->flex_elemdataadr[flex] + corners * contact->elem[side]];
+    return m->flex_vertbodyid[m->flex_vertadr[flex] + vertex];
+}
+
+static int is_node(const mjModel *m, int body) {
+    for (int vertex = 0; vertex < m->nflexvert; vertex++)
+        if (m->flex_vertbodyid[vertex] == body) return 1;
+    return 0;
+}
+
 /* Props, which are light enough to push, are left to MuJoCo unless it stands on them. */
 static void look_around(Surroundings *self, const Step *step, const Character *it, const double *up, const Stance *stance) {
     const mjModel *m = step->m;
@@ -67,7 +80,8 @@ static void look_around(Surroundings *self, const Step *step, const Character *i
         const int side = contact->geom[1] == it->geom, other = contact->geom[!side];
         if (contact->geom[side] != it->geom) continue;
         Surface found = {.gap = contact->dist, .mass = INFINITY};
-        found.body = other < 0 ? m->flex_vertbodyid[m->flex_vertadr[contact->flex[!side]]] : m->geom_bodyid[other];
+        found.body = other < 0 ? node_of(m, contact, !side) : m->geom_bodyid[other];
+        found.soft = is_node(m, found.body);
         if (m->body_weldid[found.body] && (other < 0 || !(m->geom_contype[other] & UNYIELDING)))
             found.mass = m->body_subtreemass[m->body_rootid[found.body]];
         add_scaled(found.normal, found.normal, contact->frame, side ? 1 : -1);
@@ -117,7 +131,7 @@ static void stride(double *change, const Surroundings *self, const Step *step, c
     copy(level, velocity, 3), flatten(level, up);
     add_scaled(planned, base, walk, 1), flatten(planned, up), slide(self, planned, climb, h);
     add_scaled(change, planned, level, -1);
-    if (support) MJ(mju_scl3)(change, change, 1 / (1 + 4 * step->m->body_mass[it->body] / support->mass)); /* light ground gives way */
+    if (support && !support->soft) MJ(mju_scl3)(change, change, 1 / (1 + 4 * step->m->body_mass[it->body] / support->mass)); /* light ground gives way */
     shorten(change, h * (support ? it->acceleration : it->air_acceleration));
     EACH(const Surface, wall, surfaces) /* in the air it cannot press itself against a slope, and so hang on it */
         if (!support && wall->kind == WALL && wall->gap < TOUCHING) add_scaled(change, change, wall->outward, fmax(-dot(change, wall->outward), 0));
@@ -125,10 +139,10 @@ static void stride(double *change, const Surroundings *self, const Step *step, c
     add_scaled(change, planned, level, -1);
     if (!support) return;
 
-    /* It keeps no upward speed that the ground does not call for, so a crest or a step does not launch it. */
+    /* It keeps no upward speed that the ground does not call for, so a crest or a step does not launch it. Soft ground may. */
     const double rising = dot(velocity, up), on_ground = support->kind == GROUND;
-    double lift = fmin(0, fmax(dot(support->velocity, up), on_ground ? rise_along(support, up, level, 0) : -INFINITY) - rising);
-    if (on_ground && support->gap < TOUCHING) {
+    double lift = support->soft ? 0 : fmin(0, fmax(dot(support->velocity, up), on_ground ? rise_along(support, up, level, 0) : -INFINITY) - rising);
+    if (on_ground && !support->soft && support->gap < TOUCHING) {
         lift += rise_along(support, up, planned, 0) - rise_along(support, up, level, 0);
         add_scaled(change, change, gravity, -h), add_scaled(change, change, support->normal, h * dot(gravity, support->normal));
     }
@@ -181,7 +195,8 @@ static void walk(const Characters *self, const Step *step, Character *it) {
     }
     add_scaled(change, change, along, 1);
     MJ(mju_scl3)(force, change, step->m->body_mass[it->body] / h), push(step, it->body, NULL, force, NULL);
-    if (support && !isinf(support->mass)) MJ(mju_scl3)(force, force, -1), push(step, support->body, support->point, force, NULL);
+    /* A point of a deformable is too light to stride against. */
+    if (support && !support->soft && !isinf(support->mass)) MJ(mju_scl3)(force, force, -1), push(step, support->body, support->point, force, NULL);
     it->turning = in->turn + (support ? dot(step->d->cvel + 6 * support->body, up) : 0);
     copy(it->quat, step->d->xquat + 4 * it->body, 4);
 }

@@ -11,10 +11,10 @@ from pxr import Usd
 
 from lunco.rigid.part import Part
 from lunco.rigid.scene import Scene
+from lunco.solvers.amounts import amount
 from lunco.solvers.cloth.sheet import Sheet
 from lunco.solvers.deformable.nodes import Nodes
 from lunco.solvers.deformable.read import (
-    amount,
     read_each,
     read_elasticity,
     read_indices,

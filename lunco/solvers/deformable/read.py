@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -14,11 +13,13 @@ from lunco.rigid.owners import owner, pose_of
 from lunco.rigid.part import Part
 from lunco.rigid.poses import Array
 from lunco.rigid.scene import Scene
+from lunco.solvers.amounts import amount
 from lunco.solvers.deformable.nodes import Attachment, Lattice
+from lunco.solvers.unmet import DEFORMABLES, report_unmet
 from lunco.stage import Stage, applied_schemas
 
-_DEFORMABLES = ("LunCoRopeAPI", "LunCoClothAPI", "LunCoSoftBlockAPI")
 _DENSITY = 1000.0  # kg/m³, as in UsdPhysics
+_UNDAMPED = 1e-30  # s; with 0, MuJoCo warns of a limp flex
 MOST_NODES = 5000
 
 
@@ -26,7 +27,7 @@ def read_parts(stage: Stage, scene: Scene, prims: Sequence[Usd.Prim]) -> list[Pa
     """A deformable reads its own attachments, so only the strays are left."""
     for prim in prims:
         with stage.reading(prim):
-            if set(applied_schemas(prim.GetParent())).isdisjoint(_DEFORMABLES):
+            if set(applied_schemas(prim.GetParent())).isdisjoint(DEFORMABLES):
                 raise stage.refusal(prim, "has nothing to attach", "Make it a child of a rope, cloth or soft block.")
     return []
 
@@ -34,6 +35,7 @@ def read_parts(stage: Stage, scene: Scene, prims: Sequence[Usd.Prim]) -> list[Pa
 def read_each(
     stage: Stage, scene: Scene, prims: Sequence[Usd.Prim], read: Callable[[Stage, Scene, Usd.Prim], list[Part]]
 ) -> list[Part]:
+    report_unmet(stage, scene, prims)
     parts = []
     for prim in prims:
         with stage.reading(prim):
@@ -41,15 +43,6 @@ def read_each(
         if str(prim.GetPath()) in stage.refused:
             stage.refused.update(str(child.GetPath()) for child in _attachments(prim))
     return parts
-
-
-def amount(stage: Stage, prim: Usd.Prim, name: str, default: float, unit: float = 1, *, zero: bool = False) -> float:
-    """A finite number in SI, above 0 unless `zero` is allowed. `default` is in SI, and `unit` is the stage's."""
-    found = stage.vector(prim, name, 1)
-    if found and not (0 < found[0] < math.inf or (zero and found[0] == 0)):
-        remedy = f"Author a finite number, {'0 or more' if zero else 'above 0'}."
-        raise stage.refusal(prim.GetAttribute(name), f"is {found[0]:g}", remedy)
-    return found[0] * unit if found else default
 
 
 def read_elasticity(stage: Stage, prim: Usd.Prim, kind: str, modulus: float) -> dict[str, float]:
@@ -61,7 +54,7 @@ def read_elasticity(stage: Stage, prim: Usd.Prim, kind: str, modulus: float) -> 
     return {
         "young": amount(stage, prim, f"lunco:{kind}:youngsModulus", modulus, stage.kilograms / stage.metres),
         "poisson": poisson,
-        "damping": amount(stage, prim, f"lunco:{kind}:damping", 0.01, zero=True),
+        "damping": amount(stage, prim, f"lunco:{kind}:damping", 0.01, zero=True) or _UNDAMPED,
     }
 
 
@@ -69,7 +62,7 @@ def read_points(stage: Stage, prim: Usd.Prim, kind: str) -> Array:
     """In metres in the prim's frame, which must be a `kind` that no other solver has."""
     if prim.GetTypeName() != kind:
         raise stage.refusal(prim, f"is not a {kind}, which this kind of deformable needs", f"Define it as a {kind}.")
-    rivals = [s for s in applied_schemas(prim) if s in (*_DEFORMABLES, "PhysicsRigidBodyAPI", "PhysicsCollisionAPI")]
+    rivals = [s for s in applied_schemas(prim) if s in (*DEFORMABLES, "PhysicsRigidBodyAPI", "PhysicsCollisionAPI")]
     if len(rivals) > 1:
         raise stage.refusal(prim, f"has {' and '.join(rivals)}", "Keep one. A deformable collides by itself.")
     points = np.array(stage.vector(prim, "points") or ())

@@ -90,6 +90,7 @@ static void press_on_wall(Fluid *self, const Step *step, int64_t n, const Touch 
     add_scaled(it->acceleration, it->acceleration, gain, 1);
     add_scaled(arm, self->x + 3 * n, wall->origin, -1), cross(arm, arm, gain);
     add_scaled(wall->force, wall->force, gain, -mass), add_scaled(wall->torque, wall->torque, arm, -mass);
+    wall->pressed += mass * (it->pressure * touch->slope + spring);
     wall->stiffness += mass * ((spring > 0) * pace * pace + (it->pressure > 0) * pow(self->sound * touch->slope, 2));
 }
 
@@ -138,7 +139,10 @@ HOOK(finish, Fluid) {
         add_scaled(self->v + 3 * n, self->v + 3 * n, self->particles[n].acceleration, step->h);
         add_scaled(self->x + 3 * n, self->x + 3 * n, self->v + 3 * n, step->h);
     }
-    EACH(const Wall, wall, walls) add_scaled(self->impulse, self->impulse, wall->force, step->h);
+    EACH(const Wall, wall, walls) {
+        add_scaled(self->impulse, self->impulse, wall->force, step->h);
+        if (wall->pressed > 0) add_contact(step, wall->slot, wall->pressed);
+    }
     return 0;
 }
 

@@ -8,13 +8,14 @@ static const double REACH = 2, SKIN = 0.4; /* in spacings: of the kernel, and fu
 typedef struct { double corners[3][3], normal[3], centre[3], radius; } Face;
 
 typedef struct {
-    int64_t body, shape, n_faces;
+    int64_t body, shape, n_faces, slot;             /* of its contact ports */
     const Face *faces;
     int64_t *near;                                  /* the faces that the fluid may reach */
     double size[3], local_origin[3], local_axes[9]; /* in its body's frame; the axes are rows */
     double origin[3], axes[9];                      /* in the world */
     int64_t n_near;                                 /* a shape with no faces counts as one */
     double force[3], torque[3];                     /* on it, the torque about its origin */
+    double pressed;                                 /* the sum of normal forces */
     double stiffness;                               /* of the particles against it, N/m */
 } Wall;
 

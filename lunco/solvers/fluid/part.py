@@ -12,6 +12,7 @@ import numpy as np
 from lunco.graph import PortLayout, PortRegistry, PortSpec, Role
 from lunco.native import Struct, indices
 from lunco.rigid.part import Part, table, vector_port
+from lunco.rigid.parts.contacts import contact_slots
 from lunco.rigid.poses import Array
 from lunco.rigid.scene import Scene
 from lunco.rigid.shapes import Collider
@@ -70,6 +71,7 @@ class Particles(Part):
 
     def declare(self, ports: PortRegistry) -> None:
         self.give(ports, self.name, FLUID)
+        self._contacts = contact_slots(self._scene, ports)
         self._points = ports.allocate(self._fluid.points.ravel().tolist())
 
     def deformed(self) -> Mapping[str, int]:
@@ -84,9 +86,16 @@ class Particles(Part):
         rows = []
         for wall, (faces, near) in zip(it.walls, self._faces, strict=True):
             pose, shape = pose_in_body(self._scene, wall), (*_EXACT, wall.shape).index(wall.shape)
-            words = (model.body(wall.body or 0).id, shape, len(faces), faces.ctypes.data, near.ctypes.data)
+            words = (
+                model.body(wall.body or 0).id,
+                shape,
+                len(faces),
+                self._contacts[wall.path],
+                faces.ctypes.data,
+                near.ctypes.data,
+            )
             rows.append((words, wall.size, pose[:3, 3], pose[:3, :3].T.ravel(), 0))
-        walls = table(rows, words=(int, 5), size=(float, 3), origin=(float, 3), axes=(float, 9), scratch=(float, 20))
+        walls = table(rows, words=(int, 6), size=(float, 3), origin=(float, 3), axes=(float, 9), scratch=(float, 21))
         self.state = [it.points.copy(), np.tile(it.velocity, (count, 1)), np.zeros(3)]
         buckets = 2 << count.bit_length()
         return Struct(

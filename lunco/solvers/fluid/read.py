@@ -12,8 +12,10 @@ from lunco.rigid.part import Part
 from lunco.rigid.poses import Array
 from lunco.rigid.scene import Scene
 from lunco.rigid.shapes import Collider
+from lunco.solvers.amounts import amount
 from lunco.solvers.fluid.part import Fluid, Particles
-from lunco.solvers.liquids import positive, read_density, read_size, report_other_gravity, supply
+from lunco.solvers.liquids import read_density, read_size, supply
+from lunco.solvers.unmet import report_unmet
 from lunco.stage import Stage
 
 _MOST_PARTICLES = 100_000
@@ -23,12 +25,10 @@ _MOST_COMPRESSION = 0.05
 
 
 def read_parts(stage: Stage, scene: Scene, prims: list[Usd.Prim]) -> list[Part]:
+    report_unmet(stage, scene, prims)
     parts: list[Part] = []
     for path in [prim.GetPath() for prim in prims]:
         with stage.reading(prim := stage.usd.GetPrimAtPath(path)):
-            report_other_gravity(stage, prim)
-            if parts:
-                stage.warn(prim, f"passes through {parts[0].name}: fluids do not meet", "Keep them apart.")
             parts.append(Particles(scene, _fluid(stage, scene, prim)))
     return parts
 
@@ -44,16 +44,16 @@ def _fluid(stage: Stage, scene: Scene, prim: Usd.Prim) -> Fluid:
     if not np.allclose(scale, 1):
         raise stage.refusal(prim, "is a fluid that is scaled", "Set lunco:fluid:size instead.")
     size = read_size(stage, prim, "lunco:fluid:size", 3) * stage.metres
-    spacing = positive(stage, prim, "lunco:fluid:spacing", 0.05, stage.metres)
+    spacing = amount(stage, prim, "lunco:fluid:spacing", 0.05, stage.metres)
     block = _block(stage, prim, size, spacing)
     gravity = float(np.linalg.norm(scene.gravity))
     up = -scene.gravity / gravity if gravity else stage.up
     points = block @ pose[:3, :3].T + pose[:3, 3]
 
     substep = stage.dt / scene.substeps
-    sound = positive(stage, prim, "lunco:fluid:soundSpeed", _COURANT * spacing / substep, stage.metres)
+    sound = amount(stage, prim, "lunco:fluid:soundSpeed", _COURANT * spacing / substep, stage.metres)
     thinnest = 0.1 * spacing * math.sqrt(max(gravity, 1) * spacing)
-    viscosity = positive(stage, prim, "lunco:fluid:viscosity", thinnest, stage.metres**2)
+    viscosity = amount(stage, prim, "lunco:fluid:viscosity", thinnest, stage.metres**2)
     head = gravity * (np.ptp(points @ up) + spacing)
     needed = math.sqrt(head / _MOST_COMPRESSION)
     rate = max(max(sound, needed) / (_COURANT * spacing), viscosity / (_DIFFUSION * spacing**2))
@@ -65,7 +65,10 @@ def _fluid(stage: Stage, scene: Scene, prim: Usd.Prim) -> Fluid:
         raise stage.refusal(prim, f"would be compressed by {head / sound**2:.0%} under its own weight", remedy)
 
     density, walls = read_density(stage, prim, "lunco:fluid:density"), _walls(stage, scene, prim)
-    velocity = pose[:3, :3] @ (stage.vector(prim, "lunco:fluid:velocity", 3) or (0, 0, 0)) * stage.metres
+    given = stage.vector(prim, "lunco:fluid:velocity", 3) or (0, 0, 0)
+    if not np.isfinite(given).all():
+        raise stage.refusal(prim.GetAttribute("lunco:fluid:velocity"), f"is {given}", "Author finite numbers.")
+    velocity = pose[:3, :3] @ given * stage.metres
     geometry = {
         "points": (Sdf.ValueTypeNames.Point3fArray, Vt.Vec3fArray.FromNumpy(block / stage.metres)),
         "widths": (Sdf.ValueTypeNames.FloatArray, [1.3 * spacing / stage.metres] * len(block)),
@@ -88,7 +91,8 @@ def _block(stage: Stage, prim: Usd.Prim, size: Array, spacing: float) -> Array:
 
 def _walls(stage: Stage, scene: Scene, prim: Usd.Prim) -> tuple[Collider, ...]:
     ignored = [other.GetPath() for other in stage.targets(prim, "lunco:fluid:ignored")]
-    walls = tuple(c for c in scene.colliders if c.enabled and not any(map(Sdf.Path(c.path).HasPrefix, ignored)))
+    met = (c for c in scene.colliders if c.enabled and scene.filters.may_collide(str(prim.GetPath()), c.path))
+    walls = tuple(c for c in met if not any(map(Sdf.Path(c.path).HasPrefix, ignored)))
     for wall in walls:
         if wall.shape == "outline":
             remedy = "Build that from other colliders, or name it in lunco:fluid:ignored."

@@ -112,7 +112,7 @@ void place_walls(Fluid *self, const Step *step) {
     EACH(Wall, wall, walls) {
         place(step, wall->origin, wall->body, wall->local_origin);
         for (int i = 0; i < 9; i += 3) rotate(wall->axes + i, step->d->xmat + 9 * wall->body, wall->local_axes + i);
-        for (int i = 0; i < 3; i++) wall->force[i] = wall->torque[i] = wall->stiffness = 0;
+        for (int i = 0; i < 3; i++) wall->force[i] = wall->torque[i] = wall->pressed = wall->stiffness = 0;
         add_scaled(at, middle, wall->origin, -1), rotate(at, wall->axes, at);
         wall->n_near = wall->shape == PLANE || (wall->shape != TRIANGLES && norm(at) < reach + norm(wall->size) + wall->size[0]);
         for (int64_t n = 0; n < wall->n_faces; n++) {

@@ -10,8 +10,9 @@ from pxr import Usd
 
 from lunco.rigid.part import Part
 from lunco.rigid.scene import Scene
+from lunco.solvers.amounts import amount
 from lunco.solvers.deformable.nodes import Nodes
-from lunco.solvers.deformable.read import amount, read_each, read_lattice, read_points, to_world
+from lunco.solvers.deformable.read import read_each, read_lattice, read_points, to_world
 from lunco.solvers.rope.links import Links
 from lunco.stage import Stage
 

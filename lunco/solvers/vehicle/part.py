@@ -12,6 +12,7 @@ import numpy as np
 from lunco.graph import PortLayout, PortRegistry, PortSpec, Role
 from lunco.native import Struct, indices
 from lunco.rigid.part import Part, table
+from lunco.rigid.parts.contacts import contact_slots
 from lunco.rigid.scene import Scene
 from lunco.solvers.vehicle.description import Vehicle, Wheel
 
@@ -58,6 +59,7 @@ class Vehicles(Part):
         self._scene, self._vehicles = scene, vehicles
 
     def declare(self, ports: PortRegistry) -> None:
+        self._contacts = contact_slots(self._scene, ports)
         for vehicle in self._vehicles:
             self.give(ports, vehicle.path, VEHICLE)
             for wheel in vehicle.wheels:
@@ -87,17 +89,20 @@ class Vehicles(Part):
         ratios = np.array([ratio for it in self._vehicles for ratio in it.ratios])
         now, after = np.zeros((2, len(wheels), _MOTION))
         self.state = [now, started := indices([0] * len(wheels))]
-        return Struct(len(vehicles), vehicles, wheels, ratios, self._grips(model), now, after, started)
+        return Struct(len(vehicles), vehicles, wheels, ratios, self._grips(model), now, after, started, started.copy())
 
     def _row(self, wheel: Wheel) -> tuple[Any, ...]:
         numbers = (*wheel.hub, *(getattr(wheel, name) for name in _SIZES + _TYRE))
         return (self.slot(wheel.path), wheel.driven, wheel.steered), numbers
 
     def _grips(self, model: Any) -> Any:
-        """For each geom, the most static and dynamic friction that it allows a tyre."""
+        """For each geom, the most static and dynamic friction that it allows a tyre, and its contact ports."""
         materials = {collider.path: collider.material for collider in self._scene.colliders}
-        bound = (materials.get(model.geom(geom).name.partition(" ")[0]) for geom in range(model.ngeom))
-        return np.array([(it.static_friction, it.dynamic_friction) if it else (math.inf,) * 2 for it in bound], float)
+        rows = []
+        for path in (model.geom(geom).name.partition(" ")[0] for geom in range(model.ngeom)):
+            it = materials.get(path)
+            rows.append(((it.static_friction, it.dynamic_friction) if it else math.inf, self._contacts.get(path, -1)))
+        return table(rows, friction=(float, 2), slot=int)
 
     def row_names(self) -> Mapping[int, Sequence[str]]:
         paths = [wheel.path for vehicle in self._vehicles for wheel in vehicle.wheels]

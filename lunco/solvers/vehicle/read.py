@@ -7,13 +7,15 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
-from pxr import Usd
+from pxr import Usd, UsdPhysics
 
 from lunco.rigid.bodies import Body
-from lunco.rigid.owners import is_body, mount
+from lunco.rigid.owners import is_body, mount, owner
 from lunco.rigid.part import Part
 from lunco.rigid.poses import AXES, Array
 from lunco.rigid.scene import Scene
+from lunco.solvers.amounts import amount
+from lunco.solvers.unmet import listed, report_unmet
 from lunco.solvers.vehicle.description import Vehicle, Wheel
 from lunco.solvers.vehicle.part import Vehicles
 from lunco.stage import Stage, applied_schemas
@@ -21,41 +23,26 @@ from lunco.stage import Stage, applied_schemas
 _DIRECTIONS = AXES | {f"-{name}": -axis for name, axis in AXES.items()}
 
 
-def _amount(
-    stage: Stage, prim: Usd.Prim, name: str, default: float | None, unit: float = 1, *, zero: bool = False
-) -> float:
-    """A finite number above 0, or with `zero` from 0. The default and the result are in SI."""
-    found = stage.vector(prim, name, 1)
-    if found is None:
-        if default is None:
-            raise stage.refusal(prim, f"is a wheel with no {name}", f"Author `double {name}`.")
-        return default
-    if not (0 < found[0] < math.inf or (zero and found[0] == 0)):
-        remedy = f"Author a finite number, {'0 or more' if zero else 'above 0'}."
-        raise stage.refusal(prim.GetAttribute(name), f"is {found[0]:g}", remedy)
-    return found[0] * unit
-
-
 def _wheel(stage: Stage, prim: Usd.Prim, hub: Array) -> Wheel:
     m, kg = stage.metres, stage.kilograms
-    radius = _amount(stage, prim, "lunco:wheel:radius", None, m)
-    peak = _amount(stage, prim, "lunco:tyre:peakFriction", 1)
+    radius = amount(stage, prim, "lunco:wheel:radius", None, m)
+    peak = amount(stage, prim, "lunco:tyre:peakFriction", 1)
     wheel = Wheel(
         str(prim.GetPath()),
         hub,
         radius,
-        inertia=_amount(stage, prim, "lunco:wheel:inertia", None, kg * m * m),
-        travel=_amount(stage, prim, "lunco:wheel:travel", radius, m),
-        stiffness=_amount(stage, prim, "lunco:wheel:stiffness", None, kg),
-        damping=_amount(stage, prim, "lunco:wheel:damping", None, kg, zero=True),
-        brake_torque=_amount(stage, prim, "lunco:wheel:brakeTorque", 0, kg * m * m, zero=True),
+        inertia=amount(stage, prim, "lunco:wheel:inertia", None, kg * m * m),
+        travel=amount(stage, prim, "lunco:wheel:travel", radius, m),
+        stiffness=amount(stage, prim, "lunco:wheel:stiffness", None, kg),
+        damping=amount(stage, prim, "lunco:wheel:damping", None, kg, zero=True),
+        brake_torque=amount(stage, prim, "lunco:wheel:brakeTorque", 0, kg * m * m, zero=True),
         driven=bool(stage.number(prim, "lunco:wheel:driven", 0)),
         steered=bool(stage.number(prim, "lunco:wheel:steered", 0)),
         peak_friction=peak,
-        peak_slip=_amount(stage, prim, "lunco:tyre:peakSlip", 0.1),
-        sliding_friction=_amount(stage, prim, "lunco:tyre:slidingFriction", 0.8 * peak, zero=True),
-        relaxation=_amount(stage, prim, "lunco:tyre:relaxationLength", radius / 2, m),
-        rolling_resistance=_amount(stage, prim, "lunco:tyre:rollingResistance", 0, zero=True),
+        peak_slip=amount(stage, prim, "lunco:tyre:peakSlip", 0.1),
+        sliding_friction=amount(stage, prim, "lunco:tyre:slidingFriction", 0.8 * peak, zero=True),
+        relaxation=amount(stage, prim, "lunco:tyre:relaxationLength", radius / 2, m),
+        rolling_resistance=amount(stage, prim, "lunco:tyre:rollingResistance", 0, zero=True),
     )
     if wheel.peak_slip >= 1:
         attribute = prim.GetAttribute("lunco:tyre:peakSlip")
@@ -73,7 +60,7 @@ def _steering(stage: Stage, prim: Usd.Prim, wheels: Sequence[Wheel], forward: Ar
     if wheelbase < 1e-6:
         remedy = "Steer wheels that are ahead of or behind the others, or correct lunco:vehicle:forwardAxis."
         raise stage.refusal(prim, "has its steered wheels beside the middle of the others, so it cannot turn", remedy)
-    if (lock := _amount(stage, prim, "lunco:vehicle:maxSteer", 30, zero=True)) >= 90:
+    if (lock := amount(stage, prim, "lunco:vehicle:maxSteer", 30, zero=True)) >= 90:
         raise stage.refusal(prim.GetAttribute("lunco:vehicle:maxSteer"), f"is {lock:g}", "Author less than 90 degrees.")
     return pivot, math.tan(math.radians(lock)) / wheelbase
 
@@ -85,9 +72,21 @@ def _mobility(body: Body, wheels: Sequence[Wheel], up: Array) -> Array:
     return np.asarray(moves @ moves.T / body.mass + arms @ np.linalg.solve(body.inertia, arms.T))
 
 
-def _longest_substep(scene: Scene, body: Body, wheels: Sequence[Wheel], up: Array, mobility: Array) -> float:
+def _strongest_gravity(stage: Stage, scene: Scene, body: Body) -> float:
+    """Of the scene's, and that of each gravity volume were it to reach the body at time 0."""
+    found = [float(np.linalg.norm(scene.gravity))]
+    for well in (prim for prim in stage.prims if "LunCoGravityAPI" in applied_schemas(prim)):
+        if str(well.GetPath()) not in stage.refused and owner(stage, well) != body.path:
+            parameter, radius = (stage.number(well, f"lunco:gravity:{name}", 0) for name in ("parameter", "radius"))
+            distance = max(math.dist(stage.world(well)[:3, 3], body.pose[:3, 3]) / stage.metres, radius) or math.inf
+            uniform = math.hypot(*stage.vector(well, "lunco:gravity:acceleration", 3) or ())
+            found.append((uniform + parameter / distance**2) * stage.metres)
+    return max(found)
+
+
+def _longest_substep(gravity: float, body: Body, wheels: Sequence[Wheel], up: Array, mobility: Array) -> float:
     """Springs act explicitly, which is stable while (ωh)² + 2 h × damping / mass < 4. Above 1 is kept for bumps."""
-    along, weight = np.outer(up, up), body.mass * np.linalg.norm(scene.gravity) / len(wheels)
+    along, weight = np.outer(up, up), body.mass * gravity / len(wheels)
     springs, dampers = np.zeros((2, *mobility.shape))
     for index, wheel in enumerate(wheels):
         own = (slice(3 * index, 3 * index + 3),) * 2
@@ -95,6 +94,24 @@ def _longest_substep(scene: Scene, body: Body, wheels: Sequence[Wheel], up: Arra
         springs[own], dampers[own] = wheel.stiffness * along + tyre * (np.eye(3) - along), wheel.damping * along
     squared, decay = (np.linalg.eigvals(mobility @ each).real.max() for each in (springs, dampers))
     return float(1 / (decay + math.sqrt(decay**2 + squared)))
+
+
+def _report_filtered(stage: Stage, scene: Scene, prim: Usd.Prim, body: Body, wheels: Sequence[Wheel]) -> None:
+    """What is jointed to it stays beside it, so that counts only if a wheel's ray starts out through its bounds."""
+    heights = np.linspace([-it.radius for it in wheels], [it.travel for it in wheels], 65)[..., np.newaxis]
+    points = (heights * stage.up + [wheel.hub for wheel in wheels]) @ body.pose[:3, :3].T + body.pose[:3, 3]
+    joints = (other for other in stage.prims if other.IsA(UsdPhysics.Joint))
+    ends = (joint.GetRelationship(f"physics:body{side}").GetTargets() for joint in joints for side in (0, 1))
+    jointed = {str(above) for targets in ends for target in targets for above in target.GetPrefixes()}
+    own = [body.path, *(each.path for each in scene.colliders if each.body == body.path)]
+    found = []
+    for it in scene.colliders:
+        if it.enabled and it.body != body.path and not all(scene.filters.may_collide(path, it.path) for path in own):
+            crossed = (abs((points - it.pose[:3, 3]) @ it.pose[:3, :3]) <= it.size).all(axis=-1).any()
+            found += [it.path] * bool(crossed or not {body.path, it.body} <= jointed)
+    if found:
+        message = f"has wheels that stand on {listed(found)}, whatever the collision filters or a joint say"
+        stage.warn(prim, message, "Keep them out of the wheels' way.")
 
 
 def _vehicle(stage: Stage, scene: Scene, prim: Usd.Prim, body: Body, wheels: Sequence[Wheel]) -> Vehicle:
@@ -110,20 +127,23 @@ def _vehicle(stage: Stage, scene: Scene, prim: Usd.Prim, body: Body, wheels: Seq
     if not all(0 < abs(ratio) < math.inf for ratio in ratios):
         remedy = "Author finite ratios other than 0. Gear 0 is neutral, and needs none."
         raise stage.refusal(prim.GetAttribute("lunco:vehicle:gearRatios"), f"is {list(ratios)}", remedy)
-    if (efficiency := _amount(stage, prim, "lunco:vehicle:efficiency", 1)) > 1:
+    if (efficiency := amount(stage, prim, "lunco:vehicle:efficiency", 1)) > 1:
         raise stage.refusal(prim.GetAttribute("lunco:vehicle:efficiency"), f"is {efficiency:g}", "Author 1 or less.")
     mobility = _mobility(body, wheels, stage.up)
-    if (needed := math.ceil(stage.dt / _longest_substep(scene, body, wheels, stage.up, mobility))) > scene.substeps:
+    longest = _longest_substep(_strongest_gravity(stage, scene, body), body, wheels, stage.up, mobility)
+    if (needed := math.ceil(stage.dt / longest)) > scene.substeps:
         message = f"has springs, dampers or tyres too stiff for {scene.substeps} substeps in a tick"
         raise stage.refusal(
             prim, message, f"Author `int lunco:substeps = {needed}` on the PhysicsScene, or soften them."
         )
+    _report_filtered(stage, scene, prim, body, wheels)
     pivot, curvature = _steering(stage, prim, wheels, forward)
     most = float(np.linalg.eigvalsh(mobility).max())
     return Vehicle(body.path, tuple(wheels), forward, stage.up, pivot, curvature, ratios, efficiency, most)
 
 
 def read_parts(stage: Stage, scene: Scene, prims: Sequence[Usd.Prim]) -> list[Part]:
+    report_unmet(stage, scene, prims)
     chassis = {str(prim.GetPath()): prim for prim in prims if "LunCoVehicleAPI" in applied_schemas(prim)}
     mounted: dict[str, list[tuple[Usd.Prim, Array]]] = defaultdict(list)
     for prim in prims:

@@ -27,7 +27,7 @@ typedef struct {
 
 /* Pairs are forward and to the left. The bend is in metres. */
 typedef struct { Shown shown; double bend[2]; } Motion;
-typedef struct { double still, sliding; } Grip;
+typedef struct { double still, sliding; int64_t slot; } Grip; /* with its collider's first port, or -1 */
 
 typedef struct {
     int64_t n_vehicles;
@@ -37,6 +37,7 @@ typedef struct {
     const Grip *grips; /* by geom */
     Motion *now, *after; /* by wheel: at the substep's start, and at the end of this attempt */
     int64_t *started;    /* by wheel: whether it has been given its first spin */
+    int64_t *under;      /* scratch, by wheel: the geom that it stands on, or -1 */
 } Vehicles;
 
 /* Where a wheel stands. Speeds are the body's, relative to the ground there. */
@@ -142,6 +143,7 @@ static void roll(const Vehicles *self, const Step *step, const Vehicle *vehicle,
     const Motion *now = self->now + index;
     const VehiclePorts *in = ports_of(step, vehicle);
     const Footing at = find_footing(step, vehicle, wheel);
+    self->under[index] = at.geom;
     Motion *after = self->after + index;
     Shown *shown = &after->shown;
     *shown = (Shown){.spin = now->shown.spin, .load = suspension_load(step, vehicle, wheel, &at)};
@@ -186,7 +188,11 @@ HOOK(load, Vehicles) {
 
 HOOK(finish, Vehicles) {
     EACH(const Vehicle, vehicle, vehicles)
-        EACH_WHEEL(index, vehicle) self->now[index] = self->after[index];
+        EACH_WHEEL(index, vehicle) {
+            self->now[index] = self->after[index];
+            const int64_t ground = self->under[index] < 0 ? -1 : self->grips[self->under[index]].slot;
+            if (ground >= 0) add_contact(step, ground, self->now[index].shown.load);
+        }
     return 0;
 }
 

@@ -13,7 +13,9 @@ from lunco.rigid.part import Part
 from lunco.rigid.poses import Array
 from lunco.rigid.scene import Scene
 from lunco.rigid.shapes import Collider
-from lunco.solvers.liquids import positive, read_density, read_size, report_other_gravity, supply
+from lunco.solvers.amounts import amount
+from lunco.solvers.liquids import read_density, read_size, supply
+from lunco.solvers.unmet import listed, report_unmet
 from lunco.solvers.water.part import Probe, Water, Waters
 from lunco.stage import Stage, applied_schemas
 
@@ -23,19 +25,24 @@ _CELLS_IN_A_WAVE, _MOST_CELLS = 16, 128
 
 
 def read_parts(stage: Stage, scene: Scene, prims: list[Usd.Prim]) -> list[Part]:
+    report_unmet(stage, scene, prims)
     waters, probes = [], []
     kinds = {prim.GetPath(): applied_schemas(prim) for prim in prims}
     for path, schemas in kinds.items():
         with stage.reading(prim := stage.usd.GetPrimAtPath(path)):
             if "LunCoWaterAPI" in schemas:
-                report_other_gravity(stage, prim)
                 waters.append(_water(stage, scene, prim))
             elif any("LunCoWaterAPI" in others for others in kinds.values()):
                 body, local = mount(stage, prim)
                 probes.append(Probe(str(path), body, local[:3, 3]))
             else:
                 raise stage.refusal(prim, "is a water probe on a stage with no water", "Add a Mesh with LunCoWaterAPI.")
-    return [Waters(scene, _solids(stage, scene), waters, probes)] if waters else []
+    solids = _solids(stage, scene) if waters else []
+    for water in waters:
+        if parted := [each.path for each in solids if not scene.filters.may_collide(water.path, each.path)]:
+            message = f"acts on {listed(parted)}, whatever the collision filters say"
+            stage.warn(stage.usd.GetPrimAtPath(water.path), message, "Take it out of that filter.")
+    return [Waters(scene, solids, waters, probes)] if waters else []
 
 
 def _solids(stage: Stage, scene: Scene) -> list[Collider]:
@@ -63,7 +70,7 @@ def _water(stage: Stage, scene: Scene, prim: Usd.Prim) -> Water:
     across = np.cross(up, pose[:3, 0])
     axes = np.array([np.cross(across, up), across, up])
     size = read_size(stage, prim, "lunco:water:size", 2) * stage.metres
-    depth = positive(stage, prim, "lunco:water:depth", _DEEP, stage.metres)
+    depth = amount(stage, prim, "lunco:water:depth", _DEEP, stage.metres)
     amplitudes, lengths, headings, phases = _waves(stage, prim)
     numbers = math.tau / lengths
     shoaling = np.tanh(numbers * depth)
@@ -80,8 +87,8 @@ def _water(stage: Stage, scene: Scene, prim: Usd.Prim) -> Water:
         size,
         depth,
         read_density(stage, prim, "lunco:water:density"),
-        stage.number(prim, "lunco:water:drag", 1, least=0),
-        stage.number(prim, "lunco:water:damping", 1, least=0),
+        amount(stage, prim, "lunco:water:drag", 1, zero=True),
+        amount(stage, prim, "lunco:water:damping", 1, zero=True),
         total,
         total / steepness if total else 0,
         shortest,
