@@ -1,4 +1,5 @@
 import os
+import signal
 from dataclasses import dataclass
 
 import pytest
@@ -13,6 +14,12 @@ def _cache(tmp_path_factory):
     """A cache of this run's own, shared by its parallel workers."""
     base = tmp_path_factory.getbasetemp()
     os.environ["LUNCO_CACHE"] = str((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _interruptible():
+    """A run in the background ignores Ctrl-C, and would pass that on to the programs that tests interrupt."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

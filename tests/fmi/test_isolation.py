@@ -125,7 +125,6 @@ def test_a_hung_worker_and_its_children_end_with_their_parent(stage, sent, statu
         command,
         env=environment,
         stdout=subprocess.DEVNULL,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as parent:
         assert eventually(Path("hanging").exists)
         left = [*children(parent.pid), int(Path("child.pid").read_text())]

@@ -72,5 +72,5 @@ def test_a_strut_is_selected_explained_edited_and_reshaded(stage, tmp_path, monk
 
         assert tab.complaints == []
         server.send_signal(signal.SIGINT)
-        assert server.wait() == 0
+        assert server.wait(90) == 0
     assert "--set /Strut.inputs:glow=1" in server.log.read_text() and "error" not in server.log.read_text()
