@@ -14,6 +14,9 @@ from lunco.rigid.linkage import add_links
 from lunco.rigid.part import Draft, Part
 from lunco.rigid.scene import Scene
 
+#: Of Newton's method, in one solve.
+ITERATIONS = 400
+
 
 def build_model(scene: Scene, dt: float, parts: Sequence[Part]) -> Any:
     """Bodies and joints are named by their prims' paths."""
@@ -26,6 +29,7 @@ def build_model(scene: Scene, dt: float, parts: Sequence[Part]) -> Any:
     option.gravity = scene.gravity
     option.integrator = mujoco.mjtIntegrator.mjINT_DISCRETE  # implicit in stiffness: stiff legs stay stable
     option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
+    option.iterations = ITERATIONS
     option.impratio = 10
     disable, enable = mujoco.mjtDisableBit, mujoco.mjtEnableBit
     # The midphase pays only for colliders of many pieces, so parts/pairs.py turns it on. The constraints' diagonal is

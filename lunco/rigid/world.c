@@ -20,6 +20,7 @@ typedef struct {
     double *before;       /* room for positions, velocities and the solver's first guess */
     int64_t *constrained; /* whether the last substep had constraints, which makes Runge-Kutta not worth trying */
     int64_t *failure;     /* the part that failed, and its status */
+    void (*unconverged)(double time);
 } World;
 
 #define TRY(work) \
@@ -90,6 +91,13 @@ static int64_t attempt(const World *self, Step *step) {
     return 0;
 }
 
+static int has_converged(const World *self) {
+    const mjData *d = self->d;
+    for (int island = 0; d->nefc && island < mjNISLAND && (!island || island < d->nisland); island++)
+        if (d->solver_niter[island] >= self->iterations) return 0;
+    return 1;
+}
+
 static int64_t substep(const World *self, Step *step) {
     const mjModel *m = self->m;
     mjData *d = self->d;
@@ -99,6 +107,7 @@ static int64_t substep(const World *self, Step *step) {
     for (step->attempt = 0; step->attempt < MOST_ATTEMPTS; step->attempt++) {
         step->again = 0, d->time = step->time;
         TRY(attempt(self, step));
+        if (!step->again && !has_converged(self)) self->unconverged(step->time);
         if (!step->again) return *self->constrained = d->nefc > 0, run(self, FINISH, step);
         copy(d->qpos, qpos, m->nq), copy(d->qvel, qvel, m->nv), copy(d->qacc_warmstart, guess, m->nv);
     }

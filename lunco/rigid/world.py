@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import logging
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -51,6 +52,22 @@ def load_hooks(code: Path) -> ctypes.CDLL:
     return library
 
 
+def _warning_of_no_convergence() -> Any:
+    """A C function that warns the first time that it is called."""
+    times: list[float] = []
+
+    def warn(time: float) -> None:
+        if not times:
+            times.append(time)
+            logging.getLogger("lunco").warning(
+                "warning: the rigid solver did not converge at t = %.6g s, so its forces there are inexact"
+                "\n    More lunco:substeps, or masses that are nearer each other, make it easier.",
+                time,
+            )
+
+    return ctypes.CFUNCTYPE(None, ctypes.c_double)(warn)
+
+
 @dataclass(frozen=True)
 class _Built:
     model: Any
@@ -73,6 +90,7 @@ class World(Participant):
     def __init__(self, scene: Scene, dt: float, further: Sequence[Part] = ()) -> None:
         self.scene, self._dt = scene, dt
         self.parts = all_parts(scene, further)
+        self._unconverged = _warning_of_no_convergence()
         self._first_changes: tuple[Change, ...] = ()
 
     def part(self, kind: type[P]) -> P:
@@ -131,6 +149,7 @@ class World(Participant):
             before,
             constrained,
             failure,
+            address_of(self._unconverged),
         )
         initial, bound = [part.save() for part in self.parts], [list(map(np.copy, part.state)) for part in self.parts]
         return _Built(model, data, context, contexts, initial, bound, constrained, failure)

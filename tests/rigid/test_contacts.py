@@ -178,3 +178,11 @@ def test_a_crushed_body_stops_the_run(simulate, load):
     pair = solid("Cube", "A", at((0, 0.1, 0))) + solid("Cube", "B", at((0, 0.3, 0)), load)
     with pytest.raises(lunco.RunError, match=r"the contact of .*/A.* gives way"):
         simulate(gravity(G) + GROUND + surface() + pair).run(0.5)
+
+
+@pytest.mark.parametrize(("iterations", "warnings"), [(1, 1), (400, 0)])
+def test_a_solve_that_runs_out_of_iterations_is_warned_of_once(simulate, monkeypatch, caplog, iterations, warnings):
+    monkeypatch.setattr("lunco.rigid.model.ITERATIONS", iterations)
+    box = solid("Cube", "B", at((0, 0.2, 0), rotate=(20, 30, 10)), "vector3f physics:velocity = (2, 0, 0)")
+    simulate(gravity(G) + GROUND + surface() + box).run(0.2)
+    assert caplog.text.count("did not converge") == warnings
