@@ -89,6 +89,11 @@ def snake_case(name: str) -> str:
     return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()
 
 
+def is_within(path: str, root: str) -> bool:
+    """Whether a prim is `root` or lies below it."""
+    return f"{path}/".startswith(f"{root.rstrip('/')}/")
+
+
 def counted(count: int, noun: str) -> str:
     """`1 wire`, `2 wires`."""
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"

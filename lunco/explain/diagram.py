@@ -17,7 +17,7 @@ from lunco.graph import Port, Role, SimConnection
 from lunco.rigid.world import World
 from lunco.simulation import Requirement, Twin
 from lunco.stage import connections_of
-from lunco.text import suggest
+from lunco.text import is_within, suggest
 
 
 class Kind(enum.Enum):
@@ -88,7 +88,7 @@ def make_diagram(twin: Twin, prim: str | None = None) -> Diagram:
         raise refusal(f"there is no prim {prim}", suggest(root, paths))
 
     def wanted(arrow: Arrow) -> bool:
-        return any(f"{path}/".startswith(f"{root}/") for path in arrow.prims)
+        return any(is_within(path, root) for path in arrow.prims)
 
     relations = Relations(twin)
     followed = {slot for inputs in relations.direct.values() for slot in inputs}

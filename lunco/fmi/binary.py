@@ -15,9 +15,9 @@ import fmpy
 
 from lunco.errors import Diagnostic, InputError, Place, refusal
 from lunco.fmi.archive import inner_path, read_xml
-from lunco.native import PLATFORM, SEAL, cached, compile_foreign, digest, library_suffix
+from lunco.native import PLATFORM, SEAL, cached, compile_foreign, digest, fmpy_folder, library_suffix
 
-_HEADERS = Path(fmpy.__file__).with_name("c-code")
+_HEADERS = fmpy_folder() / "c-code"
 _RECIPE = "sources/buildDescription.xml"
 _NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _REMEDY = f"Export it with a binary for {PLATFORM}."

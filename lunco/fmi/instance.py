@@ -18,11 +18,11 @@ from lunco.errors import RunError
 from lunco.fmi.channel import Channel
 from lunco.fmi.description import Description
 from lunco.fmi.hosting import Feedthrough, Hosting
-from lunco.fmi.mailbox import Clock, Link, Verb, fmpy_folder, host_library
+from lunco.fmi.mailbox import Clock, Link, Verb, host_library
 from lunco.fmi.variables import TYPES
 from lunco.graph import Frame, Routine
 from lunco.graph.texts import Texts
-from lunco.native import PLATFORM, Struct, address_of, indices, library_suffix
+from lunco.native import PLATFORM, Struct, address_of, fmpy_folder, indices, library_suffix
 
 _FMI2_PLATFORMS = {"x86_64-linux": "linux64", "x86_64-windows": "win64", "x86_64-darwin": "darwin64"}
 _DISCARD, _ERROR = 2, 3

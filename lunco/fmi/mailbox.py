@@ -5,14 +5,13 @@ from __future__ import annotations
 import ctypes
 import enum
 import functools
-import importlib.util
 from ctypes import c_char, c_double, c_int64, c_void_p
 from pathlib import Path
 
 import numpy as np
 
 from lunco.graph import INCLUDE
-from lunco.native import load_library
+from lunco.native import fmpy_folder, load_library
 
 Verb = enum.IntEnum(
     "Verb", "PUT TAKE LOAD INSTANTIATE CONFIGURE INITIALIZE BEGIN SETTLE STEP SAVE RESTORE CLOSE", start=0
@@ -66,13 +65,6 @@ class Link(ctypes.Structure):
         *_members(c_void_p, "interpreter on_messages"),
         *_members(c_int64, "n_heard lost"),
     )
-
-
-def fmpy_folder() -> Path:
-    """FMPy brings the FMI headers and CVODE. It is slow to import, and need not be."""
-    found = importlib.util.find_spec("fmpy")
-    assert found and found.origin
-    return Path(found.origin).parent
 
 
 @functools.cache

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import importlib.util
 import json
 import os
 import shutil
@@ -17,7 +16,7 @@ from lunco.modelica.front.library import Library
 from lunco.modelica.omc import HOW_TO_GET, Export, Omc, export, find_omc
 from lunco.modelica.package import write_archive
 from lunco.modelica.request import Network, Source, UnsupportedError, sources_of
-from lunco.native import PLATFORM, cached, compile_library, digest, library_suffix
+from lunco.native import PLATFORM, cached, compile_library, digest, fmpy_folder, library_suffix
 
 _HERE = Path(__file__).parent
 _RUNTIME = _HERE / "runtime"
@@ -38,12 +37,10 @@ class Translation:
         """The folder of the unpacked FMU, with a binary for one platform."""
 
         def build(folder: Path) -> None:
-            fmpy = importlib.util.find_spec("fmpy")
-            assert fmpy and fmpy.origin
             (folder / self._binary(platform)).parent.mkdir(parents=True)
             shutil.copy(self.folder / _DESCRIPTION, folder)
             sources = [self.folder / "model.c", *sorted(_RUNTIME.glob("*.c"))]
-            includes = [_RUNTIME, Path(fmpy.origin).with_name("c-code")]
+            includes = [_RUNTIME, fmpy_folder() / "c-code"]
             compile_library(sources, folder / self._binary(platform), includes, platform)
 
         return cached("fmus", digest((self.folder / _DESCRIPTION).read_bytes(), _own_code(), platform), build)

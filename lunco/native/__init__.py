@@ -7,6 +7,7 @@ from lunco.native.compiler import (
     NoCompilerError,
     compile_foreign,
     compile_library,
+    fmpy_folder,
     library_suffix,
     load_library,
 )
@@ -25,6 +26,7 @@ __all__ = [
     "compile_library",
     "digest",
     "file_digest",
+    "fmpy_folder",
     "indices",
     "library_suffix",
     "load_library",

@@ -40,6 +40,13 @@ class NoCompilerError(InputError):
     """This machine has no C compiler, and the cache does not hold what was asked for."""
 
 
+def fmpy_folder() -> Path:
+    """FMPy brings the FMI headers and CVODE. It is slow to import, and need not be."""
+    found = importlib.util.find_spec("fmpy")
+    assert found and found.origin
+    return Path(found.origin).parent
+
+
 def library_suffix(platform: str = PLATFORM) -> str:
     return {"windows": ".dll", "darwin": ".dylib"}.get(platform.partition("-")[2], ".so")
 

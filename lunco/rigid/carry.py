@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from lunco.errors import Place, refusal
 from lunco.graph import Frame
 from lunco.graph.succession import numbered
+from lunco.rigid.names import prim_of
 from lunco.rigid.part import Part
 
 if TYPE_CHECKING:
@@ -146,7 +147,7 @@ def _require_same_bodies(old: World, new: World, *rows: Mapping[str, Names]) -> 
     was, will = hanging(old.built.model, rows[0]), hanging(new.built.model, rows[1])
     for number, name in enumerate(rows[0]["body"]):
         if will.get(name, was[name]) != was[name]:
-            path = old.built.model.body(number).name.partition(" ")[0]
+            path = prim_of(old.built.model.body(number).name)
             remedy = "Spawn and despawn jointed bodies together, with their joints."
             raise refusal("stays, but would gain or lose the joint that it hangs on", remedy, Place(subject=path))
 

@@ -10,7 +10,9 @@ from typing import Any
 import mujoco
 import numpy as np
 
+from lunco.rigid.names import prim_of
 from lunco.rigid.poses import Array
+from lunco.text import is_within
 
 _TOUCHING = 1e-6  # m
 
@@ -40,14 +42,14 @@ def posed(model: Any, data: Any) -> Iterator[Any]:
 
 
 def is_below(path: str, roots: Collection[str]) -> bool:
-    return any(f"{path}/".startswith(f"{root.rstrip('/')}/") for root in roots)
+    return any(is_within(path, root) for root in roots)
 
 
 def _prim(model: Any, geom: int, flex: int = -1) -> str:
     name = mujoco.mj_id2name(
         model, *((mujoco.mjtObj.mjOBJ_GEOM, geom) if geom >= 0 else (mujoco.mjtObj.mjOBJ_FLEX, flex))
     )
-    return str(name or "").partition(" ")[0]
+    return prim_of(name or "")
 
 
 def raycast(

@@ -12,7 +12,7 @@ from lunco.errors import Place, refusal
 from lunco.graph import Engine
 from lunco.rigid.poses import Array
 from lunco.simulation.twin import Twin
-from lunco.text import suggest
+from lunco.text import is_within, suggest
 
 if TYPE_CHECKING:
     from lunco.rigid.bodies import Body
@@ -50,7 +50,7 @@ class Physics:
 
     def _prim(self, path: str) -> str:
         paths = self._world.prims()
-        if not any(f"{each}/".startswith(f"{str(path).rstrip('/')}/") for each in paths):
+        if not any(is_within(each, str(path)) for each in paths):
             raise refusal(f"there is no body or collider at or below {path}", suggest(str(path), paths))
         return str(path)
 

@@ -11,7 +11,7 @@ from lunco.fmi import Program
 from lunco.graph import Port
 from lunco.simulation import Twin
 from lunco.stage import applied_schemas
-from lunco.text import counted
+from lunco.text import counted, is_within
 from lunco.verify.evidence import Evidence
 from lunco.verify.history import History
 from lunco.verify.studio import Studio, changed_pixels
@@ -118,7 +118,7 @@ class _Plume:
         gprims, lights = {gprim.path for gprim in scene.gprims}, {light.path for light in scene.lights}
         for engine in self._engines or [str(self._vehicle.GetPath()).rstrip("/")]:
             for output, driven, shown in zip(self._outputs, self._driven, (gprims, gprims, lights), strict=True):
-                if not any(f"{path}/".startswith(f"{engine}/") for path in driven & shown):
+                if not any(is_within(path, engine) for path in driven & shown):
                     what = "light" if shown is lights else "flame"
                     return (Status.FAIL, f"the wire is cut: {output.spec.name} reaches no {what} of {engine or '/'}")
         return (Status.PASS, f"to {counted(len(self._flames), 'flame')} and {counted(len(self._lights), 'light')}")

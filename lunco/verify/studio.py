@@ -13,6 +13,7 @@ from PIL import Image
 from lunco.native import indices
 from lunco.render import Extents, View, frame, view_from
 from lunco.simulation import Twin
+from lunco.text import is_within
 from lunco.verify.history import Array, History
 
 Picture = NDArray[np.uint8]
@@ -36,7 +37,7 @@ class Studio:
 
     def below(self, path: str) -> list[int]:
         """The numbers of the gprims at or below a prim."""
-        return [n for n, gprim in enumerate(self.scene.gprims) if f"{gprim.path}/".startswith(f"{path}/")]
+        return [n for n, gprim in enumerate(self.scene.gprims) if is_within(gprim.path, path)]
 
     def views(self, states: Sequence[Array], gprims: Collection[int], node: int | None = None) -> Iterator[View]:
         """Close-ups from all round, of some gprims in all the states or else of the space around a node."""

@@ -15,9 +15,9 @@ from lunco.render import Extents
 from lunco.render.scene import Array, Indices
 from lunco.simulation import Twin
 from lunco.simulation.values import Reading
+from lunco.text import is_within
 from lunco.viewer.camera import Camera
 from lunco.viewer.live import Live
-from lunco.viewer.widgets import is_below
 
 SPEEDS = (0.01, 0.05, 0.1, 0.25, 0.5, 1.0, 2.0, 5.0, 10.0, 100.0)
 _NOTICE = 5.0  # seconds for which one is shown
@@ -123,7 +123,7 @@ class Desk(logging.Handler):
     def gprims(self, path: str) -> Indices:
         """The numbers of those at or below a prim that can be seen."""
         gprims = self.live.twin.sinks.scene.gprims
-        return indices(n for n in self.extents.shown(self.slots).tolist() if is_below(gprims[n].path, path))
+        return indices(n for n in self.extents.shown(self.slots).tolist() if is_within(gprims[n].path, path))
 
     def frame(self, path: str) -> None:
         """Fill the picture with a prim. With no path, with everything but the ground."""

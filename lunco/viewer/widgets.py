@@ -24,11 +24,6 @@ def short(address: str) -> str:
     return f"{prim.rpartition('/')[2]}.{name.partition(':')[2]}"
 
 
-def is_below(path: str, root: str) -> bool:
-    """Or is the root itself."""
-    return f"{path}/".startswith(f"{root}/")
-
-
 def label(text: str, colour: str = theme.TEXT, *, wrap: bool = False, name: str = "") -> None:
     imgui.push_style_color(imgui.Col_.text, theme.rgb(colour))
     imgui.push_text_wrap_pos(0 if wrap else -1)

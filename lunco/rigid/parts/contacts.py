@@ -7,6 +7,7 @@ from typing import Any
 
 from lunco.graph import PortLayout, PortRegistry, PortSpec, Role
 from lunco.native import Struct, indices
+from lunco.rigid.names import geom_prims, prim_of
 from lunco.rigid.part import Part
 from lunco.rigid.scene import Scene
 
@@ -38,10 +39,10 @@ class Contacts(Part):
             self.give(ports, collider.path, COLLIDER, {"outputs:mass": collider.mass})
 
     def bind(self, model: Any, data: Any) -> Struct:
-        paths = [model.geom(number).name.partition(" ")[0] for number in range(model.ngeom)]
+        paths = geom_prims(model)
         of_geom = indices(self.slot(path) if path in self.blocks else -1 for path in paths)
         return Struct(len(self.blocks), indices(map(self.slot, self.blocks)), of_geom)
 
     def explain(self, status: int, model: Any, data: Any) -> str:
-        first, second = (model.geom(geom).name.partition(" ")[0] for geom in data.contact[status - 1].geom)
+        first, second = (prim_of(model.geom(geom).name) for geom in data.contact[status - 1].geom)
         return f"{first} and {second} overlap in a direction that no joint lets them move; part or filter them"

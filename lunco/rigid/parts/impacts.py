@@ -11,6 +11,7 @@ from lunco.graph import PortRegistry
 from lunco.native import Struct, indices
 from lunco.rigid.linkage import FREE
 from lunco.rigid.materials import Material
+from lunco.rigid.names import geom_prims, prim_of
 from lunco.rigid.part import Part
 from lunco.rigid.scene import Scene
 
@@ -32,7 +33,7 @@ class Impacts(Part):
     def bind(self, model: Any, data: Any) -> Struct:
         model.geom_margin[:] = model.jnt_margin[:] = model.tendon_margin[:] = _NEAR
         materials = {collider.path: collider.material for collider in self._scene.colliders}
-        bound = (materials.get(model.geom(geom).name.partition(" ")[0]) for geom in range(model.ngeom))
+        bound = map(materials.get, geom_prims(model))
         surfaces = [
             (own.static_friction, own.dynamic_friction, own.restitution, each is not None)
             for each in bound
@@ -51,7 +52,7 @@ class Impacts(Part):
         return {0: ()}
 
     def explain(self, status: int, model: Any, data: Any) -> str:
-        first, second = (model.geom(geom).name.partition(" ")[0] for geom in data.contact[status - 1].geom)
+        first, second = (prim_of(model.geom(geom).name) for geom in data.contact[status - 1].geom)
         return (
             f"the contact of {first} and {second} gives way: a body is crushed by a kinematic one, "
             "or bears over 100,000 times its own mass"

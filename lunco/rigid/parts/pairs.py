@@ -11,6 +11,7 @@ import numpy as np
 from lunco.graph import PortRegistry
 from lunco.native import Struct, indices
 from lunco.rigid.filters import Kind
+from lunco.rigid.names import geom_prims
 from lunco.rigid.part import Draft, Part
 from lunco.rigid.polyhedra import seams
 from lunco.rigid.poses import inverse
@@ -47,7 +48,7 @@ class Pairs(Part):
             model.opt.disableflags &= ~int(mujoco.mjtDisableBit.mjDSBL_MIDPHASE)
             model.body_margin[:] = np.maximum(model.body_margin, _MARGIN)
         filters, numbers = self._scene.filters, dict[Kind, int]()
-        paths = (model.geom(geom).name.partition(" ")[0] for geom in range(model.ngeom))
+        paths = geom_prims(model)
         kinds = indices(numbers.setdefault(filters.kind(path), len(numbers)) for path in paths)
         allowed = np.array([[filters.kinds_collide(a, b) for a in numbers] for b in numbers], np.uint8)
         of_geom, edges = self._triangles(model)

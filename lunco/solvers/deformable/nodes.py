@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from lunco.graph import PortLayout, PortRegistry, PortSpec, Role
 from lunco.native import Struct, indices
 from lunco.rigid.geoms import MOVING, UNYIELDING
+from lunco.rigid.names import geom_prims
 from lunco.rigid.part import Draft, Part, table, vector_port
 from lunco.rigid.poses import Array, inverse
 from lunco.rigid.scene import Scene
@@ -153,7 +154,7 @@ class Nodes(Part):
         )
         attachments = table(rows, slot=int, first=int, count=int)
         materials = {each.path: each.material.dynamic_friction for each in self._scene.colliders if each.material}
-        names = [model.geom(geom).name.partition(" ")[0] for geom in range(model.ngeom)]
+        names = geom_prims(model)
         names += [mujoco.mj_id2name(model, mujoco.mjtObj.mjOBJ_FLEX, flex) for flex in range(model.nflex)]
         met = ((materials.get(name, -1.0), self._scene.filters.may_collide(lattice.path, name)) for name in names)
         self.state = [self.whole]

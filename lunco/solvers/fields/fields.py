@@ -9,6 +9,7 @@ import numpy as np
 
 from lunco.graph import PortLayout, PortRegistry, PortSpec, Role
 from lunco.native import Struct, indices
+from lunco.rigid.names import prim_of
 from lunco.rigid.part import Part, table, vector_port
 from lunco.rigid.poses import Array
 from lunco.rigid.scene import Scene
@@ -148,7 +149,7 @@ class Fields(Part):
         )
 
     def explain(self, status: int, model: Any, data: Any) -> str:
-        name = model.body(status).name.partition(" ")[0]
+        name = prim_of(model.body(status).name)
         return (
             f"{name} has come nearer to a point of gravity than a substep can follow; give that a lunco:gravity:radius"
         )

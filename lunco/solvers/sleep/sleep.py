@@ -12,6 +12,7 @@ import numpy as np
 from lunco.graph import Frame, PortLayout, PortRegistry, PortSpec, Role
 from lunco.native import Struct, indices
 from lunco.rigid.carry import row_moves
+from lunco.rigid.names import geom_prims
 from lunco.rigid.part import Draft, Part, table
 from lunco.rigid.world import load_hooks
 
@@ -45,7 +46,7 @@ class Sleep(Part):
         model.tree_sleep_policy[:] = mujoco.mjtSleepPolicy.mjSLEEP_NEVER
         model.tree_sleep_policy[self._trees] = mujoco.mjtSleepPolicy.mjSLEEP_ALLOWED
         bodies = table(zip(map(self.slot, self._sleepers), self._trees, strict=True), slot=int, tree=int)
-        paths = (model.geom(geom).name.partition(" ")[0] for geom in range(model.ngeom))
+        paths = geom_prims(model)
         found = (self._ports.find(f"{path}.outputs:contact") for path in paths)
         touches, count = np.zeros((_CONTACTS_EACH * len(bodies), 3)), indices([0])
         self.state = [touches, count]

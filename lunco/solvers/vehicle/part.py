@@ -11,6 +11,7 @@ import numpy as np
 
 from lunco.graph import PortLayout, PortRegistry, PortSpec, Role
 from lunco.native import Struct, indices
+from lunco.rigid.names import geom_prims
 from lunco.rigid.part import Part, table
 from lunco.rigid.parts.contacts import contact_slots
 from lunco.rigid.scene import Scene
@@ -99,7 +100,7 @@ class Vehicles(Part):
         """For each geom, the most static and dynamic friction that it allows a tyre, and its contact ports."""
         materials = {collider.path: collider.material for collider in self._scene.colliders}
         rows = []
-        for path in (model.geom(geom).name.partition(" ")[0] for geom in range(model.ngeom)):
+        for path in geom_prims(model):
             it = materials.get(path)
             rows.append(((it.static_friction, it.dynamic_friction) if it else math.inf, self._contacts.get(path, -1)))
         return table(rows, friction=(float, 2), slot=int)
