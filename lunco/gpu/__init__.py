@@ -1,5 +1,20 @@
-"""The one wgpu device."""
+"""The one wgpu device, compute programs, and delayed readback."""
 
+from lunco.gpu.compute import Program, duplicate, make_buffer, overwrite, own_program, read, write
 from lunco.gpu.device import NoAdapterError, compile_shader, get_device, shader_errors
+from lunco.gpu.readback import Readback
 
-__all__ = ["NoAdapterError", "compile_shader", "get_device", "shader_errors"]
+__all__ = [
+    "NoAdapterError",
+    "Program",
+    "Readback",
+    "compile_shader",
+    "duplicate",
+    "get_device",
+    "make_buffer",
+    "overwrite",
+    "own_program",
+    "read",
+    "shader_errors",
+    "write",
+]

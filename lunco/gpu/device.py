@@ -8,13 +8,14 @@ import re
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import wgpu
 
 from lunco.errors import NOWHERE, Diagnostic, InputError, Place, refusal
-from lunco.shader import Shader
+from lunco.shader import Shader, Source
 
 
 class NoAdapterError(InputError):
@@ -40,17 +41,21 @@ def get_device() -> Any:
         raise NoAdapterError(Diagnostic("error", NOWHERE, "no GPU adapter was found", remedy)) from None
 
 
+def shader_errors(shader: Shader) -> AbstractContextManager[None]:
+    return source_errors(shader.source, shader.file)
+
+
 @contextmanager
-def shader_errors(shader: Shader) -> Iterator[None]:
-    """Turn what the device says of a shader, or of a pipeline made from it, into an `InputError`."""
+def source_errors(source: Source, file: Path) -> Iterator[None]:
+    """Turn what the device says of a module, or of a pipeline made from it, into an `InputError`."""
     try:
         yield
     except wgpu.GPUValidationError as error:
         text = str(error).partition("Caused by:")[2] or str(error)
         # The lines that it quotes, and last of all those that it underlines.
         quoted = re.findall(r"^\s*(\d+) │", text, re.MULTILINE) + re.findall(r"(\d+) │.*\n\s*│[ │]*\^", text)
-        places = [shader.source.origins[int(number) - 1] for number in quoted]
-        own = [place for place in places if place.file == str(shader.file)]
+        places = [source.origins[int(number) - 1] for number in quoted]
+        own = [place for place in places if place.file == str(file)]
         lines = [line.strip() for line in text.splitlines() if line.strip()]
         said = [
             re.sub(r"^Shader '.*?' parsing error: |^= ", "", x)
@@ -59,7 +64,7 @@ def shader_errors(shader: Shader) -> Iterator[None]:
         ]
         pointed = [found.strip() for found in re.findall(r"│[ │╰─]*\^+ (?!naga)(.*)", text)]
         message = "; ".join(dict.fromkeys([*said, *pointed])).removeprefix("Shader validation error: ")
-        place = (own or places or [Place(str(shader.file))])[-1]
+        place = (own or places or [Place(str(file))])[-1]
         raise refusal(f"WGSL error: {message}", "Correct the shader there.", place) from None
 
 

@@ -16,6 +16,8 @@ class Material:
     static_friction: float
     dynamic_friction: float
     restitution: float
+    #: The torque that resists rolling, over the normal force and the radius. Only GPU bodies feel it.
+    rolling_friction: float = 0.0
 
 
 def read_material(stage: Stage, prim: Usd.Prim) -> Material:
@@ -27,7 +29,8 @@ def read_material(stage: Stage, prim: Usd.Prim) -> Material:
         stage.warn(prim.GetAttribute("physics:staticFriction"), message, "Author at least that.")
     if (restitution := stage.number(prim, "physics:restitution", 0, least=0)) > 1:
         raise stage.refusal(prim.GetAttribute("physics:restitution"), f"is {restitution:g}", "Author 0 to 1.")
-    return Material(density, max(static, dynamic), dynamic, restitution)
+    rolling = stage.number(prim, "lunco:gpu:rollingFriction", 0, least=0)
+    return Material(density, max(static, dynamic), dynamic, restitution, rolling)
 
 
 def bound_material(stage: Stage, prim: Usd.Prim) -> Material | None:

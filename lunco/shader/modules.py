@@ -50,6 +50,11 @@ def link(prelude: Path, file: Path, find: Finder, symbols: Mapping[str, str]) ->
     return sum(sources[: len(supplied)], Source()), sum(sources[len(supplied) :], Source())
 
 
+def join(file: Path, symbols: Mapping[str, str]) -> Source:
+    """A file of lunco's own, after the files beside it that it imports."""
+    return link(file, file, lambda name, folder: folder / name, symbols)[0]
+
+
 class _Linker:
     def __init__(self, find: Finder, symbols: Mapping[str, str], prelude: Path) -> None:
         self._find, self._preprocessor = find, Preprocessor(symbols)

@@ -1,0 +1,123 @@
+"""Compute programs, whose buffers and textures are bound by their names in the WGSL."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import wgpu
+from numpy.typing import DTypeLike, NDArray
+
+from lunco.errors import refusal
+from lunco.gpu.device import get_device, source_errors
+from lunco.shader import Source, join
+
+#: Workgroups along x. A kernel's thread is `id.x + id.y * GROUPS_IN_A_ROW * workgroup size`.
+GROUPS_IN_A_ROW = 1 << 15
+
+_BUFFER = re.compile(r"^var<\s*(uniform|storage)\s*(?:,\s*(\w+)\s*)?>\s*(\w+)", re.MULTILINE)
+_USAGE = wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.UNIFORM | wgpu.BufferUsage.COPY_SRC | wgpu.BufferUsage.COPY_DST
+
+
+def make_buffer(content: int | NDArray[Any], what: str = "a buffer") -> Any:
+    """Of so many zero bytes, or with an array's. An empty one has room for a row, since wgpu binds nothing smaller."""
+    device = get_device()
+    size = max(16, content if isinstance(content, int) else max(content.nbytes, content.itemsize))
+    if size > (limit := device.limits["max-storage-buffer-binding-size"]):
+        raise refusal(f"{what} would take {size:,} bytes, and this GPU binds {limit:,}", "Use fewer, or another GPU.")
+    try:
+        buffer = device.create_buffer(size=-(-size // 16) * 16, usage=_USAGE)
+    except wgpu.GPUOutOfMemoryError:
+        raise refusal(f"{what} would take {size:,} bytes, which the GPU does not have free", "Use fewer.") from None
+    if not isinstance(content, int):
+        write(buffer, content)
+    return buffer
+
+
+def write(buffer: Any, content: NDArray[Any], offset: int = 0) -> None:
+    """It takes effect before whatever is submitted next."""
+    if content.nbytes:
+        get_device().queue.write_buffer(buffer, offset, np.ascontiguousarray(content).reshape(-1).view(np.uint8))
+
+
+def read(buffer: Any, dtype: DTypeLike, count: int | None = None, offset: int = 0) -> NDArray[Any]:
+    """Waits for all that has been submitted. `count` is in rows, and `offset` in bytes."""
+    row = np.dtype(dtype).itemsize
+    size = row * ((buffer.size - offset) // row if count is None else count)
+    return np.frombuffer(get_device().queue.read_buffer(buffer, offset, size) if size else b"", dtype)
+
+
+def duplicate(buffer: Any) -> Any:
+    """A copy that stays on the device."""
+    overwrite(made := make_buffer(int(buffer.size)), buffer)
+    return made
+
+
+def overwrite(target: Any, source: Any) -> None:
+    encoder = get_device().create_command_encoder()
+    encoder.copy_buffer_to_buffer(source, 0, target, 0, source.size)
+    get_device().queue.submit([encoder.finish()])
+
+
+class Program:
+    """A WGSL module. Each `var<storage>` and `var<uniform>` that starts a line is given a binding of group 0.
+
+    All its kernels share one layout, so a pass binds once.
+    """
+
+    def __init__(self, source: Source, file: Path) -> None:
+        """Errors are placed in `file` where they can be."""
+        self._source, self._file = source, file
+        self._pipelines: dict[str, Any] = {}
+        self.names: list[str] = []
+        entries: list[dict[str, Any]] = []
+
+        def number(found: re.Match[str]) -> str:
+            kind = (
+                "uniform" if found[1] == "uniform" else "storage" if found[2] == "read_write" else "read-only-storage"
+            )
+            entries.append({"binding": len(entries), "visibility": wgpu.ShaderStage.COMPUTE, "buffer": {"type": kind}})
+            self.names.append(found[3])
+            return f"@group(0) @binding({len(entries) - 1}) {found[0]}"
+
+        device, code = get_device(), _BUFFER.sub(number, source.text)
+        with source_errors(source, file):
+            self._module = device.create_shader_module(label=file.name, code=code)
+        self._group = device.create_bind_group_layout(entries=entries)
+        self._layout = device.create_pipeline_layout(bind_group_layouts=[self._group])
+
+    def kernel(self, entry: str) -> Any:
+        if entry not in self._pipelines:
+            stage = {"module": self._module, "entry_point": entry}
+            with source_errors(self._source, self._file):
+                self._pipelines[entry] = get_device().create_compute_pipeline(layout=self._layout, compute=stage)
+        return self._pipelines[entry]
+
+    def bind(self, buffers: Mapping[str, Any]) -> Any:
+        """The bind group. Buffers that it does not name are passed over."""
+        entries = [{"binding": n, "resource": {"buffer": buffers[name]}} for n, name in enumerate(self.names)]
+        return get_device().create_bind_group(layout=self._group, entries=entries)
+
+    def dispatch(self, computing: Any, entry: str, groups: int) -> None:
+        if groups:
+            computing.set_pipeline(self.kernel(entry))
+            computing.dispatch_workgroups(min(groups, GROUPS_IN_A_ROW), -(-groups // GROUPS_IN_A_ROW))
+
+    def run(self, entry: str, groups: int, buffers: Mapping[str, Any]) -> None:
+        """Submit one kernel by itself."""
+        encoder = get_device().create_command_encoder()
+        computing = encoder.begin_compute_pass()
+        computing.set_bind_group(0, self.bind(buffers))
+        self.dispatch(computing, entry, groups)
+        computing.end()
+        get_device().queue.submit([encoder.finish()])
+
+
+@functools.lru_cache(maxsize=32)
+def own_program(file: Path, **symbols: int | bool) -> Program:
+    """One of lunco's own files, with its imports. `symbols` are for its `#if` and `#{NAME}`."""
+    return Program(join(file, {name: str(value).lower() for name, value in symbols.items()}), file)

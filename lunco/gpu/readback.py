@@ -1,0 +1,73 @@
+"""Results that come back from the device a fixed number of ticks late, however long the copy takes."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import wgpu
+
+from lunco.gpu.device import get_device
+
+Note = TypeVar("Note")
+
+
+@dataclass
+class _Parcel(Generic[Note]):
+    note: Note
+    sizes: Sequence[int]
+    staging: Any
+    promise: Any
+    contents: list[bytes] | None = None
+
+
+class Readback(Generic[Note]):
+    """A queue of copies in flight. Each has a note, such as its tick, that comes back with it."""
+
+    def __init__(self) -> None:
+        self._flying: deque[_Parcel[Note]] = deque()
+        self._spare: list[Any] = []
+
+    def __len__(self) -> int:
+        return len(self._flying)
+
+    def send(self, encoder: Any, note: Note, parts: Sequence[tuple[Any, int, int]]) -> None:
+        """Submits the encoder, with a copy of each buffer from an offset on, for a size. Both are multiples of 4."""
+        sizes = [size for _, _, size in parts]
+        needed, at = max(4, sum(sizes)), 0
+        if not self._spare or (staging := self._spare.pop()).size < needed:
+            usage = wgpu.BufferUsage.MAP_READ | wgpu.BufferUsage.COPY_DST
+            staging = get_device().create_buffer(size=needed, usage=usage)
+        for buffer, offset, size in parts:
+            if size:
+                encoder.copy_buffer_to_buffer(buffer, offset, staging, at, size)
+            at += size
+        get_device().queue.submit([encoder.finish()])
+        # Plain READ submits once more, which is only needed for writes that are still queued.
+        self._flying.append(_Parcel(note, sizes, staging, staging.map_async("READ_NOSYNC", 0, needed)))
+
+    def receive(self) -> tuple[Note, list[bytes]]:
+        """The oldest copy's parts. It waits for them."""
+        parcel = self._flying.popleft()
+        return parcel.note, self._land(parcel)
+
+    def _land(self, parcel: _Parcel[Note]) -> list[bytes]:
+        if parcel.contents is None:
+            parcel.promise.sync_wait()
+            whole, at, parcel.contents = parcel.staging.read_mapped(copy=False), 0, []
+            for size in parcel.sizes:
+                parcel.contents.append(bytes(whole[at : at + size]))
+                at += size
+            parcel.staging.unmap()
+            self._spare.append(parcel.staging)
+        return parcel.contents
+
+    def save(self) -> list[tuple[Note, list[bytes]]]:
+        """All that is in flight, for a snapshot."""
+        return [(parcel.note, self._land(parcel)) for parcel in self._flying]
+
+    def restore(self, saved: Sequence[tuple[Note, list[bytes]]]) -> None:
+        self.save()
+        self._flying = deque(_Parcel(note, (), None, None, contents) for note, contents in saved)

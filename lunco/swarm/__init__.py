@@ -1,0 +1,1 @@
+"""Bodies that are simulated on the GPU. Only what runs them imports wgpu."""
