@@ -36,6 +36,8 @@ class Kind:
     inertia: tuple[float, float, float]
     material: Material | None = None
     gravity_scale: float = 1.0
+    #: GM in m³/s² of a mass at the world's origin, whose pull the space solver puts in place of gravity.
+    attraction: float = 0.0
     #: 1/s, at which its velocity and its spin decay.
     damping: tuple[float, float] = (0.0, 0.0)
     #: The shape's frame in the body's own, without scale: m, and a quaternion with w first.
