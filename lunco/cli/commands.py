@@ -19,7 +19,7 @@ from lunco.simulation.simulation import MOST_TICKS
 from lunco.text import counted, show_text
 
 
-def _assemble(arguments: Namespace) -> Twin:
+def _assemble(arguments: Namespace, *, probe: bool = True) -> Twin:
     return assemble(
         arguments.stage,
         dt=arguments.dt,
@@ -28,6 +28,7 @@ def _assemble(arguments: Namespace) -> Twin:
         variants=arguments.variant,
         libraries=arguments.library,
         trust_fmus=arguments.trust_fmus,
+        probe=probe,
     )
 
 
@@ -41,7 +42,7 @@ def warned_twin(arguments: Namespace) -> Twin:
 
 
 def check(arguments: Namespace) -> int:
-    twin = _assemble(arguments)
+    twin = _assemble(arguments, probe=False)
     diagnostics = twin.stage.diagnostics
     if any(gprim.look.wirable for gprim in twin.sinks.scene.gprims):
         from lunco.gpu import NoAdapterError

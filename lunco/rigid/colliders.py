@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 from pxr import Usd, UsdGeom, UsdPhysics
 
@@ -14,6 +16,7 @@ from lunco.rigid.shapes import Collider
 from lunco.rigid.solids import SOLIDS, read_solid
 from lunco.stage import Stage
 
+_DEFINED = Usd.TraverseInstanceProxies(Usd.PrimIsActive & Usd.PrimHasDefiningSpecifier)
 _MESHES = ("Mesh", "BasisCurves")
 _DENSITY = 1000.0  # kg/m³, as UsdPhysics says
 
@@ -66,11 +69,22 @@ def _density(stage: Stage, prim: Usd.Prim, body: str | None, material: Material 
     return density * stage.kilograms / stage.metres**3 or (material and material.density) or _DENSITY
 
 
+def below(root: Usd.Prim) -> Iterator[Usd.Prim]:
+    """A prim and all that is defined in it, even if it lies below an `over` or a `class`."""
+    yield root
+    for child in root.GetFilteredChildren(_DEFINED):
+        yield from Usd.PrimRange(child, _DEFINED)
+
+
+def prototypes_of(stage: Stage, instancer: Usd.Prim) -> list[Usd.Prim]:
+    """Those that are on the stage."""
+    found = map(stage.usd.GetPrimAtPath, UsdGeom.PointInstancer(instancer).GetPrototypesRel().GetTargets())
+    return [prim for prim in found if prim and prim.IsActive()]
+
+
 def refuse_instanced_physics(stage: Stage, prim: Usd.Prim) -> None:
-    """A PointInstancer's instances are no prims, so they could have no ports."""
-    for path in UsdGeom.PointInstancer(prim).GetPrototypesRel().GetTargets():
-        prototype = stage.usd.GetPrimAtPath(path)
-        for each in Usd.PrimRange(prototype, Usd.TraverseInstanceProxies(Usd.PrimIsActive)) if prototype else ():
-            if each.HasAPI(UsdPhysics.RigidBodyAPI) or each.HasAPI(UsdPhysics.CollisionAPI):
-                message = f"bodies and colliders in a PointInstancer are not supported, and {each.GetPath()} is one"
-                raise stage.refusal(prim, message, "Use references, which may be instanceable.")
+    """For a PointInstancer that is no crowd of bodies."""
+    for each in (each for root in prototypes_of(stage, prim) for each in below(root)):
+        if each.HasAPI(UsdPhysics.RigidBodyAPI) or each.HasAPI(UsdPhysics.CollisionAPI):
+            message = f"static colliders in a PointInstancer are not supported, and {each.GetPath()} is one"
+            raise stage.refusal(prim, message, "Use references, which may be instanceable.")

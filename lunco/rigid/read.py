@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
+from collections.abc import Collection, Sequence
 
 import numpy as np
 from pxr import Usd, UsdGeom, UsdPhysics
 
 from lunco.errors import Place
-from lunco.rigid.bodies import read_body
+from lunco.rigid.bodies import Body, read_body
 from lunco.rigid.colliders import read_collider, refuse_instanced_physics
 from lunco.rigid.filters import read_filters
 from lunco.rigid.materials import read_material
@@ -22,16 +23,21 @@ from lunco.rigid.shapes import Collider
 from lunco.rigid.trees import arrange, usable
 from lunco.stage import Stage, applied_schemas
 from lunco.stage.stage import PHYSICS
+from lunco.text import counted
 
 LUNAR_GRAVITY = 1.62  # m/s²
 _EARTH_GRAVITY = 9.81  # what UsdPhysics gives a scene with no magnitude
 _LONGEST_SUBSTEP = 1 / 480  # s
 
 
-def read_scene(stage: Stage, *, needed: bool = False) -> Scene | None:
-    """None if the stage has no physics, unless the scene is `needed` for another solver."""
+def read_scene(stage: Stage, *, needed: bool = False, taken: Collection[str] = ()) -> Scene | None:
+    """None if the stage has no physics, unless the scene is `needed` for another solver.
+
+    The bodies and colliders at the paths in `taken` are not its own. The collision filters know them all the same.
+    """
     colliders: dict[str | None, list[Collider]] = defaultdict(list)
-    for prim in stage.prims:
+    own = stage.without(taken).prims if taken else stage.prims
+    for prim in own:
         with stage.reading(prim):
             if prim.HasAPI(UsdPhysics.MaterialAPI):
                 read_material(stage, prim)  # one that nothing is bound to is checked too
@@ -42,7 +48,7 @@ def read_scene(stage: Stage, *, needed: bool = False) -> Scene | None:
                 colliders[collider.body].append(collider)
     joints, filtered, (rays, actuators) = read_joints(stage), read_filters(stage), read_mounted(stage)
     bodies = []
-    for prim in stage.prims:
+    for prim in own:
         with stage.reading(prim):
             if prim.HasAPI(UsdPhysics.RigidBodyAPI) and not is_body(stage, prim) and owner(stage, prim.GetParent()):
                 remedy = "Move it out of that body, or remove its PhysicsRigidBodyAPI so that it rides along."
@@ -50,6 +56,7 @@ def read_scene(stage: Stage, *, needed: bool = False) -> Scene | None:
             if is_body(stage, prim):
                 bodies.append(read_body(stage, prim, colliders[str(prim.GetPath())]))
     shapes = [collider for group in colliders.values() for collider in group]
+    warn_of_rolling(stage, bodies, shapes)
     gravity, substeps = _settings(stage, falling=needed or any(not body.kinematic for body in bodies))
     if not (bodies or shapes or rays or needed):
         return None
@@ -67,6 +74,18 @@ def read_scene(stage: Stage, *, needed: bool = False) -> Scene | None:
         filtered,
         joints=tuple(joints),
     )
+
+
+def warn_of_rolling(stage: Stage, bodies: Sequence[Body], shapes: Sequence[Collider]) -> None:
+    """Once, however many bodies have rolling friction."""
+    dynamic = {body.path for body in bodies if not body.kinematic}
+    rolling = [
+        each.path for each in shapes if each.body in dynamic and each.material and each.material.rolling_friction
+    ]
+    if rolling:
+        more = f" (here and on {counted(len(rolling) - 1, 'other prim')})" if len(rolling) > 1 else ""
+        message = f"has lunco:gpu:rollingFriction, which the CPU's solver does not feel{more}"
+        stage.diagnostics.warning(stage.place(min(rolling)), message, "Let the GPU own it, or bind another material.")
 
 
 def _settings(stage: Stage, *, falling: bool) -> tuple[Array, int]:

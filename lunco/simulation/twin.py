@@ -23,6 +23,7 @@ from lunco.simulation.unread import is_game_prim, report_unread
 from lunco.simulation.values import Value, checked_write, numeric_settings
 from lunco.simulation.wiring import Wiring, link
 from lunco.stage import AuthoredPort, Stage, compose, read_authored_ports
+from lunco.swarm.ownership import Ownership, decide
 
 if TYPE_CHECKING:
     from lunco.render.renderer import Renderer
@@ -41,6 +42,8 @@ class Recipe:
     settings: Mapping[str, Value]
     trust_fmus: bool
     participants: Sequence[Callable[[Usd.Stage], Iterable[Participant]]]
+    #: Whether a device may be opened to learn if there is a GPU. If not, one is taken for granted.
+    probe: bool = True
     #: The `Sdf.Layer` with every spawn and despawn so far, if there has been one.
     spawned: Sdf.Layer = None
 
@@ -59,6 +62,7 @@ class Twin:
     #: The caller's values, held from time 0.
     held: tuple[tuple[Port, tuple[float, ...]], ...]
     recipe: Recipe
+    ownership: Ownership
 
     @property
     def requirements(self) -> list[Requirement]:
@@ -75,6 +79,7 @@ class Twin:
         if runner not in ("auto", "c", "python"):
             raise refusal(f"there is no runner '{runner}'", "Choose auto, c or python.")
         self.stage.diagnostics.raise_errors()
+        self.ownership.require_adapter()
         make = functools.partial(
             Engine, self.ports, self.participants, self.schedule, self.wiring.stimuli, self.stage.dt
         )
@@ -99,6 +104,7 @@ def assemble(
     libraries: Iterable[PathLike] = (),
     trust_fmus: bool = False,
     participants: Iterable[Callable[[Usd.Stage], Iterable[Participant]]] = (),
+    probe: bool = True,
 ) -> Twin:
     """Problems are collected, not raised, unless the stage cannot be opened at all."""
     if not isinstance(source, str | os.PathLike | Usd.Stage):
@@ -115,19 +121,24 @@ def assemble(
         expand=ssp.expand_systems,
     )
     settings = {str(address): value for address, value in (values or {}).items()}
-    return compile_twin(stage, Recipe(stage, choices, settings, trust_fmus, tuple(participants)))
+    return compile_twin(stage, Recipe(stage, choices, settings, trust_fmus, tuple(participants), probe))
 
 
 def compile_twin(stage: Stage, recipe: Recipe, previous: Twin | None = None) -> Twin:
     """`previous` is the twin before a spawn, which is not changed."""
     settings = recipe.settings
-    world, further = None, solvers.find_solvers(stage)
-    if physics := rigid.read_scene(stage, needed=bool(further)):
+    authored = read_authored_ports(stage)
+    ownership = decide(stage, authored, previous.ownership if previous else None, written=settings, probe=recipe.probe)
+    for group in ownership.groups:
+        stage.diagnostics.error(stage.place(group.path), "bodies on the GPU cannot be run yet")
+    for claim in ownership.on_cpu:
+        stage.diagnostics.error(stage.place(claim.crowd.path), "crowds on the CPU cannot be run yet")
+    world, further = None, solvers.find_solvers(stage.without(ownership.taken))
+    if physics := rigid.read_scene(stage, needed=bool(further or ownership.groups), taken=ownership.taken):
         from lunco.rigid.world import World
 
         world = World(physics, stage.dt, solvers.read_solvers(stage, physics, further))
     rigid.report_unread(stage)
-    authored = read_authored_ports(stage)
     systems = {str(prim.GetPath()) for prim in stage.prims if ssp.is_system(stage, prim)}
     numbers = numeric_settings(settings)
     parameters = ssp.pass_parameters(stage, authored, numbers)
@@ -135,6 +146,7 @@ def compile_twin(stage: Stage, recipe: Recipe, previous: Twin | None = None) -> 
     # Where two want one name on one prim, the first has it.
     owners = (
         *([world] if world else []),
+        *([ownership] if ownership.decisions else []),
         *programs,
         *parameters,
         *(participant for make in recipe.participants for participant in make(stage.usd)),
@@ -180,7 +192,7 @@ def compile_twin(stage: Stage, recipe: Recipe, previous: Twin | None = None) -> 
         except InputError as error:
             stage.diagnostics.extend(error.diagnostics)
     schedule = order(stage, ports, everyone, wiring)
-    return Twin(stage, ports, authored, wiring, schedule, everyone, sinks, tuple(held), recipe)
+    return Twin(stage, ports, authored, wiring, schedule, everyone, sinks, tuple(held), recipe, ownership)
 
 
 def _several(given: Iterable[PathLike]) -> Iterable[PathLike]:

@@ -202,7 +202,10 @@ def test_a_solver_fault_names_the_body_and_never_resets(simulate, runner, name, 
     ("prims", "said"),
     [
         (body("Points", "B"), "Points colliders are not supported"),
-        (prim("PointInstancer", "I", "rel prototypes = </I/B>", body("Cube", "B")), "PointInstancer are not supported"),
+        (
+            prim("PointInstancer", "I", "rel prototypes = </I/B>", prim("Cube", "B", apis=["PhysicsCollisionAPI"])),
+            "PointInstancer are not supported",
+        ),
         (body("Cube", "B", "float physics:mass = -1"), "Author 0 or more"),
         (body("Cube", "B", "float3 physics:diagonalInertia = (1, 1, 5)"), "not the inertia of any solid"),
         (prim("Xform", "T", apis=["LunCoForceActuatorAPI"]), "no body to act on"),
