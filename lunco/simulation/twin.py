@@ -24,6 +24,7 @@ from lunco.simulation.values import Value, checked_write, numeric_settings
 from lunco.simulation.wiring import Wiring, link
 from lunco.stage import AuthoredPort, Stage, compose, read_authored_ports
 from lunco.swarm.ownership import Ownership, decide
+from lunco.swarm.soft import read_soft_bodies
 
 if TYPE_CHECKING:
     from lunco.render.renderer import Renderer
@@ -138,6 +139,7 @@ def compile_twin(stage: Stage, recipe: Recipe, previous: Twin | None = None) -> 
         from lunco.rigid.world import World
 
         world = World(physics, stage.dt, solvers.read_solvers(stage, physics, further))
+    soft = read_soft_bodies(stage, physics)
     rigid.report_unread(stage)
     systems = {str(prim.GetPath()) for prim in stage.prims if ssp.is_system(stage, prim)}
     numbers = numeric_settings(settings)
@@ -147,6 +149,7 @@ def compile_twin(stage: Stage, recipe: Recipe, previous: Twin | None = None) -> 
     owners = (
         *([world] if world else []),
         *([ownership] if ownership.decisions else []),
+        *soft,
         *programs,
         *parameters,
         *(participant for make in recipe.participants for participant in make(stage.usd)),

@@ -1,6 +1,6 @@
 """The solvers that work beside the rigid one, inside its substeps.
 
-Each is a package here. Its `__init__` has `KINDS`, the types and API schemas that call for it, and imports nothing.
+Each is a package here. Its `__init__` has `KINDS`, the types and API schemas that call for it, and imports no solver.
 It may also have `FLAGS`, attributes that call for it where they are true.
 Its module `read` has `read_parts(stage, scene, prims)`, and is imported only for a stage that has such prims.
 """

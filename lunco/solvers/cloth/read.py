@@ -13,7 +13,7 @@ from lunco.rigid.part import Part
 from lunco.rigid.scene import Scene
 from lunco.solvers.amounts import amount
 from lunco.solvers.cloth.sheet import Sheet
-from lunco.solvers.deformable.nodes import Nodes
+from lunco.solvers.deformable.nodes import Lattice, Nodes
 from lunco.solvers.deformable.read import (
     read_each,
     read_elasticity,
@@ -45,7 +45,8 @@ def _triangles(stage: Stage, prim: Usd.Prim, count: int) -> tuple[NDArray[np.int
     return np.array(triangles), np.repeat(np.arange(len(sizes)), sizes - 2)
 
 
-def _read(stage: Stage, scene: Scene, prim: Usd.Prim) -> list[Part]:
+def read_cloth(stage: Stage, scene: Scene, prim: Usd.Prim) -> tuple[Lattice, NDArray[np.int64], float, float]:
+    """Also the face of each triangle, the thickness and the clearance."""
     points = to_world(stage, prim, read_points(stage, prim, "Mesh"))
     triangles, faces = _triangles(stage, prim, len(points))
     sides = points[triangles] - points[np.roll(triangles, 1, axis=1)]
@@ -58,8 +59,12 @@ def _read(stage: Stage, scene: Scene, prim: Usd.Prim) -> list[Part]:
     if 2 * clearance >= narrowest:
         remedy = f"Author less than {narrowest / 2 / stage.metres:.3g}, or use larger faces."
         raise stage.refusal(prim.GetAttribute("lunco:cloth:clearance"), "makes neighbouring faces collide", remedy)
-    lattice = read_lattice(stage, scene, prim, points, triangles, areas * thickness)
-    elasticity = read_elasticity(stage, prim, "cloth", 1e6)
+    return read_lattice(stage, scene, prim, points, triangles, areas * thickness), faces, thickness, clearance
+
+
+def _read(stage: Stage, scene: Scene, prim: Usd.Prim) -> list[Part]:
+    lattice, faces, thickness, clearance = read_cloth(stage, scene, prim)
+    elasticity = read_elasticity(stage, prim, "cloth")
     nodes = Nodes(
         scene, lattice, clearance, radius=0.9 * clearance, thickness=thickness, elastic2d=_STRETCH_ONLY, **elasticity
     )

@@ -57,6 +57,18 @@ class Lattice:
     drag: float
     attachments: tuple[Attachment, ...]
 
+    def ports(self) -> list[PortSpec]:
+        """Those that every deformable has."""
+        points = tuple(self.positions[self.shown].ravel().tolist())
+        return [
+            PortSpec("lowest", _OUT, "m", "height of its lowest point"),
+            PortSpec("highest", _OUT, "m", "height of its highest point"),
+            vector_port("center", _OUT, "m", "of mass, world"),
+            PortSpec("speed", _OUT, "m/s", "of its fastest point"),
+            PortSpec("mass", _OUT, "kg", default=(float(self.masses.sum()),)),
+            PortSpec("points", _OUT, "m", "x, y and z of each, world", points),
+        ]
+
     def name(self, node: int) -> str:
         """Of a node's body and of the site on it."""
         return f"{self.path} node {node}"
@@ -86,16 +98,7 @@ class Nodes(Part):
 
     def declare(self, ports: PortRegistry) -> None:
         lattice = self._lattice
-        points = tuple(lattice.positions[lattice.shown].ravel().tolist())
-        specs = [
-            PortSpec("lowest", _OUT, "m", "height of its lowest point"),
-            PortSpec("highest", _OUT, "m", "height of its highest point"),
-            vector_port("center", _OUT, "m", "of mass, world"),
-            PortSpec("speed", _OUT, "m/s", "of its fastest point"),
-            PortSpec("mass", _OUT, "kg", default=(float(lattice.masses.sum()),)),
-            PortSpec("points", _OUT, "m", "x, y and z of each, world", points),
-        ]
-        self.give(ports, lattice.path, PortLayout(specs))
+        self.give(ports, lattice.path, PortLayout(lattice.ports()))
         for attachment in lattice.attachments:
             self.give(ports, attachment.path, ATTACHMENT)
 

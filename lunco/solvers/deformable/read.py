@@ -14,13 +14,15 @@ from lunco.rigid.part import Part
 from lunco.rigid.poses import Array
 from lunco.rigid.scene import Scene
 from lunco.solvers.amounts import amount
+from lunco.solvers.deformable import is_on_gpu
 from lunco.solvers.deformable.nodes import Attachment, Lattice
 from lunco.solvers.unmet import DEFORMABLES, report_unmet
 from lunco.stage import Stage, applied_schemas
 
 _DENSITY = 1000.0  # kg/m³, as in UsdPhysics
+_MODULI = {"cloth": 1e6, "softBlock": 1e5}  # Pa
 _UNDAMPED = 1e-30  # s; with 0, MuJoCo warns of a limp flex
-MOST_NODES = 5000
+_MOST_NODES, _MOST_ON_GPU = 5000, 250_000
 
 
 def read_parts(stage: Stage, scene: Scene, prims: Sequence[Usd.Prim]) -> list[Part]:
@@ -39,20 +41,29 @@ def read_each(
     parts = []
     for prim in prims:
         with stage.reading(prim):
-            parts += read(stage, scene, prim)
-        if str(prim.GetPath()) in stage.refused:
-            stage.refused.update(str(child.GetPath()) for child in _attachments(prim))
+            parts += [] if is_on_gpu(stage, prim) else read(stage, scene, prim)
+        refuse_attachments(stage, prim)
     return parts
 
 
-def read_elasticity(stage: Stage, prim: Usd.Prim, kind: str, modulus: float) -> dict[str, float]:
+def refuse_attachments(stage: Stage, prim: Usd.Prim) -> None:
+    """A deformable that was refused takes them with it."""
+    if str(prim.GetPath()) in stage.refused:
+        stage.refused.update(str(child.GetPath()) for child in _attachments(prim))
+
+
+def most_nodes(stage: Stage, prim: Usd.Prim) -> int:
+    return _MOST_ON_GPU if is_on_gpu(stage, prim) else _MOST_NODES
+
+
+def read_elasticity(stage: Stage, prim: Usd.Prim, kind: str) -> dict[str, float]:
     """A material as the attributes of an `MjsFlex`."""
     ratio = f"lunco:{kind}:poissonsRatio"
     if (poisson := amount(stage, prim, ratio, 0.3, zero=True)) > 0.45 + 1e-6:
         remedy = "Author 0 to 0.45. Above that, the elements lock and are too stiff."
         raise stage.refusal(prim.GetAttribute(ratio), f"is {poisson:g}", remedy)
     return {
-        "young": amount(stage, prim, f"lunco:{kind}:youngsModulus", modulus, stage.kilograms / stage.metres),
+        "young": amount(stage, prim, f"lunco:{kind}:youngsModulus", _MODULI[kind], stage.kilograms / stage.metres),
         "poisson": poisson,
         "damping": amount(stage, prim, f"lunco:{kind}:damping", 0.01, zero=True) or _UNDAMPED,
     }
@@ -65,9 +76,9 @@ def read_points(stage: Stage, prim: Usd.Prim, kind: str) -> Array:
     rivals = [s for s in applied_schemas(prim) if s in (*DEFORMABLES, "PhysicsRigidBodyAPI", "PhysicsCollisionAPI")]
     if len(rivals) > 1:
         raise stage.refusal(prim, f"has {' and '.join(rivals)}", "Keep one. A deformable collides by itself.")
-    points = np.array(stage.vector(prim, "points") or ())
-    if not 6 <= len(points) <= 3 * MOST_NODES or not np.isfinite(points).all():
-        raise stage.refusal(prim, f"has {len(points) // 3} points", f"Author 2 to {MOST_NODES} finite points.")
+    points, most = np.array(stage.vector(prim, "points") or ()), most_nodes(stage, prim)
+    if not 6 <= len(points) <= 3 * most or not np.isfinite(points).all():
+        raise stage.refusal(prim, f"has {len(points) // 3} points", f"Author 2 to {most} finite points.")
     if prim.GetAttribute("points").ValueMightBeTimeVarying():
         stage.warn(prim.GetAttribute("points"), "has time samples, but the solver moves the points", "Remove them.")
     return np.asarray(points.reshape(-1, 3) * stage.metres)

@@ -24,16 +24,20 @@ SOFT_BLOCK = PortLayout(
 )
 
 
+def columns(lattice: Lattice, grid: NDArray[np.int64], up: Array) -> NDArray[np.int64]:
+    """The nodes at the two ends of each upright row."""
+    edges = lattice.positions[[grid[-1, 0, 0], grid[0, -1, 0], grid[0, 0, -1]]] - lattice.positions[0]
+    upright = int(np.argmax(np.abs(edges @ up) / np.linalg.norm(edges, axis=1)))
+    return grid.take([0, -1], upright).swapaxes(upright, 2).reshape(-1, 2)
+
+
 class Gauge(Part):
     code = Path(__file__).with_suffix(".c")
 
     def __init__(self, lattice: Lattice, grid: NDArray[np.int64], up: Array) -> None:
         """`grid` has the nodes by their place in the box."""
         super().__init__(lattice.path)
-        self._lattice = lattice
-        edges = lattice.positions[[grid[-1, 0, 0], grid[0, -1, 0], grid[0, 0, -1]]] - lattice.positions[0]
-        upright = int(np.argmax(np.abs(edges @ up) / np.linalg.norm(edges, axis=1)))
-        self._columns = grid.take([0, -1], upright).swapaxes(upright, 2).reshape(-1, 2)
+        self._lattice, self._columns = lattice, columns(lattice, grid, up)
 
     def declare(self, ports: PortRegistry) -> None:
         self.give(ports, self.name, SOFT_BLOCK)
