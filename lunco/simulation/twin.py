@@ -139,7 +139,7 @@ def compile_twin(stage: Stage, recipe: Recipe, previous: Twin | None = None) -> 
         from lunco.rigid.world import World
 
         world = World(physics, stage.dt, solvers.read_solvers(stage, physics, further))
-    soft = read_soft_bodies(stage, physics)
+    soft = read_soft_bodies(stage.without(ownership.taken), physics, {*ownership.bodies, *ownership.decisions})
     rigid.report_unread(stage)
     systems = {str(prim.GetPath()) for prim in stage.prims if ssp.is_system(stage, prim)}
     numbers = numeric_settings(settings)

@@ -85,7 +85,8 @@ class Reference:
         self.pull[at] += self.forces[n]
 
     def finish(self):
-        self.v, escape = self.stopped(self.v - self.hold)
+        self.v, escape = self.stopped(free := self.v - self.hold)
+        self.hold = self.v - free
         self.x += self.h * self.v + escape
 
     def run(self, substeps):

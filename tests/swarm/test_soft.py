@@ -14,7 +14,7 @@ from lunco.simulation.twin import assemble
 from lunco.swarm.soft.participant import SoftParticipant
 from lunco.swarm.soft.rows import MEASURE, NODE, RANGE, STEP, STRESS, joined, origin_of, split
 from lunco.swarm.soft.solver import Solver
-from tests.helpers import ROOT, prim, trace, warnings_of
+from tests.helpers import prim, trace, warnings_of
 from tests.solvers.deformables import TYPES, Scene, box
 from tests.solvers.prims import G
 from tests.swarm.soft_reference import Reference
@@ -114,11 +114,16 @@ def test_each_kernel_matches_numpy(make):
         reference.finish()
         compare(solver._moving, "move_nodes", solver._last)
     stresses = gpu.read(solver.buffers["stresses"], STRESS)["own"][:, :size, :size]
-    assert stresses == pytest.approx(reference.stress, abs=1e-3 * np.abs(reference.stress).max())
+    principal = np.linalg.eigvalsh(reference.stress)  # an element's own axes may point either way
+    assert np.linalg.eigvalsh(stresses) == pytest.approx(principal, abs=1e-3 * np.abs(principal).max())
 
     gpu.write(solver.buffers["measures"], np.full(2 * len(elements), np.nan, np.float32))
     compare(solver._straining, "measure", solver._colours[0][0])
-    measures, now, was = gpu.read(solver.buffers["measures"], MEASURE), reference.x[elements], body.lattice.positions[elements]
+    measures, now, was = (
+        gpu.read(solver.buffers["measures"], MEASURE),
+        reference.x[elements],
+        body.lattice.positions[elements],
+    )
     if size == 2:
         strains = (np.linalg.svd(now.transpose(0, 2, 1) @ reference.slopes)[1][:, 0] - 1).clip(0)
     else:
@@ -174,7 +179,7 @@ def test_a_hanging_strip_stretches_by_the_closed_form(options):
 
 
 def test_a_block_sinks_under_its_weight_by_the_closed_form():
-    """ρ g L² / 2 E. The mean of nine columns is not that of the area, which 2% allows for."""
+    """Density × g L² / 2 E. The mean of nine columns is not that of the area, which 2% allows for."""
     cube(scene := world(), youngsModulus=4e5, poissonsRatio=0)
     ground(scene)
     with lunco.open(scene.usd) as sim:
@@ -214,7 +219,9 @@ def test_free_fall_even_when_far_and_slow(gravity, away):
     with lunco.open(scene.usd) as sim:
         before = sim.read("/Block.outputs:center_y")
         sim.run(0.5)
-        assert before - sim.read("/Block.outputs:center_y") == pytest.approx(gravity * 0.5**2 / 2 * 241 / 240, rel=2e-5, abs=4e-9)
+        assert before - sim.read("/Block.outputs:center_y") == pytest.approx(
+            gravity * 0.5**2 / 2 * 241 / 240, rel=2e-5, abs=4e-9
+        )
         assert sim.read("/Block.outputs:speed") == pytest.approx(gravity * 0.5, rel=2e-5, abs=1e-6)
 
 
@@ -278,7 +285,9 @@ def test_at_rest_it_agrees_with_the_cpu_at_a_large_strain(kind):
             sim.run(1.2)
             found[owner] = np.hstack([sim.read(f"/{kind}{name}") for name in names])
             assert sim.read(f"/{kind}.outputs:strain") > 0.1
-            assert sim.read(f"/{kind}/Pins.outputs:load") == pytest.approx(G * sim.read(f"/{kind}.outputs:mass"), rel=1e-3)
+            assert sim.read(f"/{kind}/Pins.outputs:load") == pytest.approx(
+                G * sim.read(f"/{kind}.outputs:mass"), rel=1e-3
+            )
         assert any(isinstance(each, SoftParticipant) for each in assemble(scene.usd).participants) == (owner == "gpu")
     assert found["gpu"] == pytest.approx(found["auto"], abs=1e-4)
 
@@ -323,7 +332,8 @@ def test_the_same_bits_after_batches_snapshots_restarts_and_spawns():
 
 
 @pytest.mark.parametrize(
-    ("field", "value", "said"), [("velocity", np.nan, "has a state that is not finite"), ("steps", 1.1 * RANGE / STEP, "has gone more")]
+    ("field", "value", "said"),
+    [("velocity", np.nan, "has a state that is not finite"), ("steps", 1.1 * RANGE / STEP, "has gone more")],
 )
 def test_a_lost_state_stops_the_run(field, value, said):
     cube(scene := world(), count=2)
@@ -341,10 +351,11 @@ def test_a_lost_state_stops_the_run(field, value, said):
 def test_a_crushed_block_and_air_stop_the_run():
     cube(scene := world(), count=2, youngsModulus=100)
     ground(scene)
-    with lunco.open(scene.usd) as sim, pytest.raises(lunco.RunError, match="/Block is crushed inside out"):
+    with lunco.open(scene.usd) as sim, pytest.raises(lunco.RunError, match="/Block is crushed"):
         sim.run(1)
     flap(scene := world())
-    with lunco.open(scene.usd, values={"/Cloth.inputs:air_density": 1}) as sim:
+    with lunco.open(scene.usd) as sim:
+        sim.write("/Cloth.inputs:air_density", 1)
         with pytest.raises(lunco.RunError, match="air_density is not 0"):
             sim.run(DT)
 
@@ -385,7 +396,13 @@ def test_what_it_does_not_meet_is_named_unless_it_is_filtered(simulate):
     cube(scene, "cpu", height=3, count=2)
     scene.solid("/Crate", (0, 5, 0), (1, 1, 1), mass=1)
     ground(scene)
-    field = prim("Sphere", "Pull", 'token lunco:field:type = "acceleration"', apis=["LunCoForceFieldAPI"])
+    field = prim(
+        "Sphere",
+        "Pull",
+        'token lunco:field:type = "acceleration"',
+        "vector3d lunco:field:direction = (1, 0, 0)",
+        apis=["LunCoForceFieldAPI"],
+    )
     said = warnings_of(simulate(scene.text() + field))
     assert "/Cloth: is on the GPU, where it passes through /Block, /Crate" in said
     assert "/Cloth: is on the GPU, where it is not moved by /Pull" in said

@@ -25,11 +25,13 @@ _VACUUM = PortLayout([PortSpec("air_density", Role.INPUT, "kg/m3", "0, since clo
 _BLOCK = [spec for spec, _ in SOFT_BLOCK.entries.values()]
 _PIN = PortLayout(ATTACHMENT.entries[f"outputs:{name}"][0] for name in ("force", "load"))
 
+#: The share of its volume at which a tetrahedron is crushed.
+_FLAT = 0.01
 _IN_AIR, _NOT_FINITE, _CRUSHED, _LOST = range(1, 5)
 _FAULTS = {
     _IN_AIR: ".inputs:air_density is not 0, but cloth on the GPU meets no air",
     _NOT_FINITE: " has a state that is not finite; raise lunco:substeps on the PhysicsScene, or its stiffness",
-    _CRUSHED: " is crushed inside out; it is too soft for its load",
+    _CRUSHED: " is crushed flat or inside out; it is too soft for its load",
     _LOST: f" has gone more than {RANGE:g} m from where it began",
 }
 
@@ -80,7 +82,7 @@ class SoftParticipant(Participant, Placer):
         return 0
 
     def _publish(self, frame: Frame, tick: int, nodes: NDArray[np.void], measures: NDArray[np.void]) -> int:
-        if (measures["volume"] <= 0).any():
+        if (measures["volume"] <= _FLAT * self.body.rest[0]).any():
             return _CRUSHED
         if not all(np.isfinite(each).all() for each in (nodes["rest"], nodes["velocity"], measures["strain"])):
             return _NOT_FINITE

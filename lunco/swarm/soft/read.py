@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 from pxr import Usd
@@ -27,7 +27,7 @@ _AIR, _MOST_SUBSTEPS = "meets no air", 2000
 _CPU_ONLY = {"inputs:wind": _AIR, "lunco:cloth:dragCoefficient": _AIR, "lunco:cloth:tearStrain": "does not tear"}
 
 
-def read_each(stage: Stage, scene: Scene, prims: Sequence[Usd.Prim]) -> list[SoftParticipant]:
+def read_each(stage: Stage, scene: Scene, prims: Sequence[Usd.Prim], bodies: Collection[str]) -> list[SoftParticipant]:
     found, delay = [], read_delay(stage)
     for prim in prims:
         with stage.reading(prim):
@@ -36,7 +36,7 @@ def read_each(stage: Stage, scene: Scene, prims: Sequence[Usd.Prim]) -> list[Sof
                 message = f"is so stiff for its mass and its mesh that a tick would take {needed:.3g} substeps"
                 remedy = f"The limit is {_MOST_SUBSTEPS}. Lower youngsModulus, use larger faces or raise the tick rate."
                 raise stage.refusal(prim, message, remedy)
-            _report_unmet(stage, scene, prim)
+            _report_unmet(stage, scene, prim, bodies)
             found.append(SoftParticipant(body, max(needed, scene.substeps), delay, stage.up))
         refuse_attachments(stage, prim)
     return found
@@ -74,19 +74,19 @@ def _refuse_air_and_tearing(stage: Stage, prim: Usd.Prim) -> None:
         raise stage.refusal(prim.GetAttribute("inputs:air_density"), f"is not 0, but cloth on the GPU {_AIR}", _TO_CPU)
 
 
-def _report_unmet(stage: Stage, scene: Scene, prim: Usd.Prim) -> None:
+def _report_unmet(stage: Stage, scene: Scene, prim: Usd.Prim, bodies: Collection[str]) -> None:
     """Beyond what the CPU's solver passes over too, which has been reported."""
-    path, passed, fields = str(prim.GetPath()), [], []
+    path, passed, fields = str(prim.GetPath()), sorted(bodies), []
     for other in stage.prims:
         schemas, name = applied_schemas(other), str(other.GetPath())
         if "LunCoGravityAPI" in schemas or (
             "LunCoForceFieldAPI" in schemas and other.GetAttribute("lunco:field:type").Get() == "acceleration"
         ):
-            fields += [name] * scene.filters.may_collide(path, name)
-        if name != path and (is_body(stage, other) or not set(schemas).isdisjoint(DEFORMABLES)):
-            passed += [name] * scene.filters.may_collide(path, name)
+            fields.append(name)
+        if name != path and not set(schemas).isdisjoint(DEFORMABLES):
+            passed.append(name)
     passed += [each.path for each in _static(scene, path) if each.shape not in MET]
     remedy = "Leave it to the CPU. If they need not meet, give it PhysicsFilteredPairsAPI and name them there."
     for what, paths in (("passes through", passed), ("is not moved by", fields)):
-        if paths:
-            stage.warn(prim, f"is on the GPU, where it {what} {listed(paths)}", remedy)
+        if unmet := sorted(other for other in paths if scene.filters.may_collide(path, other)):
+            stage.warn(prim, f"is on the GPU, where it {what} {listed(unmet)}", remedy)
