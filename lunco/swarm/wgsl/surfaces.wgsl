@@ -1,0 +1,119 @@
+// Where a body is closest to a mesh or a heightfield.
+//
+// The nearest triangle gives a contact, whose plane hides all that lies under it. The nearest of the rest gives the
+// next. So a flat or convex stretch gives one contact however it is cut up, and a valley gives one for each side.
+
+#import "convex.wgsl"
+
+// The most contacts that one surface gives.
+#if ROUND == true
+const MOST_SIDES = 6u;
+#else
+const MOST_SIDES = 8u;
+#endif
+
+// The planes of the contacts so far, in the body's frame: a normal, and a height along it.
+struct Sides {
+    count: u32,
+    planes: array<vec4<f32>, MOST_SIDES>,
+}
+
+struct Side {
+    closest: Closest,
+    height: f32,
+    // Its closest point is hidden, but it rises out of hiding further off.
+    ahead: bool,
+    // How many triangles may be within reach, this one among them.
+    rivals: u32,
+}
+
+// A contact's own triangle is always hidden, since far corners are allowed more rounding.
+fn is_hidden(sides: ptr<function, Sides>, corners: mat3x3<f32>, slack: f32) -> bool {
+    let allowed = slack + 1e-4 * vec3(length(corners[0]), length(corners[1]), length(corners[2]));
+    var hidden = false;
+    for (var number = 0u; number < (*sides).count; number++) {
+        let plane = (*sides).planes[number];
+        hidden |= all(plane.xyz * corners - plane.w <= allowed);
+    }
+    return hidden;
+}
+
+// The plane of the triangle that is over or under the body's centre, and the centre's height over it.
+fn ground_of(field: Obstacle) -> vec4<f32> {
+    let cell = cell_at(field, field.centre.xy);
+    let within = grid_place(field, field.centre.xy) - vec2<f32>(cell);
+    let triangle = half_cell(field, cell, heights_of(field, cell), within.y > within.x);
+    let normal = normal_of(triangle);
+    return vec4(normal, select(FAR, -dot(normal, triangle[0]), all(abs(field.centre.xy) <= field.size.xy)));
+}
+
+fn simplex_to(triangle: mat3x3<f32>, normal: vec3<f32>, solid: Solid, core: vec3<f32>) -> Simplex {
+    var simplex = simplex_along(-normal);
+    if is_ball(solid) {
+        simplex.way = nearest_on(triangle).point;
+        return simplex;
+    }
+#if ROUND == false
+    loop {
+        let other = triangle * greatest_axis(-simplex.way * triangle);
+        if !shorten(&simplex, corner_towards(core, simplex.way), other) {
+            break;
+        }
+    }
+#endif
+    return simplex;
+}
+
+// Among the triangles that are not hidden and that face the body's centre. It has no rivals if there is none.
+fn nearest_side(obstacle: Obstacle, solid: Solid, sides: ptr<function, Sides>, reach: f32) -> Side {
+    let slack = slack_of(solid);
+    let margin = margin_of(solid);
+    let core = core_of(solid) - margin;
+    let skin = skin_of(solid) + margin;
+    // Between a triangle and the core. A box's corner stands √3 margins out.
+    let limit = reach + skin + 0.74 * margin;
+    var best: Side;
+    var least = FAR;
+    var rivals = 0u;
+    var tour: Tour;
+    while next_triangle(&tour, obstacle, core, limit) {
+        let triangle = tour.triangle;
+        let face = normal_of(triangle);
+        let height = -dot(face, triangle[0]);
+        let clear = height - dot(abs(face), core);
+        if height < -slack || clear >= limit || dot(face, face) < 0.5 || is_hidden(sides, triangle, slack) {
+            continue;
+        }
+        if !is_ball(solid) && clear > least - 0.01 * slack {
+            rivals++;
+            continue;
+        }
+        let simplex = simplex_to(triangle, face, solid, core);
+        let distance = length(simplex.way);
+        let touched = simplex.start + simplex.way;
+        let head_on = distance < 2.0 * slack || length(simplex.way + distance * face) < 1e-4 * distance;
+        let ahead = !head_on && is_hidden(sides, mat3x3(touched, touched, touched), slack);
+        if distance >= limit || (ahead && margin == 0.0 && distance <= skin) {
+            continue;
+        }
+        rivals++;
+        let rank = distance + f32(ahead) * margin;
+        if rank < least {
+            least = rank;
+            let normal = select(-simplex.way / distance, face, head_on || ahead);
+            let way = select(way_out(solid, simplex.start, -normal), skin, is_ball(solid));
+            var gap = distance - way;
+            if ahead {
+                // The hidden edge must not trip the body. It is only kept from going half way through the face.
+                gap = min(distance - skin, height - dot(abs(face), core_of(solid)) - skin_of(solid) + 0.5 * thickness_of(solid));
+                gap = select(FAR, gap, gap > 0.0);
+            }
+            let heights = normal * triangle;
+            best.closest = Closest(normal, vec4(simplex.start - way * normal, gap));
+            best.height = max(heights.x, max(heights.y, heights.z));
+            best.ahead = ahead;
+        }
+    }
+    best.rivals = select(rivals, 0u, least == FAR);
+    return best;
+}
