@@ -36,5 +36,6 @@ class Placer(ABC):
     def place(self, origin: NDArray[np.float64]) -> Any:
         """A storage buffer of `PLACEMENT` rows for the present tick, with positions counted from a point of the world.
 
-        It is good until the next call. It changes nothing in the run.
+        It is good until the next call. It changes nothing in the run. It is also called after a fault, and after
+        `close`, and then gives the last rows.
         """

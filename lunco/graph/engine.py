@@ -68,6 +68,8 @@ class Engine:
         self._successor: Engine | None = None
         #: Its own slots, each by what it keeps and the slot that it keeps it for.
         self._kept: dict[tuple[Hashable, int | None], int] = {}
+        #: Called with the tick when a step is about to leave it. It says in how many ticks at most to call it again.
+        self.before_leaving: Callable[[int], int] = lambda _: _BATCH
         self._stepping = False
         self._stale = True
         self._closed = False
@@ -146,6 +148,7 @@ class Engine:
         frame = self.frame
         while ticks and not frame.stopping:
             batch = min(ticks, _BATCH, self._watch.batch, *(len(trace.table.rows) for trace in self._traces))
+            batch = min(batch, self.before_leaving(frame.tick))
             ticks -= batch
             self._look_ahead(batch)
             first = frame.tick

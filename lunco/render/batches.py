@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from typing import Any, NamedTuple
 
 import numpy as np
 import wgpu
@@ -12,7 +11,9 @@ import wgpu
 from lunco.errors import refusal
 from lunco.gpu import get_device
 from lunco.native import indices
-from lunco.render.buffers import INSTANCE_BYTES, Buffers, Instances, instance_rows, make_buffers, write_rows
+from lunco.render.buffers import INSTANCE_BYTES, Buffers, Draw, Instances, instance_rows, make_buffers, write_rows
+from lunco.render.placed.members import Members, Sight
+from lunco.render.placed.sources import SHADOWED
 from lunco.render.scene import Array, Geometry, Indices, Mask, Surface
 from lunco.render.shapes import Shapes
 from lunco.render.sinks import Sinks
@@ -22,39 +23,31 @@ _ALIKE = 32  # so many gprims that look alike share their draw calls
 _FAR = 4096.0  # m; float32 is good to half a millimetre within twice this
 
 
-class Draw(NamedTuple):
-    """One draw call. Every pass goes through the same list."""
-
-    #: Its number in the scene. Where several that look alike share the call, the number of one.
-    gprim: int
-    vertices: Any
-    indices: Any
-    #: Three for each triangle.
-    n_vertices: int
-    first_instance: int
-    n_instances: int
-    mirrored: bool
-    #: The least and the greatest corner of all its instances, from the eye, in world axes.
-    bounds: Array
-
-    def encode(self, render_pass: Any) -> None:
-        render_pass.set_vertex_buffer(0, self.vertices)
-        render_pass.set_index_buffer(self.indices, "uint32")
-        render_pass.draw_indexed(self.n_vertices, self.n_instances, 0, 0, self.first_instance)
-
-
 class Batches:
     def __init__(self, sinks: Sinks) -> None:
         self._sinks, self._gprims, self._shapes = sinks, (gprims := sinks.scene.gprims), (shapes := Shapes(sinks))
         self._crowds, count = {}, len(gprims)
+        self._firsts: dict[int, int] = {}  # the first instance of each placed crowd
         for number, crowd in shapes.crowds.items():
-            self._crowds[number] = Instances(gprims[number], crowd, count)
+            if number in sinks.placements.crowds:
+                self._firsts[number] = count
+            else:
+                self._crowds[number] = Instances(gprims[number], crowd, count)
             count += crowd.copies.count
+        self._carriers = []  # for each placer of bodies: its kernels, and the row that each gprim follows, or -1
+        for source, (nodes, rows) in sinks.placements.carried.items():
+            followed = np.full(len(sinks.scene.nodes), -1)
+            followed[nodes] = rows
+            followed = followed[shapes.nodes]
+            followed[[*shapes.deformed, *sinks.placements.meshes]] = -1  # their points are given in the world
+            if (followed >= 0).any():
+                self._carriers.append((Members(source, followed[followed >= 0]), followed))
         self._colours = np.array([gprim.colour for gprim in gprims]).reshape(-1, 4)
         self._meshes = np.array([gprim.geometry.points is not None for gprim in gprims], bool)
         self._plain = np.ones(len(gprims), bool)
         self._plain[list(shapes.crowds)] = False
-        self._alike = _Alike(sinks, [n for n in np.flatnonzero(self._plain).tolist() if n not in shapes.deformed])
+        shaped = {*shapes.deformed, *sinks.placements.meshes}
+        self._alike = _Alike(sinks, [n for n in np.flatnonzero(self._plain).tolist() if n not in shaped])
         self._shared: dict[Geometry, Buffers] = {}
         self._own: dict[int, tuple[Surface, bytes, Buffers]] = {}
         limit = get_device().limits["max-storage-buffer-binding-size"] // INSTANCE_BYTES
@@ -64,7 +57,7 @@ class Batches:
         #: `lunco_instances` of the prelude.
         self.buffer = get_device().create_buffer(size=INSTANCE_BYTES * max(1, count), usage=usage)
 
-    def prepare(self, slots: Array, from_eye: Array, only: Collection[int] | None) -> list[Draw]:
+    def prepare(self, slots: Array, from_eye: Array, sight: Sight, only: Collection[int] | None) -> list[Draw]:
         """Uploads the instances. `from_eye` is the nodes' world matrices, less the eye's position."""
         shapes, shown = self._shapes, self._shapes.shown(slots)
         if only is not None:
@@ -72,14 +65,17 @@ class Batches:
         models = from_eye[shapes.nodes]
         world = self._sinks.world_matrices(slots)[shapes.nodes] if self._sinks.deformations.points else models
         with np.errstate(over="ignore", invalid="ignore"):
-            draws = list(self._plain_draws(slots, models, world, shown & self._plain))
+            draws = list(self._plain_draws(slots, models, world, sight.eye, shown & self._plain))
             for number, instances in self._crowds.items():
-                if shown[number] and (buffers := self._buffers(instances.geometry)).n_vertices:
+                if shown[number] and (mesh := self._buffers(instances.geometry)).n_vertices:
                     spans = instances.upload(self.buffer, slots, models[number], world[number, :3, 3])
-                    draws += (Draw._make((number, *buffers, *span)) for span in spans)
+                    draws += (Draw(number, mesh.vertices, mesh.indices, mesh.n_vertices, *span) for span in spans)
+            for number, first in self._firsts.items():
+                if shown[number]:
+                    draws += self._sinks.placed_crowds[number].upload(self.buffer, first, slots, sight)
         return draws
 
-    def _plain_draws(self, slots: Array, models: Array, world: Array, shown: Mask) -> Iterator[Draw]:
+    def _plain_draws(self, slots: Array, models: Array, world: Array, eye: Array, shown: Mask) -> Iterator[Draw]:
         if not shown.any():
             return
         linear, places, boxes = models[:, :3, :3], models[:, :3, 3].copy(), self._shapes.bounds.copy()
@@ -88,27 +84,51 @@ class Batches:
         for number, surface in surfaces.items():
             boxes[number] = box_around(surface.points)
         bounds = moved_boxes(boxes, linear, places)
+        skins = {n: mesh for n, mesh in self._sinks.placed_meshes.items() if shown[n]}
+        for number, mesh in skins.items():
+            bounds[number] = mesh.box(eye)
+            boxes[number] = moved_boxes(np.nan_to_num(bounds[number]) - places[number], inverse[number], np.zeros(3))
         origins = _origins(boxes, linear, inverse, places) * self._meshes[:, np.newaxis]
         places += np.einsum("nij,nj->ni", linear, origins)
         for number in np.flatnonzero(origins.any(axis=1) & shown).tolist():
             surfaces.setdefault(number, self._gprims[number].geometry.surface)
         leaders = self._alike.leaders(slots)
-        leaders[list(surfaces)] = len(leaders) + indices(surfaces)  # these have vertices of their own
+        # Some have vertices of their own, and a stray would swell the bounds of the others.
+        strays = np.flatnonzero(shown)[
+            self._sinks.placements.strays(self._shapes.nodes[shown], bounds[shown], SHADOWED)
+        ]
+        apart = indices([*surfaces, *skins, *strays])
+        leaders[apart] = len(leaders) + apart
         calls = 2 * leaders + (determinants < 0)
         order = np.flatnonzero(shown)[np.argsort(calls[shown], kind="stable")]
-        rows = instance_rows(linear[order], inverse[order], self._colours[order])
-        write_rows(self.buffer, 0, rows, places[order].T, -np.einsum("nij,nj->in", inverse[order], places[order]))
+        self._write(slots, eye, order, linear[order], inverse[order], places[order], origins[order])
         _, firsts, counts = np.unique(calls[order], return_index=True, return_counts=True)
         lows, highs = np.minimum.reduceat(bounds[order, 0], firsts), np.maximum.reduceat(bounds[order, 1], firsts)
         heads = order[firsts]
         spans = (firsts.tolist(), counts.tolist(), (determinants[heads] < 0).tolist(), np.stack([lows, highs], axis=1))
         for number, span in zip(heads.tolist(), zip(*spans, strict=True), strict=True):
-            if number in surfaces:
+            if number in skins:
+                buffers = skins[number].upload(eye, inverse[number], places[number])
+            elif number in surfaces:
                 buffers = self._own_buffers(number, surfaces[number], origins[number])
             else:
                 buffers = self._buffers(self._gprims[number].geometry)
             if buffers.n_vertices:
                 yield Draw(number, *buffers, *span)
+
+    def _write(
+        self, slots: Array, eye: Array, order: Indices, linear: Array, inverse: Array, places: Array, origins: Array
+    ) -> None:
+        """The instances of the gprims in `order`. One on a placed body goes in that body's frame, and moves there."""
+        carried = [(members, np.flatnonzero(rows[order] >= 0), rows[order]) for members, rows in self._carriers]
+        if len(own := indices(n for _, chosen, _ in carried for n in chosen.tolist())):
+            local = self._sinks.tree.world(slots)[self._shapes.nodes[order[own]], :3]
+            linear[own], inverse[own] = local[..., :3], inverses(local[..., :3])[0]
+            places[own] = local[..., 3] + np.einsum("nij,nj->ni", linear[own], origins[own])
+        rows = instance_rows(linear, inverse, self._colours[order])
+        write_rows(self.buffer, 0, rows, places.T, -np.einsum("nij,nj->in", inverse, places))
+        for members, chosen, followed in carried:
+            members.carry(eye, self.buffer, chosen, followed[chosen])
 
     def _buffers(self, geometry: Geometry) -> Buffers:
         if geometry not in self._shared:

@@ -1,4 +1,4 @@
-"""Vertices and instances, laid out for the device."""
+"""Vertices, instances and draw calls, laid out for the device."""
 
 from __future__ import annotations
 
@@ -20,6 +20,32 @@ class Buffers(NamedTuple):
     vertices: Any
     indices: Any
     n_vertices: int
+
+
+class Draw(NamedTuple):
+    """One draw call. Every pass goes through the same list."""
+
+    #: Its number in the scene. Where several that look alike share the call, the number of one.
+    gprim: int
+    vertices: Any
+    indices: Any
+    #: Three for each triangle.
+    n_vertices: int
+    first_instance: int
+    n_instances: int
+    mirrored: bool
+    #: The least and the greatest corner of all its instances, from the eye, in world axes.
+    bounds: Array
+    #: False if it is out of view, and only casts shadows.
+    seen: bool = True
+    #: What may stand in for its mesh in a shadow map, through `outline` of shadow.wgsl.
+    outline: Buffers | None = None
+
+    def encode(self, render_pass: Any, mesh: Buffers | None = None) -> None:
+        vertices, indices, n_vertices = mesh or (self.vertices, self.indices, self.n_vertices)
+        render_pass.set_vertex_buffer(0, vertices)
+        render_pass.set_index_buffer(indices, "uint32")
+        render_pass.draw_indexed(n_vertices, self.n_instances, 0, 0, self.first_instance)
 
 
 class Instances:
@@ -81,7 +107,7 @@ def make_buffers(surface: Surface, origin: Array) -> Buffers:
         raise refusal(f"a gprim needs a buffer of {size:,} bytes, and this GPU takes {limit:,}", "Split the gprim.")
     triangles = np.ascontiguousarray(surface.triangles, np.uint32)
     return Buffers(
-        device.create_buffer_with_data(data=rows, usage=wgpu.BufferUsage.VERTEX),
+        device.create_buffer_with_data(data=rows, usage=wgpu.BufferUsage.VERTEX | wgpu.BufferUsage.STORAGE),
         device.create_buffer_with_data(data=triangles, usage=wgpu.BufferUsage.INDEX),
         triangles.size,
     )

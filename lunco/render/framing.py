@@ -53,7 +53,7 @@ def view_from(sinks: Sinks, slots: Array, path: str | None, aspect: float) -> Vi
         return look_through(scene, sinks.world_matrices(slots), scene.cameras[0].path if path is None else path)
     # Where things started and where they are now, so that movement shows as movement.
     subjects = (extents := Extents(sinks)).subjects(slots)
-    return frame(scene, np.vstack([*extents.authored[subjects], extents.corners(slots, subjects)]), aspect)
+    return frame(scene, np.vstack([extents.authored(subjects), extents.corners(slots, subjects)]), aspect)
 
 
 def look_through(scene: Scene, world: Array, path: str) -> View:

@@ -6,36 +6,53 @@ import numpy as np
 from pxr import Usd, UsdGeom
 
 from lunco.render.primvars import check_range, read_integers, read_points, read_primvar, read_widths
-from lunco.render.scene import Array, Indices, Instancer
+from lunco.render.scene import Array, Indices, Instancer, Mask
 from lunco.stage import Stage
 from lunco.text import counted
 
 
-def read_instancer(stage: Stage, prim: Usd.Prim) -> tuple[Instancer, list[tuple[Usd.Prim, Indices]]]:
-    """With each prototype, and those of its instances that are active and visible."""
-    usd, kinds = UsdGeom.PointInstancer(prim), read_integers(stage, prim, "protoIndices")
+def read_instancer(
+    stage: Stage, prim: Usd.Prim, placed: Indices | None
+) -> tuple[Instancer, list[tuple[Usd.Prim, Indices]]]:
+    """With each prototype, and those of its instances that are active and visible.
+
+    If a placer moves the instances, `placed` has the prototype of each.
+    """
+    usd, kinds = UsdGeom.PointInstancer(prim), read_integers(stage, prim, "protoIndices") if placed is None else placed
     targets = usd.GetPrototypesRel().GetTargets()
     prototypes = [stage.usd.GetPrimAtPath(target) for target in targets]
     for target, prototype in zip(targets, prototypes, strict=True):
         if not prototype:
             raise stage.refusal(usd.GetPrototypesRel(), f"names {target}, which is not on the stage", "Correct it.")
     check_range(stage, usd.GetProtoIndicesAttr(), kinds, len(prototypes), "prototype")
-    positions = read_points(stage, prim, "positions")
+    matrices, shown = _authored(stage, prim, len(kinds)) if placed is None else _placed(stage, prim, len(kinds))
+    chosen = [(each, np.flatnonzero(shown & (kinds == number))) for number, each in enumerate(prototypes)]
+    return _instancer(stage, prim, matrices), chosen
+
+
+def _placed(stage: Stage, prim: Usd.Prim, count: int) -> tuple[Array, Mask]:
+    """The matrices take no memory. Which instances are active is the placer's to say."""
+    ids = read_integers(stage, prim, "ids")
+    hidden = np.isin(ids if len(ids) == count else np.arange(count), read_integers(stage, prim, "invisibleIds"))
+    return np.broadcast_to(np.eye(4), (count, 4, 4)), ~hidden
+
+
+def _authored(stage: Stage, prim: Usd.Prim, count: int) -> tuple[Array, Mask]:
+    usd, positions = UsdGeom.PointInstancer(prim), read_points(stage, prim, "positions")
     for name in ("positions", "orientations", "orientationsf", "scales", "ids"):
         size = len(stage.value(prim, name) or ())
-        if size != len(kinds) and (size or name == "positions"):
-            message = f"has {counted(size, 'value')}, but protoIndices has {len(kinds)}"
+        if size != count and (size or name == "positions"):
+            message = f"has {counted(size, 'value')}, but protoIndices has {count}"
             raise stage.refusal(prim.GetAttribute(name), message, "Author one for each instance.")
-    matrices, shown = np.zeros((0, 4, 4)), np.ones(len(kinds), bool)
-    if len(kinds):
+    matrices, shown = np.zeros((0, 4, 4)), np.ones(count, bool)
+    if count:
         found = usd.ComputeInstanceTransformsAtTime(stage.start, stage.start, usd.ExcludeProtoXform, usd.IgnoreMask)
         matrices = np.array(found).reshape(-1, 4, 4).transpose(0, 2, 1).copy()
-        if len(matrices) != len(kinds) or not np.isfinite(matrices).all():
+        if len(matrices) != count or not np.isfinite(matrices).all():
             raise stage.refusal(prim, "has orientations or scales that give no finite transforms", "Correct them.")
         matrices[:, :3, 3] = positions
         shown &= np.array(usd.ComputeMaskAtTime(stage.start) or True)
-    chosen = [(each, np.flatnonzero(shown & (kinds == number))) for number, each in enumerate(prototypes)]
-    return _instancer(stage, prim, matrices), chosen
+    return matrices, shown
 
 
 def read_particles(stage: Stage, prim: Usd.Prim) -> Instancer:
@@ -52,8 +69,9 @@ def _sizes(count: int) -> dict[str, int]:
 
 
 def _instancer(stage: Stage, prim: Usd.Prim, matrices: Array) -> Instancer:
-    colours = np.full((len(matrices), 4), np.nan)
+    colours = np.broadcast_to(np.nan, (len(matrices), 4))
     for name, start, width in (("displayColor", 0, 3), ("displayOpacity", 3, 1)):
         if primvar := read_primvar(stage, prim, name, width, _sizes(len(matrices))):
+            colours = colours.copy()
             colours[:, start : start + width] = primvar.rows
     return Instancer(matrices, colours)

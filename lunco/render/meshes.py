@@ -9,7 +9,7 @@ import numpy as np
 from pxr import Sdf, Usd, UsdGeom
 
 from lunco.render.primvars import Primvar, check_range, read_integers, read_paint, read_points, read_primvar
-from lunco.render.scene import Array, Geometry, Indices, Mask, Surface
+from lunco.render.scene import Array, Geometry, Indices, Mask, Skin, Stencil, Surface
 from lunco.render.subdivision import Subdivision
 from lunco.stage import Stage
 from lunco.stage.arrays import box_around, totals, unit
@@ -71,7 +71,21 @@ class Mesh:
 
         own = self._points if faces is None else self._points[self._corners[np.repeat(faces, self._counts)]]
         painted = self._paint[0] is not None, self._paint[1] is not None
-        return Geometry(tessellate, box_around(own if len(own) else self._points), self._points, self.n_faces, painted)
+        bounds = box_around(own if len(own) else self._points)
+        return Geometry(tessellate, bounds, self._points, self.n_faces, painted, functools.partial(self._skin, faces))
+
+    def _skin(self, faces: Mask | None) -> Skin:
+        """It gives the same vertices as `tessellate`."""
+        layout, polygons = self._layout, self._layout.polygons
+        kept = self._solid[layout.authored]
+        normals = [Stencil(layout.faces[kept], np.arange(kept.sum()), np.ones(kept.sum()), len(polygons.counts))]
+        if self._smooth:
+            normals.append(Stencil(polygons.corners, polygons.faces, np.ones(len(polygons.faces)), polygons.n_points))
+        vertices = np.column_stack([layout.lookup["vertex"], layout.lookup["vertex" if self._smooth else "uniform"]])
+        if faces is not None:
+            vertices = vertices[np.unique(layout.vertices[kept & faces[layout.authored]])]
+        points = tuple(stencil for level in layout.levels for stencil in level.stencils)
+        return Skin(points, layout.points[kept], tuple(normals), vertices)
 
     @functools.cached_property
     def _at_rest(self) -> tuple[Surface, Indices]:

@@ -1,4 +1,4 @@
-"""Finds what a pixel shows, by casting a ray in float64. It needs no GPU."""
+"""Finds what a pixel shows, by casting a ray in float64. It needs the GPU only for what a placer moves."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ def pick(sinks: Sinks, slots: Array, view: View, size: tuple[int, int], x: float
     shapes, scene = Shapes(sinks), sinks.scene
     world = sinks.world_matrices(slots)[shapes.nodes]
     entries = _Rays(world[:, :3, :3], start - world[:, :3, 3], step).entries(shapes.bounds)
-    entries[[*shapes.crowds, *shapes.deformed]] = 0  # their authored bounds may not hold
+    entries[[*shapes.crowds, *shapes.deformed, *sinks.placements.meshes]] = 0  # their authored bounds may not hold
     best, hit = (True, math.inf), None
     for number in sorted(np.flatnonzero(shapes.shown(slots) & (entries < math.inf)).tolist(), key=entries.item):
         gprim, linear, places = scene.gprims[number], world[[number], :3, :3], world[[number], :3, 3]
@@ -39,9 +39,16 @@ def pick(sinks: Sinks, slots: Array, view: View, size: tuple[int, int], x: float
         if (glows, nearest[0]) >= best:
             continue
         if copies := gprim.copies:
-            linear, offsets = shapes.crowds[number].place(slots, linear[0], places[0])
-            surface, rays = copies.geometry.surface, _Rays(linear, start - places - offsets.T, step)
+            if placed := sinks.placed_crowds.get(number):
+                linear, places, outer = placed.along(slots, start, step)
+                starts = start - places
+            else:
+                linear, offsets = shapes.crowds[number].place(slots, linear[0], places[0])
+                starts, outer = start - places - offsets.T, np.arange(copies.count) // copies.single().count
+            surface, rays = copies.geometry.surface, _Rays(linear, starts, step)
             nearest = rays.entries(copies.geometry.bounds)
+        elif mesh := sinks.placed_meshes.get(number):
+            surface, rays = mesh.surface(start, world[number]), _Rays(linear, start - places, step)
         else:
             surface, rays = (
                 sinks.deformations.surface(number, slots, world[number]),
@@ -55,8 +62,7 @@ def pick(sinks: Sinks, slots: Array, view: View, size: tuple[int, int], x: float
             if depth < math.inf and (glows, depth) < best:
                 best, hit = (glows, depth), Hit(scene.nodes[gprim.node].path, start + depth * step)
                 if copies:
-                    chosen = copies.steps[0].chosen
-                    hit = hit._replace(instance=int(chosen[index * len(chosen) // copies.count]))
+                    hit = hit._replace(instance=int(copies.steps[0].chosen[outer[index]]))
     return hit
 
 

@@ -8,7 +8,7 @@ import math
 import numpy as np
 from pxr import Usd
 
-from lunco.render.scene import Array, Geometry, Indices, Mask, Surface
+from lunco.render.scene import Array, Geometry, Indices, Mask, Round, Surface
 from lunco.stage import Stage
 
 PRIMITIVES = ("Cube", "Sphere", "Cylinder", "Cylinder_1", "Cone", "Capsule", "Plane")
@@ -47,11 +47,12 @@ def primitive(kind: str, x: float, y: float, z: float, axis: str = "Z", sides: i
         if kind in ("Cube", "Plane"):
             rows, triangles = _box(np.array([x, y, z]), faces=6 if kind == "Cube" else 1)
         else:
-            rows, triangles = _revolve(_profile(kind, x, y, z, sides // 4), sides)
+            rows, triangles = _revolve(_profile(kind, x, y, z, sides), sides)
         shading = np.hstack([rows[:, 3 + order], rows[:, 6:], np.ones((len(rows), 4))])
         return Surface(rows[:, order], shading.astype(np.float32), triangles)
 
-    return Geometry(tessellate, np.array([-reach, reach]))
+    shape = Round(kind, x, z, axis) if kind in ("Sphere", "Capsule") and x > 0 else None
+    return Geometry(tessellate, np.array([-reach, reach]), round=shape)
 
 
 def grid_triangles(rows: Indices, width: int) -> Indices:
@@ -71,15 +72,15 @@ def _box(half: Array, faces: int) -> tuple[Array, Indices]:
     return np.array(rows), grid_triangles(2 * np.arange(faces), 2)
 
 
-def _profile(kind: str, radius: float, top_radius: float, half: float, rings: int) -> list[Array]:
+def _profile(kind: str, radius: float, top_radius: float, half: float, sides: int) -> list[Array]:
     """Strips from bottom to top. A row is a radius, a height, and the normal in those two."""
     if kind in ("Sphere", "Capsule"):
         shift = half if kind == "Capsule" else 0.0
-        angles = np.linspace(0, math.pi / 2, rings + 1)
+        angles = np.linspace(sides % 4 / 4 * math.tau / sides, math.pi / 2, sides // 4 + 1)
         top = np.column_stack(
             [radius * np.cos(angles), shift + radius * np.sin(angles), np.cos(angles), np.sin(angles)]
         )
-        return [np.vstack([top[::-1] * [1, -1, 1, -1], top if shift else top[1:]])]
+        return [np.vstack([top[::-1] * [1, -1, 1, -1], top if shift or sides % 4 else top[1:]])]
     top_radius *= kind != "Cone"
     normal = np.array([2 * half, radius - top_radius]) / (math.hypot(2 * half, radius - top_radius) or 1)
     bottom = np.array([(0, -half, 0, -1), (radius, -half, 0, -1)])

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from pxr import Sdf, Tf, Usd, UsdGeom, UsdLux
 
+from lunco.placements import Placer
 from lunco.render.copies import bounds_of, colours_of
 from lunco.render.gprims import DEFINED, DRAWN, Gprims, has_material
 from lunco.render.instancers import read_instancer, read_particles
@@ -33,16 +34,17 @@ class _Inherited(NamedTuple):
     instancer: Sdf.Path = Sdf.Path.emptyPath
 
 
-def read_scene(stage: Stage) -> Scene:
+def read_scene(stage: Stage, placers: Sequence[Placer] = ()) -> Scene:
     with Tf.DiagnosticTrap() as trap:
-        scene = _Reader(stage).read()
+        scene = _Reader(stage, placers).read()
         trap.Clear()  # USD warns of bindings without their API schema, and still follows them
     return scene
 
 
 class _Reader:
-    def __init__(self, stage: Stage) -> None:
+    def __init__(self, stage: Stage, placers: Sequence[Placer]) -> None:
         self._stage, self._source = stage, Gprims(stage)
+        self._placed = {path: kinds for each in placers for path, (_, kinds) in each.placed.instancers.items()}
         self._nodes: list[Node] = []
         self._lights: list[Light] = []
         self._cameras: list[Camera] = []
@@ -99,7 +101,7 @@ class _Reader:
                 if gprim := self._source.read(prim, node, visible, rendered):
                     self._gprims[path] = gprim
             elif kind == "PointInstancer":
-                self._instancers[path] = read_instancer(stage, prim)
+                self._instancers[path] = read_instancer(stage, prim, self._placed.get(str(path)))
             elif kind in LIGHT_KINDS:
                 if any(above in self._prototypes for above in path.GetPrefixes()):
                     stage.warn(prim, "is not instanced: a PointInstancer copies no lights", "Reference it instead.")
@@ -148,10 +150,11 @@ class _Reader:
         rendered = bool(copies.count) and all(self._inherited[each].rendered for each in (path, *through[::2]))
         visible = outermost.visible and all(self._nodes[node].visible for step in steps for node in step.nodes)
         translucent = gprim.blend == "opaque" and (colours_of(copies, gprim.colour)[:, 3] < 1).any()
+        held = copies.single().steps if str(through[0]) in self._placed else steps
         return replace(
             gprim,
             node=outermost.node,
-            geometry=Geometry(gprim.geometry.tessellate, bounds_of(steps, gprim.geometry.bounds, self._nodes)),
+            geometry=Geometry(gprim.geometry.tessellate, bounds_of(held, gprim.geometry.bounds, self._nodes)),
             blend="alpha" if translucent else gprim.blend,
             visible=visible and rendered,
             rendered=rendered,

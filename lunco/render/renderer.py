@@ -10,11 +10,13 @@ import wgpu
 from numpy.typing import NDArray
 
 from lunco.gpu import get_device
-from lunco.render.batches import Batches, Draw
+from lunco.render.batches import Batches
+from lunco.render.buffers import Draw
 from lunco.render.framing import View
 from lunco.render.lights import Lights
 from lunco.render.materials import make_materials
 from lunco.render.passes import bind_group, storage, upload
+from lunco.render.placed.members import Sight
 from lunco.render.scene import Array
 from lunco.render.shadows import Shadows
 from lunco.render.sinks import Sinks
@@ -60,17 +62,24 @@ class Renderer:
         self, slots: Array, time: float, view: View, size: tuple[int, int], only: Collection[int] | None = None
     ) -> Target:
         """Like `draw`, but leaves the picture on the device, as the target's `picture`."""
+        with self._sinks.placements.still():
+            return self._paint(slots, time, view, size, only)
+
+    def _paint(
+        self, slots: Array, time: float, view: View, size: tuple[int, int], only: Collection[int] | None
+    ) -> Target:
         if self.target is None or self.target.size != size:
             self.target = Target(size)
         gprims, eye = self._scene.gprims, view.pose[:3, 3]
         world = self._sinks.world_matrices(slots)
         world[:, :3, 3] -= eye
-        # Shadow maps are fitted to everything, so that leaving a gprim out does not move the edges of others' shadows.
-        everything = self.batches.prepare(slots, world, None)
-        draws = everything if only is None else self.batches.prepare(slots, world, only)
         aspect, back, turn = size[0] / size[1], view.pose[:3, 2], np.eye(4)
         turn[:3, :3] = view.pose[:3, :3].T
         clip_from_eye = view.projection(aspect) @ turn
+        sight = Sight(eye, clip_from_eye, size[0] / (2 * view.half_width), view.orthographic)
+        # Shadow maps are fitted to everything, so that leaving a gprim out does not move the edges of others' shadows.
+        everything = self.batches.prepare(slots, world, sight, None)
+        draws = everything if only is None else self.batches.prepare(slots, world, sight, only)
         upload(self._globals, [time])
         for materials in self.materials.values():
             materials.upload(slots)
@@ -81,8 +90,8 @@ class Renderer:
         lighting = self._lights.upload(shadow_layers, view, aspect)
         upload(self._view, [*clip_from_eye.T.flat, *eye, view.exposure, *back, view.orthographic, *size, *lighting])
 
-        opaque = [draw for draw in draws if gprims[draw.gprim].blend == "opaque"]
-        blended = [draw for draw in draws if gprims[draw.gprim].blend != "opaque"]
+        opaque = [draw for draw in draws if draw.seen and gprims[draw.gprim].blend == "opaque"]
+        blended = [draw for draw in draws if draw.seen and gprims[draw.gprim].blend != "opaque"]
         drawing = self.target.begin(encoder)
         drawing.set_bind_group(0, self._bind_group())
         self._encode(drawing, opaque)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -65,6 +65,38 @@ class Surface(NamedTuple):
     triangles: Indices
 
 
+class Stencil(NamedTuple):
+    """Weighted sums: each term adds a row of the input, times its weight, to a row of the output."""
+
+    targets: Indices
+    sources: Indices
+    weights: Array
+    #: The rows of the output.
+    size: int
+
+
+class Skin(NamedTuple):
+    """How a mesh's vertices follow from its points."""
+
+    #: In turn, from the authored points to the subdivided ones.
+    points: tuple[Stencil, ...]
+    #: (triangles, 3) of those.
+    triangles: Indices
+    #: In turn, from the area vectors of those to the normals.
+    normals: tuple[Stencil, ...]
+    #: (vertices, 2): the point and the normal of each.
+    vertices: Indices
+
+
+class Round(NamedTuple):
+    """A Sphere or a Capsule, which can be tessellated more coarsely. Lengths are in m."""
+
+    kind: str
+    radius: float
+    half: float
+    axis: str
+
+
 @dataclass(frozen=True, eq=False)
 class Geometry:
     """A shape in a prim's frame. Equal primitives share one, and so do native instances."""
@@ -78,6 +110,9 @@ class Geometry:
     n_faces: int | None = None
     #: Whether its vertices have their own colours, and their own opacities.
     painted: tuple[bool, bool] = (False, False)
+    #: Only a mesh has the one, and only a Sphere or a Capsule the other.
+    skin: Callable[[], Skin] | None = None
+    round: Round | None = None
 
     @functools.cached_property
     def surface(self) -> Surface:
@@ -118,6 +153,11 @@ class Copies:
     def count(self) -> int:
         return math.prod(len(step.chosen) for step in self.steps)
 
+    def single(self) -> Copies:
+        """Those in the first instance of the outermost instancer."""
+        outermost, *inner = self.steps
+        return replace(self, steps=(outermost._replace(chosen=outermost.chosen[:1]), *inner))
+
 
 @dataclass(frozen=True)
 class Primvar:
@@ -152,8 +192,8 @@ class Look:
 class Gprim:
     """What is drawn with one look: a gprim, a subset of a mesh, or the instances of either.
 
-    For instances, `node` is the outermost instancer and `geometry.bounds` holds them all. A prim that is in
-    several prototypes has a `Gprim` for each.
+    For instances, `node` is the outermost instancer and `geometry.bounds` holds them all, or just one if a placer
+    moves them. A prim that is in several prototypes has a `Gprim` for each.
     """
 
     path: str

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 import wgpu
 
 from lunco.gpu import get_device
-from lunco.render.batches import Draw
+from lunco.render.buffers import Draw
 from lunco.render.cascades import MOST_CASCADES, Cascade, fit, visible_slices
 from lunco.render.framing import View
 from lunco.render.materials import DEPTH_FORMAT, VERTICES, Materials
@@ -44,6 +45,10 @@ class Shadows:
             for shader, own in materials.items()
             if f"fn {_CUT_OUT}(" in shader.source.text
         }
+
+    @functools.cached_property
+    def _outline(self) -> Any:
+        return self._pipeline("outline")
 
     def _pipeline(self, entry: str, holed: Materials | None = None) -> Any:
         device, layouts = get_device(), [self._layout, holed.layout] if holed else [self._layout]
@@ -108,13 +113,14 @@ class Shadows:
 
     def _cast(self, drawing: Any, draws: Sequence[Draw]) -> None:
         gprims = self._scene.gprims
-        drawing.set_pipeline(self._solid)
-        for draw in sorted(draws, key=lambda draw: gprims[draw.gprim].look.shader in self._holed):
-            if holed := self._holed.get(gprims[draw.gprim].look.shader):
-                materials, pipeline = holed
-                drawing.set_pipeline(pipeline)
-                materials.bind_values(drawing, draw.gprim, gprims[draw.gprim])
-            draw.encode(drawing)
+        current = None
+        for draw in draws:
+            holed = self._holed.get(gprims[draw.gprim].look.shader)
+            if (pipeline := holed[1] if holed else self._outline if draw.outline else self._solid) is not current:
+                drawing.set_pipeline(current := pipeline)
+            if holed:
+                holed[0].bind_values(drawing, draw.gprim, gprims[draw.gprim])
+            draw.encode(drawing, None if holed else draw.outline)
 
 
 def _row(cascade: Cascade) -> Array:

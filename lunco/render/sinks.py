@@ -4,13 +4,21 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Collection, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from lunco.graph import Participant, PortLayout, PortRegistry, PortSpec, Role
+from lunco.placements import Placer
 from lunco.render.deformations import Deformations
+from lunco.render.keyframes import DeviceState
 from lunco.render.light_ports import LightPorts
 from lunco.render.look_ports import declare_looks
+from lunco.render.placed.sources import Placements
 from lunco.render.scene import Array, Mask, Scene
-from lunco.render.transforms import Tree, authored_values
+from lunco.render.transforms import Tree, authored_values, carriers
+
+if TYPE_CHECKING:
+    from lunco.render.placed.crowds import PlacedCrowd
+    from lunco.render.placed.skins import PlacedMesh
 
 TRANSFORM = PortLayout(
     [
@@ -24,7 +32,7 @@ VISIBILITY = PortLayout([PortSpec("visible", Role.SINK, "1", "from 0.5 up", (1.0
 
 
 class Sinks(Participant):
-    """Holds the slots of a scene. A picture is a function of the slots and the time alone."""
+    """Holds the slots of a scene. A picture is a function of the slots, the time and `device_states`."""
 
     name = "render sinks"
 
@@ -35,16 +43,24 @@ class Sinks(Participant):
         placed: Collection[str],
         deformed: Mapping[str, int] | None = None,
         torn: Mapping[str, int] | None = None,
+        placers: Sequence[Placer] = (),
     ) -> None:
         """`bodies` has each body's pose slots and authored pose. Nothing may move a prim that is `placed`.
 
         `deformed` has the first slot of the points of a Mesh, BasisCurves or Points, or of the positions of a
         PointInstancer: x, y and z of each, in the world, in metres. `torn` has the first slot of the faces of a
-        Mesh: one each, which is 0 once the face is gone.
+        Mesh: one each, which is 0 once the face is gone. The scene must have been read with the same `placers`.
         """
         self.deformations = Deformations(scene, deformed or {}, torn or {})
         self.scene = scene
-        self._bodies, self._placed = bodies, placed
+        self._bodies = bodies
+        self._carried = {path: pose for each in placers for path, (_, pose) in each.placed.bodies.items()}
+        self.placements = Placements(scene, placers, carriers(scene.nodes, bodies, self._carried))
+        self.device_states: Sequence[DeviceState] = self.placements.sources
+        on_device = (path for each in placers for path in (*each.placed.instancers, *each.placed.meshes))
+        #: The prims that nothing else may move, each with what places it.
+        self._placed = dict.fromkeys(placed, "the rigid solver and its joints place")
+        self._placed |= dict.fromkeys((*self._carried, *on_device), "a solver on the GPU places")
         #: The first slot of each node.
         self.node_slots: list[int] = []
         #: For each gprim, the slot of each number of its shader's fields.
@@ -62,7 +78,7 @@ class Sinks(Participant):
                 self.node_slots.append(ports.allocate(values))
             elif node.path in above:
                 held = node.path if node.path in self._placed else above[node.path]
-                reason = f"would move {held}, which the rigid solver and its joints place"
+                reason = f"would move {held}, which {self._placed[held]}"
                 remedy = "Drive a joint or a force instead, or wire a prim below it that has no physics."
                 ports.withhold(node.path, TRANSFORM.entries, reason, remedy)
                 self.node_slots.append(ports.allocate(values))
@@ -81,15 +97,39 @@ class Sinks(Participant):
 
     @functools.cached_property
     def tree(self) -> Tree:
-        return Tree(self.scene.nodes, self.node_slots, self._visible_slots, self._bodies)
+        return Tree(self.scene.nodes, self.node_slots, self._visible_slots, self._bodies, self._carried)
+
+    @functools.cached_property
+    def placed_crowds(self) -> dict[int, PlacedCrowd]:
+        """By the number of a gprim. If there is one, this opens the device."""
+        if not (found := self.placements.crowds):
+            return {}
+        from lunco.render.placed.crowds import PlacedCrowd
+
+        return {n: PlacedCrowd(n, self.scene.gprims[n], self.tree, *rows) for n, rows in found.items()}
+
+    @functools.cached_property
+    def placed_meshes(self) -> dict[int, PlacedMesh]:
+        """Likewise."""
+        if not (found := self.placements.meshes):
+            return {}
+        from lunco.render.placed.skins import PlacedMesh
+
+        return {n: PlacedMesh(self.scene.gprims[n].geometry, *rows) for n, rows in found.items()}
 
     def world_matrices(self, slots: Array) -> Array:
         """(nodes, 4, 4), in float64."""
-        return self.tree.world(slots)
+        world = self.tree.world(slots)
+        for nodes, poses, _ in self.placements.poses():
+            world[nodes] = poses @ world[nodes]
+        return world
 
     def visible(self, slots: Array) -> Mask:
         """For each node, whether it and all above it are visible."""
-        return self.tree.visible(slots)
+        visible = self.tree.visible(slots)
+        for nodes, _, shown in self.placements.poses():
+            visible[nodes] &= shown
+        return visible
 
 
 def _prefix_ends(path: str) -> list[int]:

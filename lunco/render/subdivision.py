@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import functools
+
 import numpy as np
 
 from lunco.render.primvars import Primvar
-from lunco.render.scene import Array
+from lunco.render.scene import Array, Indices, Stencil
 from lunco.stage.arrays import totals
 from lunco.stage.polygons import Polygons
 
@@ -28,20 +30,30 @@ class Subdivision:
         quads = np.column_stack([cage.corners, edges, count + len(keys) + cage.faces, edges[self._previous]])
         self.polygons = Polygons(np.full(len(quads), 4), quads.ravel(), count + len(keys) + len(cage.counts))
 
+    @functools.cached_property
+    def stencils(self) -> tuple[Stencil, Stencil]:
+        """The first adds the faces' centres to the cage's points. From those, the second gives the new points."""
+        cage, count, n_edges = self._cage, self._cage.n_points, len(self._open)
+        own, faces, centres = np.arange(count), np.arange(len(cage.counts)), count + cage.faces
+        first = _stencil(count + len(faces), (own, own, 1.0), (centres, cage.corners, 1 / cage.counts[cage.faces]))
+        near, far, is_open = self._ends.ravel(), self._ends[::-1].ravel(), np.tile(self._open, 2)
+        n = np.maximum(self._valence, 1)
+        share = self._inner / n**2
+        return first, _stencil(
+            self.polygons.n_points,
+            (own, own, np.where(self._rim, 6 / 8, np.where(self._inner, (n - 2) / n, 1))),
+            (near, far, share[near] + (self._rim[near] & is_open) / 8),
+            (cage.corners, centres, share[cage.corners]),
+            (count + np.tile(np.arange(n_edges), 2), near, np.where(is_open, 1 / 2, 1 / 4)),
+            (count + self._edges, centres, ~self._open[self._edges] / 4),
+            (count + n_edges + faces, count + faces, 1.0),
+        )
+
     def points(self, rows: Array) -> Array:
         """From values at the cage's points, those at the new points."""
-        cage, ends = self._cage, self._ends
-        faces = self._centres(rows[cage.corners])
-        edges = rows[ends].mean(axis=0)
-        beside = totals(self._edges, faces[cage.faces], len(edges))
-        edges = np.where(self._open[:, np.newaxis], edges, edges / 2 + beside / 4)
-        n = np.maximum(self._valence, 1)[:, np.newaxis]
-        around = totals(ends.ravel(), rows[ends[::-1].ravel()], len(rows))
-        around += totals(cage.corners, faces[cage.faces], len(rows))
-        along = totals(ends[:, self._open].ravel(), rows[ends[::-1, self._open].ravel()], len(rows))
-        moved = np.where(self._inner[:, np.newaxis], (rows * (n - 2) + around / n) / n, rows)
-        moved = np.where(self._rim[:, np.newaxis], (6 * rows + along) / 8, moved)
-        return np.vstack([moved, edges, faces])
+        for targets, sources, weights, size in self.stencils:
+            rows = totals(targets, rows[sources] * weights[:, np.newaxis], size)
+        return rows
 
     def primvar(self, primvar: Primvar) -> Primvar:
         """Only `vertex` values are smoothed. The others are linear across a face."""
@@ -60,3 +72,8 @@ class Subdivision:
     def _centres(self, at_corners: Array) -> Array:
         counts = self._cage.counts
         return np.asarray(totals(self._cage.faces, at_corners, len(counts)) / np.maximum(counts, 1)[:, np.newaxis])
+
+
+def _stencil(size: int, *terms: tuple[Indices, Indices, Array | float]) -> Stencil:
+    targets, sources, weights = map(np.concatenate, zip(*(np.broadcast_arrays(*each) for each in terms), strict=True))
+    return Stencil(targets, sources, weights, size)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 from pxr import Gf, Tf, Usd, UsdGeom
@@ -93,7 +93,9 @@ class Tree:
         node_slots: Sequence[int],
         visible_slots: Sequence[int],
         bodies: Mapping[str, tuple[int, Array]],
+        carried: Mapping[str, Array],
     ) -> None:
+        """`carried` has the authored pose of each body that a placer moves."""
         self._authored = authored_values(nodes)
         self._slots = indices(node_slots)[:, np.newaxis] + np.arange(self._authored.shape[1])
         self._outer = np.array([node.outer for node in nodes]).reshape(-1, 4, 4)
@@ -103,7 +105,10 @@ class Tree:
         self._moved = indices(number for number, _, _ in moved)
         self._pose_slots = indices(slot for _, slot, _ in moved)[:, np.newaxis] + np.arange(7)
         self._stretch = np.array([np.linalg.solve(pose, nodes[n].world) for n, _, pose in moved]).reshape(-1, 4, 4)
-        self._levels = _levels(indices(-1 if node.path in bodies else node.parent for node in nodes))
+        self._carried = indices(number for number, node in enumerate(nodes) if node.path in carried)
+        stretches = [np.linalg.solve(carried[nodes[n].path], nodes[n].world) for n in self._carried]
+        self._carried_stretch = np.array(stretches).reshape(-1, 4, 4)
+        self._levels = _levels(indices(-1 if n.path in bodies or n.path in carried else n.parent for n in nodes))
         self._visible_slots = indices(visible_slots)
         self._visible_levels = _levels(indices(node.above for node in nodes))
 
@@ -114,8 +119,8 @@ class Tree:
         local = (self._outer[chosen] * scale[:, np.newaxis]) @ self._inner[chosen]
         if len(turned := np.flatnonzero((values[:, 6:] != authored[:, 6:]).any(axis=1))):
             # Either port alone replaces the authored rotation. With both, the angles act inside the quaternion.
-            undo = _rotations(authored[turned, 9:]).transpose(0, 2, 1)
-            change = _rotations(unit(values[turned, 9:])) @ undo @ _rotations(_quaternions(values[turned, 6:9])) @ undo
+            undo = rotations(authored[turned, 9:]).transpose(0, 2, 1)
+            change = rotations(unit(values[turned, 9:])) @ undo @ rotations(_quaternions(values[turned, 6:9])) @ undo
             pivots, matrices = self._pivots[chosen][turned], local[turned, :3]
             matrices[:, :, 3] -= pivots
             local[turned, :3] = change @ matrices
@@ -124,10 +129,12 @@ class Tree:
         return np.asarray(local)
 
     def world(self, slots: Array) -> Array:
+        """Each node's matrix in the world or, if it follows a body that a placer moves, in that body's frame."""
         world, poses = self.local(slots), np.tile(_IDENTITY, (len(self._moved), 1, 1))
         rows = slots[self._pose_slots]
-        poses[:, :3, :3], poses[:, :3, 3] = _rotations(rows[:, 3:]), rows[:, :3]
+        poses[:, :3, :3], poses[:, :3, 3] = rotations(rows[:, 3:]), rows[:, :3]
         world[self._moved] = poses @ self._stretch
+        world[self._carried] = self._carried_stretch
         for level, parents in self._levels:
             world[level] = world[parents] @ world[level]
         return world
@@ -141,6 +148,15 @@ class Tree:
         for level, above in self._visible_levels:
             visible[level] &= visible[above]
         return visible
+
+
+def carriers(nodes: Sequence[Node], bodies: Collection[str], carried: Collection[str]) -> Indices:
+    """For each node, the one among the `carried` that it follows, or -1. One of the `bodies` follows none."""
+    found: list[int] = []
+    for number, node in enumerate(nodes):
+        above = -1 if node.parent < 0 or node.path in bodies else found[node.parent]
+        found.append(number if node.path in carried else above)
+    return indices(found)
 
 
 def _levels(parents: Indices) -> list[tuple[Indices, Indices]]:
@@ -159,7 +175,7 @@ def _quaternions(angles: Array) -> Array:
     return np.column_stack([cz * w - sz * z, cz * x - sz * y, cz * y + sz * x, cz * z + sz * w])
 
 
-def _rotations(quaternions: Array) -> Array:
+def rotations(quaternions: Array) -> Array:
     """From unit quaternions, w first. Zero gives no rotation."""
     cross = np.cross(np.eye(3), quaternions[:, np.newaxis, 1:])
     return np.asarray(np.eye(3) + 2 * quaternions[:, 0, np.newaxis, np.newaxis] * cross + 2 * cross @ cross)

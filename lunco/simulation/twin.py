@@ -15,6 +15,7 @@ from lunco import fmi, render, rigid, solvers, ssp
 from lunco.errors import InputError, refusal
 from lunco.graph import Engine, Participant, Port, PortRegistry, Schedule
 from lunco.native import NoCompilerError
+from lunco.placements import Placer
 from lunco.simulation.events import read_triggers
 from lunco.simulation.lint import lint_wires
 from lunco.simulation.order import order
@@ -164,11 +165,12 @@ def compile_twin(stage: Stage, recipe: Recipe, previous: Twin | None = None) -> 
             raise refusal(f"the participant {reused[0]} cannot be declared twice", remedy)
     for participant in owners:
         participant.declare(ports)
-    scene = render.read_scene(stage)
+    placers = [each for each in owners if isinstance(each, Placer)]
+    scene = render.read_scene(stage, placers)
     if world:
-        sinks = render.Sinks(scene, world.poses(), world.placed(), world.deformed(), world.torn())
+        sinks = render.Sinks(scene, world.poses(), world.placed(), world.deformed(), world.torn(), placers)
     else:
-        sinks = render.Sinks(scene, {}, ())
+        sinks = render.Sinks(scene, {}, (), placers=placers)
     sinks.declare(ports)
     everyone = (*owners, sinks)
     _report_shadowed(stage, ports, programs)

@@ -11,16 +11,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lunco.graph import Port
+from lunco.render.keyframes import Keyframes
 
 Array = NDArray[np.float64]
+
+BETWEEN_KEYFRAMES = "only between the ticks at which the GPU's state was kept for pictures"
 
 
 class History:
     """Follows some slots. The others must be constant, or of no interest."""
 
-    def __init__(self, slots: Iterable[int], dt: float) -> None:
+    def __init__(self, slots: Iterable[int], dt: float, keyframes: Keyframes) -> None:
         self.slots = sorted({0, *slots})
-        self.dt = dt
+        self.dt, self.keyframes = dt, keyframes
         self.ticks = 0
         #: All slots, at some tick.
         self.rest: Array = np.zeros(0)
@@ -36,6 +39,12 @@ class History:
         with self._file:
             self._file.flush()
             return np.memmap(self._file, np.float64, "r", shape=(self.ticks, len(self.slots)))
+
+    @functools.cached_property
+    def pictured(self) -> NDArray[np.int64]:
+        """The ticks that can be drawn: all, unless pictures need something that is kept only in keyframes."""
+        ticks = np.arange(self.ticks)
+        return np.intersect1d(ticks, self.keyframes.ticks) if self.keyframes.needed else ticks
 
     def series(self, port: Port) -> Array:
         """(ticks, width)."""

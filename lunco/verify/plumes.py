@@ -13,7 +13,7 @@ from lunco.simulation import Twin
 from lunco.stage import applied_schemas
 from lunco.text import counted, is_within
 from lunco.verify.evidence import Evidence
-from lunco.verify.history import History
+from lunco.verify.history import BETWEEN_KEYFRAMES, History
 from lunco.verify.studio import Studio, changed_pixels
 from lunco.verify.verdicts import Finding, Status, Verdict, judged
 
@@ -94,7 +94,11 @@ class _Plume:
         if studio is None:
             yield "pictures", (Status.UNVERIFIED, self._evidence.lacking)
             return
-        peak = int((due * thrust).argmax())
+        if idle.size and not (idle := np.intersect1d(idle, history.pictured)).size:
+            no_idle = Status.UNVERIFIED, f"the thrust is zero {BETWEEN_KEYFRAMES}"
+        if burn.size and not (burn := np.intersect1d(burn, history.pictured)).size:
+            no_burn = Status.UNVERIFIED, f"the thrust is positive {BETWEEN_KEYFRAMES}"
+        peak = int(burn[thrust[burn].argmax()]) if burn.size else 0
         yield "dark at idle", self._judge_dark(history, studio, idle) if idle.size else no_idle
         yield "cone responds", self._judge_cones(history, studio, peak) if burn.size else no_burn
         yield "ground brightens", self._judge_ground(history, studio, burn) if burn.size else no_burn
@@ -140,7 +144,7 @@ class _Plume:
                 if lumens := state[twin.sinks.lights.slots[number]]:
                     return Status.FAIL, f"{studio.scene.lights[number].path} glows at idle: {lumens:.6g} lm"
             others = [n for n in range(len(studio.scene.gprims)) if n not in self._glowing]
-            for view in list(studio.views([state], self._glowing))[:2]:
+            for view in list(studio.views([state], tick, self._glowing))[:2]:
                 without, shown = studio.shoot(state, tick, view, others), studio.shoot(state, tick, view)
                 if count := changed_pixels(without, shown):
                     studio.save(f"glows-at-idle{self._path}", without, shown)
@@ -155,7 +159,7 @@ class _Plume:
             idle, path = live.copy(), studio.scene.gprims[number].path
             for port in twin.ports.of(path):
                 idle[port.slots] = twin.ports.initial(port)
-            views = studio.views([live], [number])
+            views = studio.views([live], tick, [number])
             if not any(
                 changed_pixels(*(studio.shoot(s, tick, view, [number]) for s in (idle, live))) for view in views
             ):
@@ -174,7 +178,7 @@ class _Plume:
             live = history.state(tick)
             dark = live.copy()
             dark[[self._evidence.twin.sinks.lights.slots[number] for number in self._lights]] = 0
-            view = list(studio.views([live], (), studio.scene.lights[self._lights[0]].node))[2]
+            view = list(studio.views([live], tick, (), studio.scene.lights[self._lights[0]].node))[2]
             pair = [studio.shoot(state, tick, view, ground) for state in (dark, live)]
             trials.append((float(pair[1][..., :3].mean() - pair[0][..., :3].mean()), tick, pair))
         gain, tick, pair = max(trials, key=lambda trial: trial[0])

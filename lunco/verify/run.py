@@ -12,6 +12,7 @@ from lunco.errors import InputError, RunError
 from lunco.fmi import UnbuiltProgram
 from lunco.gpu import NoAdapterError
 from lunco.graph import Role
+from lunco.render.keyframes import Keyframes
 from lunco.simulation import Simulation, Twin
 from lunco.simulation.twin import Runner
 from lunco.verify.evidence import Evidence
@@ -46,7 +47,7 @@ def verify(
     if unbuilt:
         lacking = f"the model of {unbuilt[0].name} did not compile"
     else:
-        history = History(_followed(twin), twin.stage.dt)
+        history = History(_followed(twin), twin.stage.dt, Keyframes(() if lacking else twin.sinks.device_states))
         verdicts += _run(twin, history, play, until, runner, written)
         finished = not any(verdict.kind == "run" for verdict in verdicts)
         if not history.ticks:
@@ -64,7 +65,8 @@ def verify(
         studio.save_moment("start", 0)
         if visuals:
             studio.save_moment("peak", busiest_tick(evidence, history, visuals))
-        studio.save_moment("end", history.ticks - 1)
+        last = int(history.pictured[-1])  # after a fault, the device no longer holds the last whole tick
+        studio.save_moment("end" if last == history.ticks - 1 else f"last kept {history.when(last)}", last)
     verdicts += (*judge_visuals(evidence, visuals), *judge_plumes(evidence))
     if history:
         history.close()
@@ -112,12 +114,16 @@ def _run(
     with closing(twin.start(runner)) as engine:
         sim = Simulation(twin, engine)
         scenario = Scenario(twin, sim)
+        if keeping := history.keyframes.needed:
+            engine.before_leaving = history.keyframes.offer
         try:
             with engine.observe(history.slots, history.append):
                 if play:
                     play(scenario)
                 if not sim.stopped:
                     sim.step(max(0, round(min(until / sim.dt, 1e18)) - sim.tick))
+            if keeping:
+                history.keyframes.keep(sim.tick)
         except RunError as error:
             faults.append(Verdict("run", twin.stage.file, "completes", Status.FAIL, str(error)))
         history.rest = np.nan_to_num(engine.frame.slots)

@@ -1,4 +1,4 @@
-"""Takes the pictures that verdicts rest on, from recorded states."""
+"""Takes the pictures that verdicts rest on, from recorded states. Each tick is one of the history's `pictured`."""
 
 from __future__ import annotations
 
@@ -39,13 +39,14 @@ class Studio:
         """The numbers of the gprims at or below a prim."""
         return [n for n, gprim in enumerate(self.scene.gprims) if is_within(gprim.path, path)]
 
-    def views(self, states: Sequence[Array], gprims: Collection[int], node: int | None = None) -> Iterator[View]:
+    def views(
+        self, states: Sequence[Array], tick: int, gprims: Collection[int], node: int | None = None
+    ) -> Iterator[View]:
         """Close-ups from all round, of some gprims in all the states or else of the space around a node."""
-        points = np.vstack([self._extents.corners(state, indices(gprims)) for state in states])
-        if not gprims and node is not None:
-            points = self._sinks.world_matrices(states[0])[node, :3, 3] + np.array(
-                [[-_NEIGHBOURHOOD], [_NEIGHBOURHOOD]]
-            )
+        with self._history.keyframes.showing(tick):
+            points = np.vstack([self._extents.corners(state, indices(gprims)) for state in states])
+            if not gprims and node is not None:
+                points = self._sinks.world_matrices(states[0])[node, :3, 3] + _NEIGHBOURHOOD * np.array([[-1], [1]])
         return (frame(self.scene, points, CLOSE_UP[0] / CLOSE_UP[1], side) for side in _SIDES)
 
     def shoot(
@@ -58,8 +59,9 @@ class Studio:
     ) -> Picture:
         """With no view, through the stage's own camera."""
         size = size or CLOSE_UP
-        view = view or view_from(self._sinks, state, None, size[0] / size[1])
-        return self._renderer.draw(state, tick * self._history.dt, view, size, only)
+        with self._history.keyframes.showing(tick):
+            view = view or view_from(self._sinks, state, None, size[0] / size[1])
+            return self._renderer.draw(state, tick * self._history.dt, view, size, only)
 
     def pair(self, states: Sequence[Array], tick: int, view: View | None) -> list[Picture]:
         """Close-ups of the whole scene. Ports that idle together ask for the same ones, which are drawn once."""

@@ -10,7 +10,7 @@ import numpy as np
 from lunco.graph import Port, Role
 from lunco.render import View
 from lunco.verify.evidence import Evidence
-from lunco.verify.history import Array, History
+from lunco.verify.history import BETWEEN_KEYFRAMES, Array, History
 from lunco.verify.studio import Studio, changed_pixels
 from lunco.verify.verdicts import Finding, Status, Verdict, judged
 
@@ -41,7 +41,7 @@ def busiest_tick(evidence: Evidence, history: History, ports: Sequence[Port]) ->
     for port in ports:
         distance = np.abs(history.series(port) - evidence.twin.ports.initial(port)).max(axis=1)
         away[port.spec.name] = np.maximum(away.get(port.spec.name, 0), distance / (distance.max() or 1))
-    return int(np.log(np.array(list(away.values())) + 1e-6).sum(axis=0).argmax())
+    return int(history.pictured[np.log(np.array(list(away.values())) + 1e-6).sum(axis=0)[history.pictured].argmax()])
 
 
 def judge_visuals(evidence: Evidence, ports: Sequence[Port]) -> Iterator[Verdict]:
@@ -102,6 +102,9 @@ def _facts(evidence: Evidence, port: Port, together: Sequence[Port]) -> Iterator
 
     # Another uniform may gate this one, or its look may be periodic, so one tick cannot convict a shader.
     away = np.flatnonzero((history.series(port) != twin.ports.initial(port)).any(axis=1))
+    if away.size and not (away := np.intersect1d(away, history.pictured)).size:
+        yield Status.UNVERIFIED, f"the value leaves its idle value {BETWEEN_KEYFRAMES}"
+        return
     ticks = dict.fromkeys([tick, *(int(away[n * len(away) // _TRIES]) for n in range(1, _TRIES) if away.size)])
     findings: list[Finding] = []
     for tick in ticks:
@@ -124,7 +127,7 @@ def _pixels(
     own = [n for n, gprim in enumerate(scene.gprims) if gprim.path == port.prim and port.spec.name in gprim.look.values]
     subject = own or studio.below(port.prim)
     node = next(n for n, node in enumerate(scene.nodes) if node.path == port.prim)
-    views = list(studio.views((idle, live), subject, node))
+    views = list(studio.views((idle, live), tick, subject, node))
 
     def shows_alone(state: Array, view: View) -> bool:
         return changed_pixels(*(studio.shoot(each, tick, view, subject) for each in (idle, state))) > 0

@@ -91,6 +91,8 @@ class Live:
         #: Each prim's type by its path. USD's own prims may expire when a file is read again.
         self.prims = {str(prim.GetPath()): str(prim.GetTypeName()) for prim in twin.stage.prims}
         self._sources = _sources(twin, self._run.twin)
+        for shown, running in zip(twin.sinks.device_states, self._run.twin.sinks.device_states, strict=True):
+            shown.follow(running)
         self._apply_edits()
 
     def _apply_edits(self) -> None:
@@ -166,6 +168,10 @@ class Live:
     @property
     def ending(self) -> str:
         """The fault, or the model's request, that has ended the run. Empty while it can go on."""
+        if self._run.fault and self.twin.sinks.device_states:
+            return (
+                f"{self._run.fault}\nWhat the GPU simulates is shown as the fault left it, which may be a tick later."
+            )
         return self._run.fault or self._run.engine.ending
 
     def events(self, most: int) -> tuple[Event, ...]:

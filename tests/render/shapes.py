@@ -5,6 +5,7 @@ import numpy as np
 from lunco.graph import PortRegistry
 from lunco.render import Sinks, view_from
 from lunco.render.picking import pick
+from lunco.render.placed.members import Sight
 from lunco.render.renderer import Renderer
 from tests.helpers import material
 
@@ -79,4 +80,5 @@ class Shot:
         return pick(self.sinks, self.slots, self.view(), (8, 8), 4 + x, 4 - y)
 
     def draws(self):
-        return self.renderer.batches.prepare(self.slots, self.sinks.world_matrices(self.slots), None)
+        sight = Sight(np.zeros(3), np.eye(4), 1.0, True)
+        return self.renderer.batches.prepare(self.slots, self.sinks.world_matrices(self.slots), sight, None)

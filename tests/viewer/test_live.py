@@ -11,6 +11,7 @@ from lunco.render import view_from
 from lunco.simulation import assemble
 from lunco.viewer.live import Live
 from tests.helpers import LANDER, RED, body, front_camera, gravity, material, program, shaded, trace, wire
+from tests.render.placers import puppet
 
 PRIMS = (
     program("S", "Sum.mo", "float inputs:u = 0.25")
@@ -29,9 +30,9 @@ struct Material { tint: vec4<f32>, level: f32 }
 def live(stage):
     made, clock = [], itertools.count(0, 0.125)
 
-    def make(prims=PRIMS, path=None, **metadata):
+    def make(prims=PRIMS, path=None, participants=(), **metadata):
         path = path or stage(prims, {"look.wgsl": RED}, **metadata)
-        made.append(one := Live(lambda values: assemble(path, values=values)))
+        made.append(one := Live(lambda values: assemble(path, values=values, participants=participants)))
         one.frames = lambda count=3: [one.update(next(clock)) for _ in range(count)]
         one.value = lambda address: one.read(one.twin.ports[address], one.slots())
         return one
@@ -153,3 +154,17 @@ def test_a_fault_pauses_with_the_last_whole_tick(live):
     assert "not finite" in twin.ending and not twin.playing and twin.value("/S.outputs:y") == 0
     twin.reset()
     assert (twin.ending, twin.value("/S.outputs:y")) == ("", 1)
+
+
+def test_what_the_gpu_places_stays_with_the_run_when_a_shader_is_saved(live, stage):
+    prims = material("Look", "look.wgsl") + shaded("Box", "float inputs:level = 1") + front_camera()
+    path = stage(prims, {"look.wgsl": RED})
+    one = live(path=path, participants=puppet([(-3, 0, 0)], velocity=(60, 0, 0), bodies={"/Box": (0, np.eye(4))}))
+    assert centre(one) == [0, 0, 0]
+    one.step(3)
+    assert centre(one) == [1, 0, 0]
+    Path(path).with_name("look.wgsl").write_text(TINTED)
+    one.frames()
+    assert one.tick == 3 and centre(one) == [0, 1, 0]
+    one.reset()
+    assert centre(one) == [0, 0, 0]

@@ -2,7 +2,8 @@
 
 // LuncoInstance of the prelude.
 struct Instance {
-    @size(128) eye_from_local: mat4x4<f32>,
+    eye_from_local: mat4x4<f32>,
+    local_from_eye: mat4x4<f32>,
     color: vec4<f32>,
 }
 
@@ -18,6 +19,20 @@ fn in_map(position: vec3<f32>, index: u32) -> vec4<f32> {
 @vertex
 fn solid(@location(0) position: vec3<f32>, @builtin(instance_index) index: u32) -> @builtin(position) vec4<f32> {
     return in_map(position, index);
+}
+
+// A ball or a capsule as a flat polygon that faces the light. `axis` is from its centre to that of one cap.
+@vertex
+fn outline(
+    @location(0) corner: vec3<f32>,
+    @location(1) axis: vec3<f32>,
+    @builtin(instance_index) index: u32,
+) -> @builtin(position) vec4<f32> {
+    let towards = normalize((instances[index].local_from_eye * vec4<f32>(map_from_eye[2].xyz, 0.0)).xyz);
+    let side = cross(towards, axis);
+    let any_side = cross(towards, select(vec3(1.0, 0.0, 0.0), vec3(0.0, 1.0, 0.0), abs(towards.x) > 0.7));
+    let across = normalize(select(any_side, side, length(side) > 1e-4 * length(axis)));
+    return in_map(corner.x * across + corner.y * cross(across, towards) + sign(corner.y) * axis, index);
 }
 
 // What `lunco_cut_out` of surface.wgsl takes.
