@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from lunco.simulation.twin import assemble
 from tests.helpers import ROOT, program
 
 
@@ -49,6 +50,11 @@ def test_the_circuit(simulate):
     assert simulate(blocks("docs/networks.md", "usda")[0]).read("/Circuit/Lamp.outputs:current") == pytest.approx(
         32 / 12.05
     )
+
+
+def test_the_emitter(stage):
+    twin = assemble(stage(blocks("docs/crowds.md", "usda")[0]), probe=False)
+    assert [len(group) for group in twin.ownership.groups] == [5000]
 
 
 def test_links_lead_to_files():

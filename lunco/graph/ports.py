@@ -169,6 +169,8 @@ class PortRegistry:
         self._starts: list[tuple[int, str]] = []
         #: The length of each run of slots that `allocate` has given, by its first slot.
         self.lengths: dict[int, int] = {}
+        #: Prims whose ports are found by their addresses, but left out of listings.
+        self.unlisted: set[str] = set()
         self._refusals: dict[str, dict[str, tuple[str, str]]] = {}
 
     def __len__(self) -> int:
@@ -239,7 +241,7 @@ class PortRegistry:
         return ((prim, layout, base) for prim, blocks in self._blocks.items() for layout, base in blocks)
 
     def prims(self) -> list[str]:
-        return sorted(self._blocks)
+        return sorted(self._blocks.keys() - self.unlisted)
 
     def of(self, prim: str) -> list[Port]:
         """A prim's ports, each once."""

@@ -15,8 +15,8 @@ from lunco.rigid.poses import inverse
 from lunco.rigid.shapes import Collider
 from lunco.rigid.solids import SOLIDS, read_solid
 from lunco.stage import Stage
+from lunco.stage.stage import DEFINED
 
-_DEFINED = Usd.TraverseInstanceProxies(Usd.PrimIsActive & Usd.PrimHasDefiningSpecifier)
 _MESHES = ("Mesh", "BasisCurves")
 _DENSITY = 1000.0  # kg/m³, as UsdPhysics says
 
@@ -72,8 +72,8 @@ def _density(stage: Stage, prim: Usd.Prim, body: str | None, material: Material 
 def below(root: Usd.Prim) -> Iterator[Usd.Prim]:
     """A prim and all that is defined in it, even if it lies below an `over` or a `class`."""
     yield root
-    for child in root.GetFilteredChildren(_DEFINED):
-        yield from Usd.PrimRange(child, _DEFINED)
+    for child in root.GetFilteredChildren(DEFINED):
+        yield from Usd.PrimRange(child, DEFINED)
 
 
 def prototypes_of(stage: Stage, instancer: Usd.Prim) -> list[Usd.Prim]:

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations, product
 from typing import NamedTuple
 
-from pxr import Sdf, Usd, UsdPhysics
+from pxr import Sdf, Usd, UsdGeom, UsdPhysics
 
+from lunco.rigid.colliders import below, prototypes_of
 from lunco.rigid.owners import is_body, owner
 from lunco.stage import Stage, applied_schemas
+from lunco.text import is_within
 
 
 class Kind(NamedTuple):
@@ -46,12 +48,20 @@ class Filters:
     #: By path: the groups of each prim that is in any, and the body of each prim that has one.
     groups: Mapping[str, frozenset[str]]
     owners: Mapping[str, str]
+    #: For a collider in a crowd: the paths of its instancer, and of its prototype's body and collider.
+    copies: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     def may_collide(self, first: str, second: str) -> bool:
         """Whether no collision group, filtered pair or joint lets the prims at two paths pass through each other."""
         return self.kinds_collide(self.kind(first), self.kind(second))
 
     def kind(self, path: str) -> Kind:
+        if originals := self.copies.get(path):
+            instancer, _, collider = originals
+            groups = self.groups.get(collider, frozenset())
+            if not is_within(collider, instancer):
+                groups |= self.groups.get(instancer, frozenset())
+            return Kind(groups, self._paired & set(originals))
         return Kind(self.groups.get(path, frozenset()), self._paired & {path, self.owners.get(path, path)})
 
     def kinds_collide(self, first: Kind, second: Kind) -> bool:
@@ -107,6 +117,8 @@ def _members(stage: Stage, group: Usd.Prim) -> list[str]:
             stage.warn(group, f"its collection names {path}, which is not on the stage", "Correct the path.")
     query = collection.ComputeMembershipQuery()
     found: list[Sdf.Path] = Usd.CollectionAPI.ComputeIncludedPaths(query, stage.usd, Usd.TraverseInstanceProxies())
+    roots = (root for prim in stage.prims if prim.IsA(UsdGeom.PointInstancer) for root in prototypes_of(stage, prim))
+    found += [each.GetPath() for root in roots for each in below(root) if query.IsPathIncluded(each.GetPath())]
     return [str(path) for path in found]
 
 

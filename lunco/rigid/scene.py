@@ -26,6 +26,8 @@ class Scene:
     filters: Filters
     #: Those of the links, and those that are in no tree.
     joints: tuple[Joint, ...] = ()
+    #: The paths of the bodies and colliders that are instances in a crowd, and so no prims.
+    members: frozenset[str] = frozenset()
 
     @property
     def filtered(self) -> frozenset[tuple[str, ...]]:

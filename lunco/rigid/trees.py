@@ -30,7 +30,7 @@ class Link:
     shift: Array
 
 
-def _root(body: Body) -> Link:
+def free_link(body: Body) -> Link:
     spin, velocity = (np.zeros(3) if given is None else given for given in (body.spin, body.velocity))
     twist = np.concatenate([spin, velocity - np.cross(spin, (body.pose @ [*body.centre, 1])[:3])])
     return Link(body, None, np.zeros(6), twist, np.eye(4))
@@ -118,7 +118,7 @@ def arrange(stage: Stage, bodies: Sequence[Body], joints: Sequence[Joint]) -> li
         for path in joint.bodies:
             touching[path].append(joint)
     children = {joint.bodies[1] for joint in spanning}
-    links = {body.path: _root(body) for body in bodies if body.kinematic}
+    links = {body.path: free_link(body) for body in bodies if body.kinematic}
 
     articulated = {body.path for body in bodies if _is_articulated(stage, body.path)}
 
@@ -141,7 +141,7 @@ def arrange(stage: Stage, bodies: Sequence[Body], joints: Sequence[Joint]) -> li
         grow(root)
     for body in sorted(bodies, key=rank):
         if body.path not in links:
-            links[body.path] = _root(body)
+            links[body.path] = free_link(body)
             grow(body.path)
     _report(stage, joints, {joint.path for joint in spanning})
     return list(links.values())

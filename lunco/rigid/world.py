@@ -99,11 +99,12 @@ class World(Participant):
     def declare(self, ports: PortRegistry) -> None:
         for part in self.parts:
             part.declare(ports)
+        ports.unlisted |= self.scene.members
 
     def poses(self) -> dict[str, tuple[int, Array]]:
         """For each body: the first of the seven slots with its position and quaternion, and its authored pose."""
-        motion = self.part(Motion)
-        return {body.path: (motion.slot(body.path), body.pose) for body in self.scene.bodies}
+        motion, prims = self.part(Motion), (body for body in self.scene.bodies if body.path not in self.scene.members)
+        return {body.path: (motion.slot(body.path), body.pose) for body in prims}
 
     def prims(self) -> set[str]:
         return {path for part in self.parts for path in part.blocks}

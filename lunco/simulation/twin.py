@@ -29,6 +29,7 @@ from lunco.swarm.soft import read_soft_bodies
 
 if TYPE_CHECKING:
     from lunco.render.renderer import Renderer
+    from lunco.swarm.on_cpu import Crowds
 
 PathLike = str | os.PathLike[str]
 Runner = Literal["auto", "c", "python"]
@@ -133,13 +134,14 @@ def compile_twin(stage: Stage, recipe: Recipe, previous: Twin | None = None) -> 
     ownership = decide(stage, authored, previous.ownership if previous else None, written=settings, probe=recipe.probe)
     for group in ownership.groups:
         stage.diagnostics.error(stage.place(group.path), "bodies on the GPU cannot be run yet")
-    for claim in ownership.on_cpu:
-        stage.diagnostics.error(stage.place(claim.crowd.path), "crowds on the CPU cannot be run yet")
     world, further = None, solvers.find_solvers(stage.without(ownership.taken))
-    if physics := rigid.read_scene(stage, needed=bool(further or ownership.groups), taken=ownership.taken):
+    crowds: list[Crowds] = []
+    needed = bool(further or ownership.groups or ownership.on_cpu)
+    if physics := rigid.read_scene(stage, needed=needed, taken=ownership.taken):
         from lunco.rigid.world import World
 
-        world = World(physics, stage.dt, solvers.read_solvers(stage, physics, further))
+        physics, crowds = ownership.with_crowds(stage, physics)
+        world = World(physics, stage.dt, [*solvers.read_solvers(stage, physics, further), *crowds])
     soft = read_soft_bodies(stage.without(ownership.taken), physics, {*ownership.bodies, *ownership.decisions})
     rigid.report_unread(stage)
     systems = {str(prim.GetPath()) for prim in stage.prims if ssp.is_system(stage, prim)}
@@ -151,6 +153,7 @@ def compile_twin(stage: Stage, recipe: Recipe, previous: Twin | None = None) -> 
         *([world] if world else []),
         *([ownership] if ownership.decisions else []),
         *soft,
+        *(part.rows for part in crowds),
         *programs,
         *parameters,
         *(participant for make in recipe.participants for participant in make(stage.usd)),

@@ -23,6 +23,8 @@ from lunco.text import read_text, suggest
 DEFAULT_TICK_RATE = 60.0
 #: How the names of physics properties start.
 PHYSICS = ("physics:", "physx", "drive:", "limit:")
+#: What is defined below a prim, even below an `over` or a `class`.
+DEFINED = Usd.TraverseInstanceProxies(Usd.PrimIsActive & Usd.PrimHasDefiningSpecifier)
 
 
 def all_prims(usd: Usd.Stage) -> Iterator[Usd.Prim]:

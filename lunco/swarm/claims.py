@@ -61,7 +61,9 @@ class Claim:
     def report_unread(self, stage: Stage, *, on_gpu: bool) -> None:
         """Prototypes below an `over` or a `class` are not among the stage's prims."""
         hidden = copy.copy(stage)
-        hidden.prims = [each for body in self.bodies for each in below(body) if self.is_crowd]
+        hidden.prims = [
+            each for body in self.bodies if body.IsAbstract() or not body.IsDefined() for each in below(body)
+        ]
         rigid.report_unread(hidden)
         if not on_gpu and self.wish in ("", "cpu"):
             for name in (name for name in (_SOLVER, _SYNC) if _authors(self.prim, name)):

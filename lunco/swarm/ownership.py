@@ -15,10 +15,14 @@ from lunco.rigid.owners import is_body
 from lunco.stage import AuthoredPort, Stage, applied_schemas
 
 if TYPE_CHECKING:
+    from lunco.rigid.scene import Scene
     from lunco.swarm.bodies import Group
     from lunco.swarm.claims import Claim
+    from lunco.swarm.crowd import Crowd
+    from lunco.swarm.on_cpu import Crowds
 
 LEAST_BODIES = 256
+MOST_ON_CPU = 5000
 OWNED = PortLayout(
     [
         PortSpec("on_gpu", Role.OUTPUT, description="1 if the GPU owns it", integer=True),
@@ -43,7 +47,7 @@ class Ownership(Participant):
     #: What the GPU owns, by path.
     groups: list[Group] = field(default_factory=list)
     #: The crowds that the CPU owns, by path.
-    on_cpu: list[Claim] = field(default_factory=list)
+    on_cpu: list[Crowd] = field(default_factory=list)
     #: Of each crowd, and each body with a setting or a hook that bears on it.
     decisions: dict[str, Decision] = field(default_factory=dict)
     #: Every rigid body prim that is no mere prototype.
@@ -55,6 +59,15 @@ class Ownership(Participant):
         for path, decision in self.decisions.items():
             reason = ports.texts.add(decision.reason.encode(), lasting=True)
             ports.declare(path, OWNED, {"outputs:on_gpu": [float(decision.on_gpu)], "outputs:owner_reason": [reason]})
+
+    def with_crowds(self, stage: Stage, scene: Scene) -> tuple[Scene, list[Crowds]]:
+        """The rigid solver's scene with the instances that the CPU owns, and the part that has their crowds' ports."""
+        if not self.on_cpu:
+            return scene, []
+        from lunco.swarm.on_cpu import with_crowds
+
+        scene, part = with_crowds(stage, scene, self.on_cpu)
+        return scene, [part]
 
     def require_adapter(self) -> None:
         """Raises `NoAdapterError` at the first body that cannot do without one."""
@@ -120,7 +133,10 @@ def decide(
                 if not claim.is_crowd:
                     found.taken |= {str(each.GetPath()) for each in below(claim.prim)}
             elif claim.is_crowd:
-                found.on_cpu.append(claim)
+                if (count := sum(int(each.alive.sum()) for each in (*found.on_cpu, claim.crowd))) > MOST_ON_CPU:
+                    message = f"falls to the CPU ({reason}), whose crowds would then have {count:,} bodies"
+                    raise stage.refusal(claim.prim, message, f"Keep to {MOST_ON_CPU:,}, or let the GPU own it.")
+                found.on_cpu.append(claim.crowd)
             claim.report_unread(stage, on_gpu=on_gpu)
     return found
 

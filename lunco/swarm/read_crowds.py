@@ -63,9 +63,8 @@ def read_crowd(stage: Stage, prim: Usd.Prim, prototypes: Sequence[Prototype]) ->
     if not np.allclose(stage.world(prim)[:3, :3], pose[:3, :3] * abs(scale[0]), rtol=0, atol=_EVEN * abs(scale[0])):
         message = "has bodies, but is mirrored or scaled unevenly"
         raise stage.refusal(prim, message, "Scale its prototypes or its instances instead.")
-    for name in ("accelerations", "invisibleIds"):
-        if stage.value(prim, name):
-            stage.warn(prim.GetAttribute(name), "has no effect on bodies", "Remove it. inactiveIds leaves bodies out.")
+    if stage.value(prim, "accelerations"):
+        stage.warn(prim.GetAttribute("accelerations"), "has no effect on bodies", "Use a force field.")
     if "LunCoEmitterAPI" not in applied_schemas(prim):
         return _read_instances(stage, prim, prototypes).moved(pose, scale[0])
     for name in (*_ARRAYS, "ids"):

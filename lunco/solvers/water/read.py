@@ -51,7 +51,7 @@ def _solids(stage: Stage, scene: Scene) -> list[Collider]:
     for collider in (each for each in scene.colliders if each.body and each.enabled):
         if collider.shape == "outline" or is_open(collider) or bulk(collider)[0] < 0:
             remedy = 'Make it a closed mesh that faces outward, or author physics:approximation = "convexHull".'
-            stage.warn(stage.usd.GetPrimAtPath(collider.path), "has no inside, so water does not act on it", remedy)
+            stage.diagnostics.warning(stage.place(collider.path), "has no inside, so water does not act on it", remedy)
         else:
             solids.append(collider)
     return solids
