@@ -11,10 +11,9 @@ from lunco.render.meshes import Mesh, read_subset
 from lunco.render.primitives import PRIMITIVES, primitive, read_primitive
 from lunco.render.scene import Blend, Geometry, Gprim, Mask
 from lunco.stage import Stage
+from lunco.stage.stage import DEFINED
 
 DRAWN = ("Mesh", *PRIMITIVES, "BasisCurves", "Points")
-#: Finds prims that have a `def`, even below an `over` or a `class`.
-DEFINED = Usd.TraverseInstanceProxies(Usd.PrimIsActive & Usd.PrimHasDefiningSpecifier)
 _MANY_POINTS = 1000  # from here on their balls are coarser
 
 

@@ -12,12 +12,13 @@ from pxr import Sdf, Tf, Usd, UsdGeom, UsdLux
 
 from lunco.placements import Placer
 from lunco.render.copies import bounds_of, colours_of
-from lunco.render.gprims import DEFINED, DRAWN, Gprims, has_material
+from lunco.render.gprims import DRAWN, Gprims, has_material
 from lunco.render.instancers import read_instancer, read_particles
 from lunco.render.optics import LIGHT_KINDS, Camera, Light, read_camera, read_light
 from lunco.render.scene import Copies, Geometry, Gprim, Indices, Instancer, Node, Scene, Step
 from lunco.render.transforms import read_node
 from lunco.stage import Stage
+from lunco.stage.stage import DEFINED
 
 _MOST_INSTANCES = 10_000_000  # of one gprim
 _PAINT = ("primvars:displayColor", "primvars:displayOpacity")

@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 from lunco import Simulation, gpu
 from lunco.placements import PLACEMENT, Placer
 from lunco.simulation.twin import assemble
-from tests.helpers import GROUND, at, body, gravity, prim, warnings_of
+from tests.helpers import GROUND, at, body, front_camera, gravity, prim, warnings_of
 
 BALL = body("Sphere", "A", "double radius = 0.1")
 SHAPE = prim("Cube", "S", "double size = 0.2", at((0.1, 0, 0), (0, 0, 30), (1, 2, 1)), apis=["PhysicsCollisionAPI"])
@@ -133,6 +133,19 @@ def test_the_renderer_is_given_each_instances_own_frame(stage):
         (*centre - after.apply((0.3, 0, 0)), 1, 2, 3), abs=1e-5
     )
     assert Rotation.from_quat(rows["quat"][1]).approx_equal(after, atol=1e-5)
+
+
+def test_a_crowd_is_drawn_like_the_prim_that_it_stands_for(simulate):
+    setting = gravity(2) + front_camera(width=4) + prim("DistantLight", "Sun", "float inputs:intensity = 1000")
+    spinning = body("Xform", "A", at((0, 0.3, 0), (90, 0, 0)), "vector3f physics:angularVelocity = (20, 50, 0)", SHAPE)
+    many = crowd(placed((1, 0.5, 0)), "float3[] scales = [(3, 3, 3)]", shape=spinning)
+    pictures = []
+    for text in (many, prim("Xform", "One", at((1, 0.5, 0), scale=(3, 3, 3)), spinning)):
+        sim = simulate(setting + text)
+        sim.run(1)
+        pictures.append(sim.render(size=(80, 80)).astype(int))
+    assert (pictures[1][..., 0] > 60).mean() > 0.02
+    assert (abs(pictures[0] - pictures[1]).max(axis=2) > 2).mean() <= 0.002  # rounding may move an edge
 
 
 def group(member):
