@@ -14,7 +14,7 @@ from lunco.simulation.twin import assemble
 from lunco.swarm.soft.participant import SoftParticipant
 from lunco.swarm.soft.rows import MEASURE, NODE, RANGE, STEP, STRESS, joined, origin_of, split
 from lunco.swarm.soft.solver import Solver
-from tests.helpers import prim, trace, warnings_of
+from tests.helpers import ROOT, prim, trace, warnings_of
 from tests.solvers.deformables import TYPES, Scene, box
 from tests.solvers.prims import G
 from tests.swarm.soft_reference import Reference
@@ -427,3 +427,26 @@ def test_checking_opens_no_device_and_running_needs_one(stage):
     """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
     assert "no GPU adapter was found" in done.stdout, done.stderr
+
+
+def test_points_rest_on_a_ball_and_a_box_far_from_the_origin():
+    scene, away = world(), 1e5
+    cloth = owned(scene.cloth((-0.2, 0.52, -0.2), (0.4, 0, 0), (0, 0, 0.4), (5, 5), 0.1, youngsModulus=1e5, drag=10))
+    UsdGeom.Xformable(cloth).AddTranslateOp().Set((away, 0, 0))
+    ball = UsdGeom.Sphere.Define(scene.usd, "/Ball")
+    ball.CreateRadiusAttr(0.5)
+    ball.AddTranslateOp().Set((away, 0, 0))
+    UsdPhysics.CollisionAPI.Apply(ball.GetPrim())
+    scene.solid("/Shelf", (away + 0.25, 0.4, 0), (0.2, 0.2, 1))
+    with lunco.open(scene.usd) as sim:
+        sim.run(0.5)
+        found = (points(sim, "/Cloth") - (away, 0, 0)).reshape(5, 5, 3)
+    assert np.linalg.norm(found, axis=2).min() == pytest.approx(0.505, abs=1e-5)
+    assert found[:, -1, 1] == pytest.approx(0.505, abs=1e-5)
+    assert found[:, 0, 1].max() < 0.49
+
+
+def test_the_stage_verifies(cli):
+    done = cli("verify", ROOT / "stages/swarm/drape.usda")
+    assert "PASS: 6 passed" in done.out
+    assert not done.err
