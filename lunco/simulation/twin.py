@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Literal
 
 from pxr import Sdf, Usd
 
-from lunco import fmi, render, rigid, solvers, ssp
+from lunco import fmi, render, ssp
 from lunco.errors import InputError, refusal
 from lunco.graph import Engine, Participant, Port, PortRegistry, Schedule
 from lunco.native import NoCompilerError
@@ -19,17 +19,16 @@ from lunco.placements import Placer
 from lunco.simulation.events import read_triggers
 from lunco.simulation.lint import lint_wires
 from lunco.simulation.order import order
+from lunco.simulation.physics import read_physics
 from lunco.simulation.requirements import Requirement, read_requirements
 from lunco.simulation.unread import is_game_prim, report_unread
 from lunco.simulation.values import Value, checked_write, numeric_settings
 from lunco.simulation.wiring import Wiring, link
 from lunco.stage import AuthoredPort, Stage, compose, read_authored_ports
 from lunco.swarm.ownership import Ownership, decide
-from lunco.swarm.soft import read_soft_bodies
 
 if TYPE_CHECKING:
     from lunco.render.renderer import Renderer
-    from lunco.swarm.on_cpu import Crowds
 
 PathLike = str | os.PathLike[str]
 Runner = Literal["auto", "c", "python"]
@@ -132,28 +131,14 @@ def compile_twin(stage: Stage, recipe: Recipe, previous: Twin | None = None) -> 
     settings = recipe.settings
     authored = read_authored_ports(stage)
     ownership = decide(stage, authored, previous.ownership if previous else None, written=settings, probe=recipe.probe)
-    for group in ownership.groups:
-        stage.diagnostics.error(stage.place(group.path), "bodies on the GPU cannot be run yet")
-    world, further = None, solvers.find_solvers(stage.without(ownership.taken))
-    crowds: list[Crowds] = []
-    needed = bool(further or ownership.groups or ownership.on_cpu)
-    if physics := rigid.read_scene(stage, needed=needed, taken=ownership.taken):
-        from lunco.rigid.world import World
-
-        physics, crowds = ownership.with_crowds(stage, physics)
-        world = World(physics, stage.dt, [*solvers.read_solvers(stage, physics, further), *crowds])
-    soft = read_soft_bodies(stage.without(ownership.taken), physics, {*ownership.bodies, *ownership.decisions})
-    rigid.report_unread(stage)
+    world, physics = read_physics(stage, ownership)
     systems = {str(prim.GetPath()) for prim in stage.prims if ssp.is_system(stage, prim)}
     numbers = numeric_settings(settings)
     parameters = ssp.pass_parameters(stage, authored, numbers)
     programs = fmi.read_programs(stage.without(systems), authored, numbers, trusted=recipe.trust_fmus)
     # Where two want one name on one prim, the first has it.
     owners = (
-        *([world] if world else []),
-        *([ownership] if ownership.decisions else []),
-        *soft,
-        *(part.rows for part in crowds),
+        *physics,
         *programs,
         *parameters,
         *(participant for make in recipe.participants for participant in make(stage.usd)),

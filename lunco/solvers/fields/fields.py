@@ -61,14 +61,14 @@ class Fields(Part):
         self, scene: Scene, wells: Sequence[Gravity], fields: Sequence[Field], probes: Sequence[Probe], sun: str | None
     ) -> None:
         super().__init__("fields")
-        self._scene, self._wells, self._fields, self._probes, self._sun = scene, wells, fields, probes, sun
+        self._scene, self.wells, self.fields, self._probes, self._sun = scene, wells, fields, probes, sun
 
     def declare(self, ports: PortRegistry) -> None:
         self._ports = ports
         layouts: dict[str, list[PortSpec]] = {}
         for path, layout in (
-            *((each.volume.path, _GRAVITY) for each in self._wells),
-            *((each.volume.path, _FIELDS[each.per_mass]) for each in self._fields),
+            *((each.volume.path, _GRAVITY) for each in self.wells),
+            *((each.volume.path, _FIELDS[each.per_mass]) for each in self.fields),
         ):
             layouts.setdefault(path, []).extend(spec for spec, _ in layout.entries.values())
         for probe in self._probes:
@@ -99,7 +99,7 @@ class Fields(Part):
         wells = table(
             (
                 (*region(w.volume, "inputs:gravity_scale"), w.acceleration, w.parameter, w.radius, w.priority)
-                for w in self._wells
+                for w in self.wells
             ),
             volume=_VOLUME,
             slot=int,
@@ -111,7 +111,7 @@ class Fields(Part):
         fields = table(
             (
                 (*region(f.volume, "inputs:strength"), PATTERNS.index(f.pattern), f.per_mass, f.direction, f.reach)
-                for f in self._fields
+                for f in self.fields
             ),
             volume=_VOLUME,
             slot=int,

@@ -20,6 +20,8 @@ struct Owner {
 struct Owners {
     // How many move. Those have a row for each substep, and the others have none.
     moving: u32,
+    // m/s, of any part of a collider.
+    fastest: f32,
     rows: array<Owner>,
 }
 
@@ -29,9 +31,11 @@ var<storage, read> owners: Owners;
 var<private> owners_substep: u32;
 
 fn owner_of(number: u32) -> Owner {
+#ifndef STILL
     if number - 1u < owners.moving {
         return owners.rows[owners_substep * owners.moving + number - 1u];
     }
+#endif
     var still: Owner;
     still.quat.w = 1.0;
     return still;

@@ -1,0 +1,42 @@
+"""Assembles the solvers of a stage's bodies."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from lunco import rigid, solvers
+from lunco.graph import Participant
+from lunco.stage import Stage
+from lunco.swarm.ownership import Ownership
+from lunco.swarm.soft import read_soft_bodies
+
+if TYPE_CHECKING:
+    from lunco.rigid.world import World
+
+
+def read_physics(stage: Stage, ownership: Ownership) -> tuple[World | None, list[Participant]]:
+    """The rigid solver, if there is physics, and all the participants, with it first."""
+    world, rest = None, stage.without(ownership.taken)
+    found: list[Participant] = [ownership] if ownership.decisions else []
+    further, groups = solvers.find_solvers(rest), ownership.groups
+    if scene := rigid.read_scene(stage, needed=bool(further or groups or ownership.on_cpu), taken=ownership.taken):
+        from lunco.rigid.world import World
+
+        scene, crowds = ownership.with_crowds(stage, scene)
+        if groups:
+            from lunco.swarm.assemble import assemble_swarm
+            from lunco.swarm.settings import read_settings
+
+            settings = read_settings(stage, scene, groups)
+            scene = replace(scene, substeps=settings.substeps if scene.links else scene.substeps)
+        parts = [*solvers.read_solvers(stage, scene, further), *crowds]
+        if groups:
+            with stage.reading(stage.usd.GetPrimAtPath(groups[0].path)):
+                found.append(swarm := assemble_swarm(stage, scene, parts, groups, settings))
+                parts += swarm.parts
+        world = World(scene, stage.dt, parts)
+        found = [world, *found, *(part.rows for part in crowds)]
+    found += read_soft_bodies(rest, scene, {*ownership.bodies, *ownership.decisions})
+    rigid.report_unread(stage)
+    return world, found

@@ -1,0 +1,193 @@
+"""GPU bodies as a participant."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+import numpy as np
+
+from lunco.graph import Frame, Participant, PortRegistry, Routine
+from lunco.native import indices
+from lunco.placements import Placed, Placer
+from lunco.rigid.exchange import Exchange
+from lunco.rigid.poses import Array, inverse, rotation
+from lunco.swarm.bodies import Group
+from lunco.swarm.layout import Layout
+from lunco.swarm.service import Service
+from lunco.swarm.surroundings import Surroundings
+
+if TYPE_CHECKING:
+    from lunco.gpu import Readback
+    from lunco.swarm.solver import Solver
+
+S = TypeVar("S", bound=Service)
+#: Of a readback: its tick, and each service's own note and number of parts.
+Note = tuple[int, list[tuple[object, int]]]
+
+
+class Swarm(Participant, Placer):
+    """Its outputs describe the state of some ticks ago. It opens the device when it starts.
+
+    Where CPU bodies take the reaction, the rigid solver calls it at each substep. Otherwise it follows that solver,
+    a tick at a time, and never waits for the device but for a result that is due.
+    """
+
+    #: After the rigid solver's, so that its turn is too.
+    name = "swarm"
+
+    def __init__(self, layout: Layout, around: Surroundings, services: Sequence[Service]) -> None:
+        self.layout, self._around, self._services = layout, around, services
+        self.exchange = Exchange(around.moving, around.reacting, layout.settings.substeps, self._meet)
+        #: For the rigid solver.
+        self.parts = [self.exchange] if around.moving else []
+        self._reacts = np.array([path in around.reacting for path in around.moving], bool)
+        #: For each CPU body, the contacts on its tree in the last substep, or 0 if it takes no reaction.
+        self._shares = self._reacts.astype(float)
+        self.placed = Placed(
+            {g.path: (layout.span(g.path).start, _prototypes(g)) for g in layout.crowds},
+            {g.path: (layout.span(g.path).start, _authored_pose(g)) for g in layout.groups if not g.crowd},
+        )
+
+    def service(self, kind: type[S]) -> S:
+        return next(each for each in self._services if isinstance(each, kind))
+
+    def declare(self, ports: PortRegistry) -> None:
+        first = len(ports)
+        for service in self._services:
+            service.declare(ports)
+        self._slots = range(first, len(ports))
+        self._strengths = indices(ports[address].slot for address in self._around.strengths)
+
+    @functools.cached_property
+    def solver(self) -> Solver:
+        from lunco.swarm.solver import Solver
+
+        return Solver(self.layout, self._around)
+
+    def place(self, origin: Array) -> Any:
+        return self.solver.place(origin)
+
+    def start(self, frame: Frame) -> None:
+        self.solver.load(self.layout.initial_rows(), frame.tick)
+        self._shares = self._reacts.astype(float)
+        self._open(frame)
+        self._look_now(frame)
+
+    def _open(self, frame: Frame) -> None:
+        from lunco.gpu import Readback
+
+        self._frame = frame
+        self._flying: Readback[Note] = Readback()
+        self._at_once: Readback[Any] = Readback()
+        for service in self._services:
+            service.start(self.solver, frame)
+
+    def _look_now(self, frame: Frame) -> None:
+        self._send(self._at_once, _encoder(), frame.tick)
+        self._deliver(self._at_once, frame)
+
+    def _send(self, readback: Readback[Note], encoder: Any, tick: int) -> None:
+        wanted = [service.look(encoder, tick) for service in self._services]
+        note = tick, [(own, len(parts)) for own, parts in wanted]
+        readback.send(encoder, note, [part for _, parts in wanted for part in parts])
+
+    def _deliver(self, readback: Readback[Note], frame: Frame) -> None:
+        (tick, notes), contents = readback.receive()
+        for service, (note, count) in zip(self._services, notes, strict=True):
+            service.receive(frame, tick, note, contents[:count])
+            contents = contents[count:]
+
+    def _encode(self, encoder: Any, substeps: range, *, ending: bool = False) -> None:
+        frame, solver, beginning = self._frame, self.solver, 0 in substeps
+        if beginning:
+            solver.begin_tick(encoder, frame.slots[self._strengths])
+        if self._around.moving and substeps:
+            solver.show_owners(substeps.start, self.exchange.motions[substeps.start : substeps.stop], self._shares)
+        computing = encoder.begin_compute_pass()
+        for service in self._services if beginning else ():
+            service.before(computing, frame)
+        for _ in substeps:
+            for service in self._services:
+                service.during(computing)
+            solver.substep(computing)
+        for service in self._services if ending else ():
+            service.after(computing, frame)
+        computing.end()
+
+    def _meet(self, substep: int) -> None:
+        """One substep, whose impulses the rigid solver is waiting for."""
+        encoder, reactions = _encoder(), self.solver.buffers["reactions"]
+        self._encode(encoder, range(substep, substep + 1))
+        self._at_once.send(encoder, None, [(reactions, 0, reactions.size)])
+        totals = [each[: len(self._reacts)] for each in self.solver.reactions(self._at_once.receive()[1][0])]
+        before: Sequence[Any] = self._totals if substep else (0, 0)
+        self.exchange.impulses[:] = totals[0] - before[0]
+        contacts = np.bincount(self._around.trees, totals[1] - before[1])[self._around.trees]
+        self._totals: Sequence[Any] = totals
+        self._shares = np.maximum(contacts, 1) * self._reacts
+
+    def advance(self) -> Routine:
+        def run(frame: Frame) -> None:
+            encoder = _encoder()
+            self._encode(encoder, range(0 if self._around.reacting else self.layout.settings.substeps), ending=True)
+            self._send(self._flying, encoder, frame.tick + 1)
+            while len(self._flying) > self.layout.settings.delay:
+                self._deliver(self._flying, frame)
+
+        return Routine(run, self._slots)
+
+    def save(self) -> object:
+        return self.solver.save(), self._flying.save(), self._shares, [each.save() for each in self._services]
+
+    def restore(self, state: object) -> None:
+        buffers, flying, self._shares, states = cast(tuple[Any, ...], state)
+        self.solver.restore(buffers)
+        self._flying.restore(flying)
+        for service, own in zip(self._services, states, strict=True):
+            service.restore(own)
+
+    def carry(self, previous: Swarm, frame: Frame) -> None:
+        from lunco.swarm.carry import carried_rows
+
+        before, now = previous._around, self._around
+        numbers = {path: number for number, path in enumerate(now.moving, 1)}
+        owners = indices(numbers.get(path, 0) for path in ("", *before.moving) if before.reacting and now.reacting)
+        self.solver.load(carried_rows(previous.solver, self.layout, owners), frame.tick)
+        shares = dict(zip(before.moving, previous._shares.tolist(), strict=True))
+        self._shares = np.array([shares.get(path) or 1.0 for path in now.moving]) * self._reacts
+        self._open(frame)
+        pairs = list(zip(self._services, previous._services, strict=True))
+        for service, earlier in pairs:
+            service.carry(earlier)
+        self._look_now(frame)  # for the newcomers' ports; the engine keeps the others as they were
+        self._flying.restore([_carried(pairs, *parcel) for parcel in previous._flying.save()])
+
+
+def _carried(pairs: Sequence[tuple[Service, Service]], note: Note, contents: list[bytes]) -> tuple[Note, list[bytes]]:
+    notes, kept = [], list[bytes]()
+    for (service, earlier), (own, count) in zip(pairs, note[1], strict=True):
+        own, parts = service.carry_note(earlier, own, contents[:count])
+        notes.append((own, len(parts)))
+        kept, contents = [*kept, *parts], contents[count:]
+    return (note[0], notes), kept
+
+
+def _encoder() -> Any:
+    from lunco.gpu import get_device
+
+    return get_device().create_command_encoder()
+
+
+def _prototypes(group: Group) -> Any:
+    return indices(kind.prototype for kind in group.kinds)[group.kind]
+
+
+def _authored_pose(group: Group) -> Array:
+    """Of a body's own frame."""
+
+    def pose(position: Any, quat: Any) -> Array:
+        return np.block([[rotation(tuple(quat)), np.reshape(position, (3, 1))], [np.eye(4)[3]]])
+
+    return pose(group.position[0], group.quat[0]) @ inverse(pose(group.kinds[0].offset, group.kinds[0].turn))

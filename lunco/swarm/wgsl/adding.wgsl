@@ -1,0 +1,60 @@
+// Adds a pair's impulses to the sums that sums.wgsl describes.
+
+#import "parties.wgsl"
+#import "sums.wgsl"
+
+var<storage, read_write> sums: array<atomic<i32>>;
+
+// m/s. A harder blow stops the run, since two of them would overflow.
+const HARDEST = 1000.0;
+
+struct Sum {
+    velocity: vec3<i32>,
+    spin: vec3<i32>,
+    counts: i32,
+}
+
+// What one thread gathers over its own body's pairs.
+struct Gathered {
+    sum: Sum,
+    deepest: f32,
+    hardest: f32,
+}
+
+fn add_sum(body: u32, sum: Sum) {
+    let at = 8u * body;
+    atomicAdd(&sums[at + 3u], sum.counts);
+    if any((sum.velocity | sum.spin) != vec3(0)) {
+        atomicAdd(&sums[at], sum.velocity.x);
+        atomicAdd(&sums[at + 1u], sum.velocity.y);
+        atomicAdd(&sums[at + 2u], sum.velocity.z);
+        atomicAdd(&sums[at + 4u], sum.spin.x);
+        atomicAdd(&sums[at + 5u], sum.spin.y);
+        atomicAdd(&sums[at + 6u], sum.spin.z);
+    }
+}
+
+// For an impulse and a moment about its centre. What an oversized body's rounding leaves is added here.
+fn sum_of(own: Party, kind: Kind, impulse: vec3<f32>, moment: vec3<f32>, counts: i32, gathered: ptr<function, Gathered>) -> Sum {
+    let velocity = impulse * (own.lightness * UNITS);
+    let spin = (own.turning * moment) * (own.radius * UNITS);
+    let largest = max(abs(velocity), abs(spin));
+    (*gathered).hardest = max(max((*gathered).hardest, largest.x), max(largest.y, largest.z));
+#if ALIKE == false
+    if kind.links.y != 0u {
+        let finer = Sum(vec3<i32>(round((velocity - round(velocity)) * FINER)), vec3<i32>(round((spin - round(spin)) * FINER)), 0);
+        add_sum(settings.count + kind.links.y - 1u, finer);
+    }
+#endif
+    return Sum(vec3<i32>(round(velocity)), vec3<i32>(round(spin)), counts);
+}
+
+fn hand_in(own: Party, kind: Kind, gathered: Gathered) {
+    if gathered.sum.counts != 0 {
+        add_sum(own.index, gathered.sum);
+    }
+    note_overlap(kind, gathered.deepest);
+    if gathered.hardest > HARDEST * UNITS {
+        atomicMax(&control.struck, ~own.index);
+    }
+}

@@ -1,0 +1,262 @@
+// The contacts between one GPU body and the rigid solver's colliders. They are solved together, after all else that acts
+// on the body, so a collider that takes no reaction is rigid under any load.
+
+#import "colliders.wgsl"
+#import "moving.wgsl"
+
+// The last of a body's pairs is its grip, where owners take the reaction.
+var<storage, read_write> pairs: array<vec4<u32>>;
+// For each owner and replica, 16 words: impulse and moment about its origin as 64-bit integers, and its contacts.
+var<storage, read_write> reactions: array<atomic<u32>>;
+
+#if ROUND == true
+const BATCH = 3u;
+#else
+const BATCH = 12u;
+#endif
+// Radii a second, at which what has been put inside a static collider comes out.
+const EASING_OUT = 2.0;
+
+struct Support {
+    arm: vec3<f32>,
+    owner: u32,
+    normal: vec3<f32>,
+    // The speed along the normal that the body must reach there.
+    aim: f32,
+    // The velocity there at which it does not slip, and the owner's spin.
+    ground: vec3<f32>,
+    spin: vec3<f32>,
+    // The owner's change of velocity for a unit impulse along the normal and across it, and of spin for a unit moment.
+    give: vec3<f32>,
+    // Static and dynamic friction, and the arm of rolling friction.
+    grip: vec3<f32>,
+    // So far.
+    pressing: f32,
+    friction: vec3<f32>,
+    torque: vec3<f32>,
+}
+
+fn add_wide(at: u32, amount: f32) {
+    let units = round(abs(amount) / settings.impulse_unit);
+    let words = floor(units / WORD);
+    var wide = vec2(u32(units - words * WORD), u32(words));
+    wide = select(wide, vec2(0u - wide.x, ~wide.y + u32(wide.x == 0u)), amount < 0.0);
+    if units != 0.0 {
+        let high = wide.y + u32(atomicAdd(&reactions[at], wide.x) + wide.x < wide.x);
+        if high != 0u {
+            atomicAdd(&reactions[at + 1u], high);
+        }
+    }
+}
+
+fn add_wide_vector(at: u32, amounts: vec3<f32>) {
+    add_wide(at, amounts.x);
+    add_wide(at + 2u, amounts.y);
+    add_wide(at + 4u, amounts.z);
+}
+
+// The bounds of a loop over points. A small batch is gone through whole, so that it can stay in registers.
+fn from_point(first: u32) -> u32 {
+    return select(first, 0u, BATCH < 4u);
+}
+
+fn to_point(end: u32) -> u32 {
+    return select(end, BATCH, BATCH < 4u);
+}
+
+fn reactions_of(owner: u32, index: u32) -> u32 {
+    return 16u * (owner * settings.replicas + ((index / 32u) & (settings.replicas - 1u)));
+}
+
+fn owner_yielding(owner: Owner, arm: vec3<f32>, direction: vec3<f32>) -> f32 {
+    let moment = cross(arm, direction);
+    return dot(direction, owner.linear * direction) + dot(moment, 2.0 * (owner.coupled * direction) + owner.angular * moment);
+}
+
+// One pass of projected Gauss-Seidel over one point.
+fn relax(own: Party, point: ptr<function, Support>, now: ptr<function, Move>) {
+    let p = *point;
+    let n = p.normal;
+    let lacking = p.aim - dot(n, (*now).velocity + cross((*now).spin, p.arm)) - p.give.x * p.pressing;
+    let pressing = max(0.0, p.pressing + lacking / (yielding(own, p.arm, n) + p.give.x));
+    var velocity = (*now).velocity + n * ((pressing - p.pressing) * own.lightness);
+    var spin = (*now).spin + own.turning * cross(p.arm, n * (pressing - p.pressing));
+
+    // Across the normal it takes the step for the direction that yields most, so that friction opposes the slip.
+    let motion = velocity + cross(spin, p.arm) - p.ground + p.give.y * p.friction;
+    let slip = motion - n * dot(motion, n);
+#if ROUND == true
+    let most = own.lightness + own.turning * dot(p.arm, p.arm);
+#else
+    let s = across(n);
+    let most = yielding(own, p.arm, s) + yielding(own, p.arm, cross(n, s)) - own.lightness;
+#endif
+    let friction = limited(p.friction - slip / (most + p.give.y), p.grip.x * pressing, p.grip.y * pressing);
+    velocity += (friction - p.friction) * own.lightness;
+    spin += own.turning * cross(p.arm, friction - p.friction);
+
+    let rolling = p.grip.z * pressing;
+    let torque = limited(p.torque - (spin - p.spin + p.give.z * p.torque) / (own.turning_most + p.give.z), rolling, rolling);
+    (*now).velocity = velocity;
+    (*now).spin = spin + own.turning * (torque - p.torque);
+    (*point).pressing = pressing;
+    (*point).friction = friction;
+    (*point).torque = torque;
+}
+
+// `free` has the velocities that the body would have with no collider.
+fn support(free: Move, kind: Kind) -> Move {
+    let own = free.own;
+    let position = free.position;
+    let h = settings.h;
+    let slop = SLOP * own.thickness;
+    // What float32 makes of a position is no overlap.
+    let noise = 2.4e-7 * max(abs(position.x), max(abs(position.y), abs(position.z)));
+    let reach = 2.0 * h * top_speed(free) + slop + noise;
+    let lookout = LOOKOUT * settings.skin;
+    var clearance = lookout;
+    // Against an owner that takes the reaction, friction has a spring: that owner, and the bits of the shear in m.
+    let grip_at = (MOST_PAIRS - 1u) * settings.count + own.index;
+    var grip = vec4(0u);
+    var now = free;
+    var search: Search;
+    var touch: Touch;
+    var used = 0u;
+    var more = true;
+    loop {
+        var points: array<Support, BATCH>;
+        var count = 0u;
+        while count < BATCH {
+            if used == touch.manifold.count {
+                touch = next_touch(&search, own.solid, position, own.radius, max(reach, lookout), 2.0 * h, kind.ids.z);
+                used = 0u;
+                more = touch.manifold.count != 0u;
+                if !more {
+                    break;
+                }
+            }
+            let arm = touch.manifold.points[used].xyz;
+            let gap = touch.manifold.points[used].w;
+            used++;
+            clearance = min(clearance, gap - noise);
+            if gap > reach + 2.0 * h * owners.fastest {
+                continue;
+            }
+            let n = touch.manifold.normal;
+            let owner = owner_of(touch.owner);
+            let lever = position + arm - owner.position.xyz;
+            let material = mixed(kind.material, touch.material);
+            var p: Support;
+            p.arm = arm;
+            p.owner = touch.owner;
+            p.normal = n;
+            p.ground = owner.velocity.xyz + cross(owner.spin.xyz, lever);
+            p.spin = owner.spin.xyz;
+            p.grip = vec3(material.xy, material.w * own.thickness);
+            let motion = own.velocity + cross(own.spin, arm) - p.ground;
+            let closing = -dot(motion, n);
+            let out = STIFFNESS * max(-gap - noise, 0.0) / h;
+            var aim = select(select(min(out, EASING_OUT * own.thickness), out, owner.position.w != 0.0), -gap / h, gap > 0.0);
+            let gaining = -dot(free.acceleration, n);
+            if material.z > 0.0 && closing > settings.slowest_blow && (closing + max(gaining, 0.0) * h) * h > gap {
+                let after = h - clamp(gap / (closing + 0.5 * gaining * gap / closing), 0.0, h);
+                let rebound = material.z * (closing + gaining * (h - after));
+                aim = max(rebound - gaining * after, 0.0);
+                if own.solid.shape == SPHERE && owner.velocity.w == 0.0 {
+                    now.shift += n * (max((rebound - 0.5 * gaining * after) * after, 0.0) - max(gap, 0.0) - aim * h);
+                }
+            }
+            p.aim = aim + dot(p.ground, n);
+#ifndef STILL
+            if owner.velocity.w != 0.0 {
+                let s = across(n);
+                let turning = owner.angular[0].x + owner.angular[1].y + owner.angular[2].z;
+                let sideways = owner_yielding(owner, lever, s) + owner_yielding(owner, lever, cross(n, s));
+                p.give = owner.velocity.w * vec3(owner_yielding(owner, lever, n), 2.0 * sideways, 4.0 * turning);
+                if gap < slop || 2.0 * h * closing > gap {
+                    atomicAdd(&reactions[reactions_of(touch.owner, own.index) + 12u], 1u);
+                }
+                if grip.x == 0u && gap < slop {
+                    let before = pairs[grip_at];
+                    let strain = select(vec3(0.0), bitcast<vec3<f32>>(before.yzw), before.x == touch.owner) + h * motion;
+                    grip = vec4(touch.owner, bitcast<vec3<u32>>(strain - n * dot(strain, n)));
+                }
+                if grip.x == touch.owner {
+                    p.ground -= bitcast<vec3<f32>>(grip.yzw) * (STIFFNESS / h);
+                }
+            }
+#endif
+            now.touches |= gap < slop + noise;
+            note_overlap(kind, (-gap - noise) / own.thickness);
+            for (var k = from_point(count); k < to_point(count + 1u); k++) {
+                if k == count {
+                    points[k] = p;
+                }
+            }
+            count++;
+        }
+
+        for (var sweeps = 0u; sweeps < 24u; sweeps++) {
+            let before = now;
+            for (var k = 0u; k < to_point(count); k++) {
+                if k < count {
+                    var p = points[k];
+                    relax(own, &p, &now);
+                    points[k] = p;
+                }
+            }
+            let change = length(now.velocity - before.velocity) + length(now.spin - before.spin) * own.radius;
+            if change <= 1e-3 * length(now.velocity - free.velocity) || (count <= 1u && own.solid.shape == SPHERE && points[0].grip.z == 0.0) {
+                break;
+            }
+        }
+
+        var longest = 0.0;
+        var done = 0u;
+        loop {
+            var p: Support;
+            for (var k = from_point(done); k < to_point(done + 1u); k++) {
+                if k == done {
+                    p = points[k];
+                }
+            }
+            if p.pressing > 0.0 {
+                now.pressed = true;
+                let impulse = -p.normal * p.pressing - p.friction;
+                let at = reactions_of(p.owner, own.index);
+                add_wide_vector(at, impulse);
+#ifndef STILL
+                let owner = owner_of(p.owner);
+                if owner.position.w != 0.0 {
+                    add_wide_vector(at + 6u, cross(position + p.arm - owner.position.xyz, impulse) - p.torque);
+                }
+#endif
+                longest = max(longest, select(0.0, p.give.y * p.grip.y * p.pressing * h / STIFFNESS, p.owner == grip.x));
+            }
+            done++;
+            if done >= count {
+                break;
+            }
+        }
+        grip = vec4(grip.x, bitcast<vec3<u32>>(limited(bitcast<vec3<f32>>(grip.yzw), longest, longest)));
+        if !more {
+            break;
+        }
+    }
+    if settings.room < MOST_PAIRS && any(pairs[grip_at] != grip) {
+        pairs[grip_at] = grip;
+    }
+    now.note = (now.note & ~CLEARANCE) | (u32(max(clearance - 0.5 * reach - h * owners.fastest, 0.0) * (255.0 / lookout)) << CLEARANCE_SHIFT);
+    return now;
+}
+
+@compute @workgroup_size(WIDTH)
+fn move_supported(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups) groups: vec3<u32>) {
+    let end = atomicLoad(&control.supported);
+    for (var at = id.x; at < end; at += groups.x * WIDTH) {
+        let index = supported[at];
+        let spin = spins[index];
+        let kind = kind_of(spin.w);
+        end_move(support(begin_move(index, spin, kind), kind), kind);
+    }
+}
