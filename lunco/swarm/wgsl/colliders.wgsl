@@ -197,7 +197,7 @@ fn meet_obstacle(search: ptr<function, Search>, number: u32, solid: Solid, obsta
         foot.ceiling = side.height + 2.0 * slack_of(solid);
         foot.fall = 50.0;
         let faceted = turned_to(obstacle, closest.normal);
-        let limit = skin_of(solid) + max(reach, 0.0) + max(-closest.point.w, 0.0);
+        let limit = skin_of(solid) + clamp(reach, 0.0, 2.0 * length(solid.size)) + abs(min(closest.point.w, reach));
         var tour: Tour;
         while next_triangle(&tour, faceted, core_of(solid), limit) {
             let triangle = tour.triangle;

@@ -65,7 +65,26 @@ fn simplex_to(triangle: mat3x3<f32>, normal: vec3<f32>, solid: Solid, core: vec3
 }
 
 // Among the triangles that are not hidden and that face the body's centre. It has no rivals if there is none.
+//
+// A long reach covers many triangles, so it looks close by first.
 fn nearest_side(obstacle: Obstacle, solid: Solid, sides: ptr<function, Sides>, reach: f32) -> Side {
+    var side: Side;
+    var within = thickness_of(solid);
+    loop {
+        side = side_within(obstacle, solid, sides, min(within, reach));
+        if !(within < reach) {
+            break;
+        }
+        if side.rivals > 0u {
+            side.rivals++;
+            break;
+        }
+        within = 3.0 * max(within, 1e-6);
+    }
+    return side;
+}
+
+fn side_within(obstacle: Obstacle, solid: Solid, sides: ptr<function, Sides>, reach: f32) -> Side {
     let slack = slack_of(solid);
     let margin = margin_of(solid);
     let core = core_of(solid) - margin;
