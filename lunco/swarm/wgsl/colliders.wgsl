@@ -173,7 +173,7 @@ fn meet_obstacle(search: ptr<function, Search>, number: u32, solid: Solid, obsta
         }
     }
 #if SURFACES == true
-    var sides = (*search).sides;
+    let sides = (*search).sides;
     if is_surface {
         if is_heightfield(obstacle) && sides.count == 0u {
             let ground = ground_of(obstacle);
@@ -181,9 +181,9 @@ fn meet_obstacle(search: ptr<function, Search>, number: u32, solid: Solid, obsta
                 return meet_plane(solid, solid.axes * ground.xyz, ground.w, reach);
             }
         }
-        side = nearest_side(obstacle, solid, &sides, reach);
+        side = nearest_side(obstacle, solid, sides, reach);
         (*search).surface = number;
-        (*search).sides.planes[sides.count] = vec4(side.closest.normal, side.height);
+        (*search).sides = with_side(sides, vec4(side.closest.normal, side.height));
         (*search).sides.count = select(0u, (sides.count + 1u) % MOST_SIDES, side.rivals > 1u);
         if side.rivals == 0u {
             return Manifold();
@@ -203,15 +203,14 @@ fn meet_obstacle(search: ptr<function, Search>, number: u32, solid: Solid, obsta
             let triangle = tour.triangle;
             var counts = dot(normal_of(triangle), closest.normal) > 0.01;
 #if SURFACES == true
-            counts = counts && !is_hidden(&sides, triangle, slack_of(solid));
+            counts = counts && !is_hidden(sides, triangle, slack_of(solid));
 #endif
             if counts {
                 tread(&foot, mat4x3(triangle[0], triangle[1], triangle[2], triangle[2]));
             }
         }
 #if SURFACES == true
-        let touched = beneath(foot, foot.deepest);
-        if side.ahead && is_hidden(&sides, mat3x3(touched, touched, touched), slack_of(solid)) {
+        if side.ahead && covers(sides, beneath(foot, foot.deepest), slack_of(solid)) != 0u {
             foot.deepest.z = FAR;
         }
 #endif

@@ -6,16 +6,18 @@
 #import "convex.wgsl"
 
 // The most contacts that one surface gives.
-#if ROUND == true
-const MOST_SIDES = 6u;
-#else
-const MOST_SIDES = 8u;
-#endif
+const MOST_SIDES = 9u;
 
-// The planes of the contacts so far, in the body's frame: a normal, and a height along it.
+// The planes of the contacts so far, the latest first. Each is a normal and a height along it, in the body's frame.
 struct Sides {
     count: u32,
-    planes: array<vec4<f32>, MOST_SIDES>,
+    later: mat4x4<f32>,
+    earlier: mat4x4<f32>,
+}
+
+fn with_side(sides: Sides, plane: vec4<f32>) -> Sides {
+    let later = mat4x4(plane, sides.later[0], sides.later[1], sides.later[2]);
+    return Sides(sides.count + 1u, later, mat4x4(sides.later[3], sides.earlier[0], sides.earlier[1], sides.earlier[2]));
 }
 
 struct Side {
@@ -27,15 +29,17 @@ struct Side {
     rivals: u32,
 }
 
-// A contact's own triangle is always hidden, since far corners are allowed more rounding.
-fn is_hidden(sides: ptr<function, Sides>, corners: mat3x3<f32>, slack: f32) -> bool {
-    let allowed = slack + 1e-4 * vec3(length(corners[0]), length(corners[1]), length(corners[2]));
-    var hidden = false;
-    for (var number = 0u; number < (*sides).count; number++) {
-        let plane = (*sides).planes[number];
-        hidden |= all(plane.xyz * corners - plane.w <= allowed);
-    }
-    return hidden;
+// A bit for each plane that a point lies under. A far point is allowed more rounding.
+fn covers(sides: Sides, point: vec3<f32>, slack: f32) -> u32 {
+    let allowed = vec4(slack + 1e-4 * length(point));
+    let later = select(vec4(0u), vec4(1u, 2u, 4u, 8u), vec4(point, -1.0) * sides.later <= allowed);
+    let bits = later | select(vec4(0u), vec4(16u, 32u, 64u, 128u), vec4(point, -1.0) * sides.earlier <= allowed);
+    return (bits.x | bits.y | bits.z | bits.w) & ((1u << sides.count) - 1u);
+}
+
+fn is_hidden(sides: Sides, triangle: mat3x3<f32>, slack: f32) -> bool {
+    return sides.count > 0u
+        && (covers(sides, triangle[0], slack) & covers(sides, triangle[1], slack) & covers(sides, triangle[2], slack)) != 0u;
 }
 
 // The plane of the triangle that is over or under the body's centre, and the centre's height over it.
@@ -67,7 +71,7 @@ fn simplex_to(triangle: mat3x3<f32>, normal: vec3<f32>, solid: Solid, core: vec3
 // Among the triangles that are not hidden and that face the body's centre. It has no rivals if there is none.
 //
 // A long reach covers many triangles, so it looks close by first.
-fn nearest_side(obstacle: Obstacle, solid: Solid, sides: ptr<function, Sides>, reach: f32) -> Side {
+fn nearest_side(obstacle: Obstacle, solid: Solid, sides: Sides, reach: f32) -> Side {
     var side: Side;
     var within = thickness_of(solid);
     loop {
@@ -84,7 +88,7 @@ fn nearest_side(obstacle: Obstacle, solid: Solid, sides: ptr<function, Sides>, r
     return side;
 }
 
-fn side_within(obstacle: Obstacle, solid: Solid, sides: ptr<function, Sides>, reach: f32) -> Side {
+fn side_within(obstacle: Obstacle, solid: Solid, sides: Sides, reach: f32) -> Side {
     let slack = slack_of(solid);
     let margin = margin_of(solid);
     let core = core_of(solid) - margin;
@@ -111,7 +115,7 @@ fn side_within(obstacle: Obstacle, solid: Solid, sides: ptr<function, Sides>, re
         let distance = length(simplex.way);
         let touched = simplex.start + simplex.way;
         let head_on = distance < 2.0 * slack || length(simplex.way + distance * face) < 1e-4 * distance;
-        let ahead = !head_on && is_hidden(sides, mat3x3(touched, touched, touched), slack);
+        let ahead = !head_on && covers(sides, touched, slack) != 0u;
         if distance >= limit || (ahead && margin == 0.0 && distance <= skin) {
             continue;
         }
