@@ -6,8 +6,10 @@ import pytest
 from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
+from lunco import rigid
 from lunco.gpu.compute import own_program
 from lunco.rigid.polyhedra import hull, ring
+from lunco.stage import compose
 from lunco.swarm.bodies import SHAPES
 from lunco.swarm.colliders import MET
 from tests.swarm.geometry import (
@@ -272,6 +274,36 @@ def test_a_fast_body_sees_the_ramp_ahead_and_is_not_tripped_by_its_foot(surface,
     assert ramp.normal == pytest.approx((-0.6, 0, 0.8), abs=1e-5)
     gap = (at(body, -1, 0.1, 0.1).core @ (-0.6, 0, 0.8)).min() - body.skin
     assert gap - ROUNDING < ramp.gaps.min() < gap + 0.05 + ROUNDING
+
+
+def test_no_move_that_its_contacts_allow_takes_a_fast_sphere_through_rough_ground():
+    rng, reach = np.random.default_rng(9), 0.8
+    ground = terrain("mesh", lambda x, y: rng.uniform(-0.08, 0.08, len(x)))
+    triangles = ground.points[ground.faces]
+    inverses = np.linalg.inv(np.insert(triangles[..., :2], 2, 1, axis=2))
+    bodies = [at(BALL, *rng.uniform(-1, 1, 2), 0.2) for _ in range(24)]
+    for body, found in zip(bodies, touch(bodies, [ground], reach), strict=True):
+        moves = Rotation.random(100, rng=rng).apply((0, 0, reach))
+        allowed = np.all([moves @ each.normal >= -each.gaps[0] for each in found], axis=0)
+        ends = body.position + moves[allowed]
+        weights = np.insert(ends[:, :2], 2, 1, axis=1) @ inverses
+        heights = np.einsum("tek,tk->te", weights, triangles[..., 2])
+        assert allowed.any() and (ends[:, 2] > heights)[weights.min(axis=2) >= 0].all()
+
+
+def test_a_stages_heightfield_has_the_rigid_solvers_triangles(stage, tmp_path):
+    heights = np.random.default_rng(10).uniform(0, 0.5, (3, 4))
+    points = ", ".join(f"({x}, {heights[z, x]}, {2 * z})" for x in range(4) for z in range(3))
+    apis = '["PhysicsCollisionAPI", "LunCoHeightfieldAPI"]'
+    text = f'def Mesh "Field" (prepend apiSchemas = {apis}) {{\npoint3f[] points = [{points}]\n}}'
+    (field,) = rigid.read_scene(compose(tmp_path / stage(text))).colliders
+    triangles = (field.points @ field.pose[:3, :3].T + field.pose[:3, 3])[field.faces]
+    normals = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
+    normals /= np.linalg.norm(normals, axis=1, keepdims=True)
+    bodies = [at(BALL, *each) for each in triangles.mean(axis=1) + 0.09 * normals]
+    for normal, (found,) in zip(normals, touch(bodies, [field], 0.01), strict=True):
+        assert found.normal == pytest.approx(normal, abs=1e-5)
+        assert found.gaps == pytest.approx(-0.01, abs=ROUNDING)
 
 
 @pytest.mark.parametrize("count", [0, 1, 2, 8, 9, 16, 300])

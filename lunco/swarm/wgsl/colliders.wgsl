@@ -50,7 +50,8 @@ struct Touch {
 // `position` is the body's centre from the swarm's origin, and `radius` that of the ball around it. Gaps count up to
 // `reach`, plus what the collider's own motion closes in `seconds`. `filter_bit` is the bit of the body's class.
 fn next_touch(
-    search: ptr<function, Search>, solid: Solid, position: vec3<f32>, radius: f32, reach: f32, seconds: f32, filter_bit: u32,
+    search: ptr<function, Search>, solid: Solid, position: vec3<f32>, radius: f32,
+    reach: f32, seconds: f32, filter_bit: u32,
 ) -> Touch {
     var body = solid;
     body.shape = select(solid.shape, SPHERE, is_ball(solid));
@@ -147,7 +148,8 @@ fn meet_collider(
         return one_point(normal, -normal * body.size.x, away.w - body.size.x, reach);
     }
     if #{CONVEXES} || #{SURFACES} || (#{CYLINDERS} && POINTS > 1u) {
-        var obstacle = Obstacle(other.shape, other.size, colliders.rows[number].parts, centre, transpose(other.axes) * body.axes);
+        let axes = transpose(other.axes) * body.axes;
+        var obstacle = Obstacle(other.shape, other.size, colliders.rows[number].parts, centre, axes);
         var solid = body;
         if is_ball(body) {  // which may as well be turned as the collider is
             obstacle.axes = mat3x3(unit_axis(0u), unit_axis(1u), unit_axis(2u));

@@ -19,7 +19,8 @@ fn furthest(obstacle: Obstacle, direction: vec3<f32>) -> vec3<f32> {
     let size = obstacle.size;
     var point = vec3(size.x * outward_of(along.xy), select(size.z, -size.z, along.z < 0.0));
     if obstacle.shape == CONE {
-        point = select(vec3(point.xy, -size.z), vec3(0.0, 0.0, size.z), 2.0 * size.z * along.z > dot(point.xy, along.xy));
+        let at_tip = 2.0 * size.z * along.z > dot(point.xy, along.xy);
+        point = select(vec3(point.xy, -size.z), vec3(0.0, 0.0, size.z), at_tip);
     } else if obstacle.shape == ELLIPSOID {
         point = size * normalize(size * along);
     } else if obstacle.shape == HULL {

@@ -69,7 +69,8 @@ fn beneath(foot: Footprint, place: vec3<f32>) -> vec3<f32> {
 fn offer(foot: ptr<function, Footprint>, place: vec3<f32>, covered: bool) {
     let half = (*foot).half.xy;
     let height = dot(beneath(*foot, place), (*foot).normal);
-    if covered && all(abs(place.xy) <= half + 1.5 * (*foot).slack) && place.z < (*foot).reach && height < (*foot).ceiling {
+    let on_face = all(abs(place.xy) <= half + 1.5 * (*foot).slack);
+    if covered && on_face && place.z < (*foot).reach && height < (*foot).ceiling {
         let at = clamp(place.xy, -half, half);
         let scores = (*foot).towards_x * at.x + (*foot).towards_y * at.y + (*foot).fall * height;
         let better = scores > (*foot).scores;

@@ -38,8 +38,11 @@ fn covers(sides: Sides, point: vec3<f32>, slack: f32) -> u32 {
 }
 
 fn is_hidden(sides: Sides, triangle: mat3x3<f32>, slack: f32) -> bool {
-    return sides.count > 0u
-        && (covers(sides, triangle[0], slack) & covers(sides, triangle[1], slack) & covers(sides, triangle[2], slack)) != 0u;
+    if sides.count == 0u {
+        return false;
+    }
+    let both = covers(sides, triangle[0], slack) & covers(sides, triangle[1], slack);
+    return (both & covers(sides, triangle[2], slack)) != 0u;
 }
 
 // The plane of the triangle that is over or under the body's centre, and the centre's height over it.
@@ -128,7 +131,8 @@ fn side_within(obstacle: Obstacle, solid: Solid, sides: Sides, reach: f32) -> Si
             var gap = distance - way;
             if ahead {
                 // The hidden edge must not trip the body. It is only kept from going half way through the face.
-                gap = min(distance - skin, height - dot(abs(face), core_of(solid)) - skin_of(solid) + 0.5 * thickness_of(solid));
+                let to_plane = height - dot(abs(face), core_of(solid)) - skin_of(solid);
+                gap = min(distance - skin, to_plane + 0.5 * thickness_of(solid));
                 gap = select(FAR, gap, gap > 0.0);
             }
             let heights = normal * triangle;
