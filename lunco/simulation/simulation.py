@@ -30,6 +30,7 @@ MOST_TICKS = 10**15
 
 if TYPE_CHECKING:
     from lunco.rigid.queries import RayHit
+    from lunco.simulation.bodies import Bodies
 
 
 def open(
@@ -315,6 +316,12 @@ class Simulation:
     def touching(self, prim: str, other: str | None = None) -> list[str]:
         """The colliders that touch one at or below `prim`; with `other`, only those at or below that."""
         return Physics(self._twin, self._engine).touching(prim, other)
+
+    def bodies(self, path: str) -> Bodies:
+        """A handle on a crowd or a GPU body, for its state and for commands."""
+        from lunco.simulation.bodies import Bodies
+
+        return Bodies(self, str(path))
 
     def teleport(
         self,

@@ -28,7 +28,7 @@ from lunco.swarm.models import Model
 from lunco.swarm.ports import CROWD
 
 
-def _path(crowd: Crowd, number: int) -> str:
+def instance_path(crowd: Crowd, number: int) -> str:
     return f"{crowd.path}/instance_{number}"
 
 
@@ -36,7 +36,7 @@ def _members(crowd: Crowd) -> Iterator[tuple[Body, list[tuple[Collider, tuple[st
     """Each body and its colliders, each of those with the prims that it is a copy of."""
     _, velocities, spins = crowd.centres()
     for number in np.flatnonzero(crowd.alive).tolist():
-        path, pose = _path(crowd, number), np.eye(4)
+        path, pose = instance_path(crowd, number), np.eye(4)
         pose[:3, :3], pose[:3, 3] = rotation(tuple(crowd.quat[number])), crowd.position[number]
         model = crowd.models[crowd.model[number]].moved(pose, crowd.scale[number])
         colliders = [
@@ -78,7 +78,7 @@ class Crowds(Part):
         super().__init__("crowds")
         self._scene, self._crowds = scene, crowds
         self._members = {
-            _path(crowd, number): row
+            instance_path(crowd, number): row
             for row, crowd in enumerate(crowds)
             for number in np.flatnonzero(crowd.alive).tolist()
         }

@@ -1,0 +1,1 @@
+"""Commands down to GPU bodies, and their states back up."""

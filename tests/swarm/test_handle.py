@@ -1,0 +1,29 @@
+"""`Simulation.bodies`, on either solver."""
+
+import numpy as np
+import pytest
+
+import lunco
+from tests.helpers import body
+from tests.swarm.grains import crowd, scene, stuff
+
+
+@pytest.mark.parametrize("owner", ["gpu", "cpu"])
+def test_state_is_of_now_whatever_the_delay(simulate, owner):
+    grains = crowd([(0, 0, 0), (1, 0, 0)], velocity=(0, 0, 2)).replace('"gpu"', f'"{owner}"')
+    sim = simulate(scene(0, delay=2) + stuff() + grains)
+    sim.step(3)
+    states = sim.bodies("/Grains").state()
+    assert (len(sim.bodies("/Grains")), states.tick) == (2, 3)
+    assert states.position == pytest.approx(np.array([(0, 0, 0.1), (1, 0, 0.1)]), abs=1e-6)
+    assert states.velocity == pytest.approx(np.array([(0, 0, 2)] * 2))
+
+
+def test_a_handle_is_refused_for_a_cpu_body_and_for_what_is_gone(simulate):
+    sim = simulate(scene(0) + stuff() + crowd([(0, 0, 0)]) + body("Sphere", "Ball"))
+    with pytest.raises(lunco.InputError, match="the CPU owns"):
+        sim.bodies("/Ball")
+    grains = sim.bodies("/Grains")
+    sim.despawn("/Grains")
+    with pytest.raises(lunco.InputError, match="no crowd or GPU body /Grains"):
+        grains.state()
