@@ -75,7 +75,8 @@ class PlacedCrowd:
         firsts = first + (counts.T.cumsum().reshape(counts.T.shape).T - counts)
         members.scatter(rows, sight.eye, buffer, firsts)
         totals = counts.sum(axis=0).tolist()
-        for n in (n for n in _ORDER if totals[n]):
+        # What is opaque goes nearest first, so that less of what it hides is shaded.
+        for n in (n for n in (_ORDER if self._sorted else _ORDER[::-1]) if totals[n]):
             level, mirrored, seen = _BINS[n]
             mesh, outline = self._mesh(level if self._round else 0)
             if mesh.n_vertices:
