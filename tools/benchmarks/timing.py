@@ -1,0 +1,32 @@
+"""What the cases share."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+
+REPEATS = 3
+
+
+def timed(work: Callable[[], object]) -> float:
+    """The best of a few runs, in seconds."""
+    times = []
+    for _ in range(REPEATS):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def show(case: str, ours: float, peer: str, theirs: float) -> None:
+    print(f"{case}: lunco {ours:.3g} s, {peer} {theirs:.3g} s, ratio {ours / theirs:.3g}")
+
+
+def is_software(case: str) -> bool:
+    """Names the adapter, or says that a case which needs a real GPU is skipped."""
+    from lunco.gpu import get_device
+
+    info = get_device().adapter.info
+    software = info["adapter_type"] == "CPU"
+    print(f"{case}: skipped, since {info['device']} is no GPU" if software else f"{case}: on {info['device']}")
+    return software
