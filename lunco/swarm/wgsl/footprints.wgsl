@@ -92,8 +92,10 @@ fn tread(foot: ptr<function, Footprint>, polygon: mat4x3<f32>) {
     var ys = frame[1] * polygon + normal.y * rises;
     var gaps = rises - (*foot).skins;
     let first = vec3(xs.x, ys.x, gaps.x);
-    let plane = cross(vec3(xs.y, ys.y, gaps.y) - first, vec3(xs.z, ys.z, gaps.z) - first);
-    let has_area = abs(plane.z) > 1e-3 * length(plane);
+    let second = vec3(xs.y, ys.y, gaps.y) - first;
+    // The last edge of a segment is exactly zero, where a fused product of two equal edges would not be.
+    let plane = cross(second, vec3(xs.z - xs.y, ys.z - ys.y, gaps.z - gaps.y));
+    let has_area = abs(plane.z) > 1e-3 * length(plane) && abs(plane.z) > 1e-6 * dot(second, second);
     var signs = vec2(1.0);
     for (var side = 0u; side < 4u; side++) {
         let start = vec3(xs.x, ys.x, gaps.x);

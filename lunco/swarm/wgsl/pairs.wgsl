@@ -87,20 +87,21 @@ struct Walk {
     cell: vec3<u32>,
     // The 27 cells come first, and then the oversized bodies.
     step: u32,
+    end: u32,
     link: u32,
     // Of the body that was found last.
     place: vec4<u32>,
 }
 
 fn start_walk(own: Party, kind: Kind) -> Walk {
-    let step = select(select(0u, 27u, kind.links.y != 0u), 27u + settings.oversized, own.flags < (ALIVE | COLLIDES));
-    return Walk(coarse(own.place) / settings.cell - 1u, step, 0u, own.place);
+    let end = select(27u + settings.oversized, 0u, own.flags < (ALIVE | COLLIDES));
+    return Walk(coarse(own.place) / settings.cell - 1u, select(0u, 27u, kind.links.y != 0u), end, 0u, own.place);
 }
 
 // The next body that may be near, or NOBODY.
 fn walk_on(walk: ptr<function, Walk>, own: Party) -> u32 {
     let side = f32(settings.cell) * 1024.0 * settings.quantum;
-    while (*walk).link != 0u || (*walk).step < 27u {
+    while (*walk).link != 0u || (*walk).step < min((*walk).end, 27u) {
         if (*walk).link == 0u {
             let step = (*walk).step;
             let layer = (step * 57u) >> 9u;
@@ -121,7 +122,7 @@ fn walk_on(walk: ptr<function, Walk>, own: Party) -> u32 {
             }
         }
     }
-    if (*walk).step == 27u + settings.oversized {
+    if (*walk).step >= (*walk).end {
         return NOBODY;
     }
     let found = oversized[(*walk).step - 27u];
@@ -301,22 +302,26 @@ fn press_pairs(@builtin(global_invocation_id) id: vec3<u32>) {
 fn press_crowded(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups) groups: vec3<u32>) {
     let listed = atomicLoad(&control.crowded);
     let all_listed = listed <= settings.crowded_room;
-    for (var at = id.x; at < select(settings.count, listed, all_listed); at += groups.x * WIDTH) {
+    // A few such bodies would keep the whole device waiting, so their walks are split among threads that are idle.
+    let parts = select(1u, 28u, 28u * listed <= groups.x * WIDTH && all_listed);
+    for (var at = id.x; at < select(settings.count, listed * parts, all_listed); at += groups.x * WIDTH) {
         var index = at;
         if all_listed {
-            index = crowded[at];
+            index = crowded[at / parts];
         }
         if (notes[index] & CROWDED) != 0u {
-            press_rest_of(index);
+            press_rest_of(index, at % parts, parts);
         }
     }
 }
 
-fn press_rest_of(index: u32) {
+fn press_rest_of(index: u32, part: u32, parts: u32) {
     let spin = spins[index];
     let kind = kind_of(spin.w);
     let own = party(index, places[index], motions[index], spin, kind);
     var walk = start_walk(own, kind);
+    walk.step = max(walk.step, part);
+    walk.end = select(walk.end, part + 1u, part + 1u < parts);
     var gathered: Gathered;
     var tests = 0u;
     loop {
