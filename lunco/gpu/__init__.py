@@ -1,7 +1,7 @@
 """The one wgpu device, compute programs, and delayed readback."""
 
 from lunco.gpu.compute import Program, duplicate, make_buffer, overwrite, own_program, read, write
-from lunco.gpu.device import NoAdapterError, compile_shader, get_device, shader_errors
+from lunco.gpu.device import NoAdapterError, compile_shader, get_device, is_software, shader_errors
 from lunco.gpu.readback import Readback
 
 __all__ = [
@@ -11,6 +11,7 @@ __all__ = [
     "compile_shader",
     "duplicate",
     "get_device",
+    "is_software",
     "make_buffer",
     "overwrite",
     "own_program",

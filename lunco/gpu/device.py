@@ -41,6 +41,10 @@ def get_device() -> Any:
         raise NoAdapterError(Diagnostic("error", NOWHERE, "no GPU adapter was found", remedy)) from None
 
 
+def is_software() -> bool:
+    return bool(get_device().adapter.info["adapter_type"] == "CPU")
+
+
 def shader_errors(shader: Shader) -> AbstractContextManager[None]:
     return source_errors(shader.source, shader.file)
 

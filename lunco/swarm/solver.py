@@ -76,9 +76,9 @@ class Solver:
     def _plan(self, shapes: Mapping[str, int | bool]) -> list[tuple[gpu.Program, Any, dict[str, int]]]:
         """A substep's programs, each with its bind group and its kernels' workgroups."""
         layout = self.layout
-        symbols = {"ROUND": layout.round, "ALIKE": layout.round and len(layout.kinds) == 1}
+        software = gpu.is_software()
+        symbols = {"ROUND": layout.round, "ALIKE": layout.round and len(layout.kinds) == 1, "PLANAR": not software}
         each = -(-layout.count // WIDTH)
-        software = gpu.get_device().adapter.info["adapter_type"] == "CPU"
         striding = -(-each // _STRIDES_OF_SOFTWARE) if software else min(each, _MANY_GROUPS)
         pairing = {"fill_grid": striding, "find_pairs": striding, "press_pairs": each, "press_crowded": striding}
         plan = [

@@ -10,7 +10,7 @@ from pxr import Gf, Sdf, Usd, UsdGeom, UsdPhysics
 import lunco
 from lunco import gpu
 from lunco.swarm.participant import Swarm
-from tools.benchmarks.timing import is_software, show, timed
+from tools.benchmarks.timing import lacks_gpu, show, timed
 
 RADIUS, DEEP, GRAVITY = 0.05, 10, 1.62
 _JITTER = 0.04  # of the radius
@@ -88,7 +88,7 @@ def beside_mujoco() -> None:
 
 def large_beds() -> None:
     """From 100,000 spheres to 4 million, beside one copy of the solver's memory."""
-    if is_software("bed"):
+    if lacks_gpu("bed"):
         return
     for count in (100_000, 1_000_000, 4_000_000):
         with lunco.open(bed_stage(count)) as sim:

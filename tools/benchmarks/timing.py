@@ -22,11 +22,10 @@ def show(case: str, ours: float, peer: str, theirs: float) -> None:
     print(f"{case}: lunco {ours:.3g} s, {peer} {theirs:.3g} s, ratio {ours / theirs:.3g}")
 
 
-def is_software(case: str) -> bool:
+def lacks_gpu(case: str) -> bool:
     """Names the adapter, or says that a case which needs a real GPU is skipped."""
-    from lunco.gpu import get_device
+    from lunco.gpu import get_device, is_software
 
-    info = get_device().adapter.info
-    software = info["adapter_type"] == "CPU"
+    info, software = get_device().adapter.info, is_software()
     print(f"{case}: skipped, since {info['device']} is no GPU" if software else f"{case}: on {info['device']}")
     return software

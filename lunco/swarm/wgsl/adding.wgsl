@@ -22,15 +22,14 @@ struct Gathered {
 }
 
 fn add_sum(body: u32, sum: Sum) {
-    let at = 8u * body;
-    atomicAdd(&sums[at + 3u], sum.counts);
+    atomicAdd(&sums[word_of(body, 3u)], sum.counts);
     if any((sum.velocity | sum.spin) != vec3(0)) {
-        atomicAdd(&sums[at], sum.velocity.x);
-        atomicAdd(&sums[at + 1u], sum.velocity.y);
-        atomicAdd(&sums[at + 2u], sum.velocity.z);
-        atomicAdd(&sums[at + 4u], sum.spin.x);
-        atomicAdd(&sums[at + 5u], sum.spin.y);
-        atomicAdd(&sums[at + 6u], sum.spin.z);
+        atomicAdd(&sums[word_of(body, 0u)], sum.velocity.x);
+        atomicAdd(&sums[word_of(body, 1u)], sum.velocity.y);
+        atomicAdd(&sums[word_of(body, 2u)], sum.velocity.z);
+        atomicAdd(&sums[word_of(body, 4u)], sum.spin.x);
+        atomicAdd(&sums[word_of(body, 5u)], sum.spin.y);
+        atomicAdd(&sums[word_of(body, 6u)], sum.spin.z);
     }
 }
 

@@ -7,7 +7,7 @@
 
 // Under a steady load the normal spring takes a set of this share of the overlap, over so many substeps. That damps
 // the slow swaying of a bed, on which a damper that is stable has little hold.
-const SET = 0.3;
+const SET = 0.27;
 const SETTING = 20.0;
 // From so many pairs on a body, the springs are shared too.
 const DENSEST = 12.0;

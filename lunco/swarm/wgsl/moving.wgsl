@@ -4,7 +4,11 @@
 #import "parties.wgsl"
 #import "sums.wgsl"
 
+#if PLANAR == true
+var<storage, read_write> sums: array<i32>;
+#else
 var<storage, read_write> sums: array<vec4<i32>>;
+#endif
 // The bodies that may touch a collider in this substep.
 var<storage, read_write> supported: array<u32>;
 
@@ -29,6 +33,28 @@ struct Move {
     pressed: bool,
 }
 
+// The first or the second four words.
+fn half_sum(body: u32, half: u32) -> vec4<i32> {
+#if PLANAR == true
+    let at = word_of(body, 4u * half);
+    let run = word_of(0u, 1u);
+    return vec4(sums[at], sums[at + run], sums[at + 2u * run], sums[at + 3u * run]);
+#else
+    return sums[2u * body + half];
+#endif
+}
+
+fn clear_sum(body: u32, link: i32) {
+#if PLANAR == true
+    for (var word = 0u; word < 7u; word++) {
+        sums[word_of(body, word)] = 0;
+    }
+#else
+    sums[2u * body] = vec4(0);
+    sums[2u * body + 1u] = vec4(0, 0, 0, link);
+#endif
+}
+
 // Of any part of its surface, towards anything.
 fn top_speed(body: Move) -> f32 {
     var after = body.own;
@@ -46,14 +72,14 @@ fn begin_move(index: u32, spin: vec4<u32>, kind: Kind) -> Move {
     let note = notes[index];
     let pulled = acceleration_at(position + 0.5 * h * own.velocity, kind, own.radius, own.lightness);
     let acceleration = select(pulled, vec3(0.0), (note & PARKED) != 0u);
-    let linear = sums[2u * index];
-    let angular = sums[2u * index + 1u];
+    let linear = half_sum(index, 0u);
+    let angular = half_sum(index, 1u);
     var change = vec3<f32>(linear.xyz);
     var turn = vec3<f32>(angular.xyz);
 #if ALIKE == false
     if kind.links.y != 0u {
-        change += vec3<f32>(sums[2u * (settings.count + kind.links.y - 1u)].xyz) / FINER;
-        turn += vec3<f32>(sums[2u * (settings.count + kind.links.y - 1u) + 1u].xyz) / FINER;
+        change += vec3<f32>(half_sum(settings.count + kind.links.y - 1u, 0u).xyz) / FINER;
+        turn += vec3<f32>(half_sum(settings.count + kind.links.y - 1u, 1u).xyz) / FINER;
     }
 #endif
     let velocity = own.velocity * kind.forces.z + (acceleration * h + change / UNITS);
@@ -91,12 +117,11 @@ fn end_move(body: Move, kind: Kind) {
     let index = own.index;
     let last = owners_substep + 1u == settings.substeps;
     if body.counts != 0u {
-        sums[2u * index] = vec4(0);
-        sums[2u * index + 1u] = vec4(0, 0, 0, body.link);
+        clear_sum(index, body.link);
     }
 #if ALIKE == false
-    for (var word = 0u; kind.links.y != 0u && word < 2u; word++) {
-        sums[2u * (settings.count + kind.links.y - 1u) + word] = vec4(0);
+    if kind.links.y != 0u {
+        clear_sum(settings.count + kind.links.y - 1u, 0);
     }
 #endif
     if !(is_finite(body.velocity) && is_finite(body.spin)) {

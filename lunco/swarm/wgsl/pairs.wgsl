@@ -78,7 +78,7 @@ fn fill_grid(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgrou
         let flags = spins[index].w;
         if flags >= (ALIVE | COLLIDES) && kind_of(flags).links.y == 0u {
             let bucket = bucket_of(coarse(places[index]) / settings.cell);
-            atomicStore(&sums[8u * index + 7u], i32(atomicExchange(&buckets[bucket], index + 1u)));
+            atomicStore(&sums[word_of(index, 7u)], i32(atomicExchange(&buckets[bucket], index + 1u)));
         }
     }
 }
@@ -111,7 +111,7 @@ fn walk_on(walk: ptr<function, Walk>, own: Party) -> u32 {
         }
         if (*walk).link != 0u {
             let found = (*walk).link - 1u;
-            (*walk).link = u32(atomicLoad(&sums[8u * found + 7u]));
+            (*walk).link = u32(atomicLoad(&sums[word_of(found, 7u)]));
             if settings.uneven == 0u && !keeps_among_equals(own.index, found) {
                 continue;
             }

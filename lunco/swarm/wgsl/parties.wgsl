@@ -12,7 +12,7 @@ alias Tensor = mat3x3<f32>;
 // The stiffness of a contact, over its mass and per substep squared. Two spheres take more along their normal, since
 // theirs cannot turn them. A close-packed lattice would be unstable at about one and a half times these.
 const STIFFNESS = 0.25;
-const SPHERES_STIFFNESS = 0.45;
+const SPHERES_STIFFNESS = 0.5;
 // Over the thinner body's radius: the gap within which two things count as touching.
 const SLOP = 1e-3;
 

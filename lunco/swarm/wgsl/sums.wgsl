@@ -2,7 +2,19 @@
 //
 // `sums` has eight words for each body: the change of velocity, the counts, the change of spin times radius, and the
 // grid's link. Then come eight for each oversized body, with what its first have rounded away. pairs.wgsl adds to them,
-// and step.wgsl takes them.
+// and moving.wgsl takes them.
+
+#import "state.wgsl"
+
+// With PLANAR, each of the eight is a run of its own, where a GPU's atomics are a third faster. Without, a body's lie
+// together, and a software adapter loads them four at a time.
+fn word_of(body: u32, word: u32) -> u32 {
+#if PLANAR == true
+    return body + word * (settings.count + settings.oversized);
+#else
+    return 8u * body + word;
+#endif
+}
 
 // In a m/s, and of the second words in the first.
 const UNITS = 1048576.0;

@@ -138,7 +138,8 @@ fn support(free: Move, kind: Kind) -> Move {
             let arm = touch.manifold.points[used].xyz;
             let gap = touch.manifold.points[used].w;
             used++;
-            clearance = min(clearance, gap - noise);
+            // A box's gap to a triangle's edge may be up to twice the distance.
+            clearance = min(clearance, gap * select(0.5, 1.0, is_ball(own.solid)) - noise);
             if gap > reach + 2.0 * h * owners.fastest {
                 continue;
             }
