@@ -13,13 +13,14 @@ import wgpu
 from numpy.typing import DTypeLike, NDArray
 
 from lunco.errors import refusal
-from lunco.gpu.device import get_device, source_errors
+from lunco.gpu.device import get_device, is_software, source_errors
 from lunco.shader import Source, join
 
 #: Workgroups along x. A kernel's thread is `id.x + id.y * GROUPS_IN_A_ROW * workgroup size`.
 GROUPS_IN_A_ROW = 1 << 15
 
 _BUFFER = re.compile(r"^var<\s*(uniform|storage)\s*(?:,\s*(\w+)\s*)?>\s*(\w+)", re.MULTILINE)
+_BINDING_TYPES = {"uniform": "uniform", "storage, read_write": "storage"}
 _USAGE = wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.UNIFORM | wgpu.BufferUsage.COPY_SRC | wgpu.BufferUsage.COPY_DST
 
 
@@ -77,12 +78,12 @@ class Program:
         entries: list[dict[str, Any]] = []
 
         def number(found: re.Match[str]) -> str:
-            kind = (
-                "uniform" if found[1] == "uniform" else "storage" if found[2] == "read_write" else "read-only-storage"
-            )
+            # Lavapipe optimises a kernel anew for the values of its uniforms at every dispatch, so it is given none.
+            space = f"storage, {found[2] or 'read'}" if found[1] == "storage" or is_software() else "uniform"
+            kind = _BINDING_TYPES.get(space, "read-only-storage")
             entries.append({"binding": len(entries), "visibility": wgpu.ShaderStage.COMPUTE, "buffer": {"type": kind}})
             self.names.append(found[3])
-            return f"@group(0) @binding({len(entries) - 1}) {found[0]}"
+            return f"@group(0) @binding({len(entries) - 1}) var<{space}> {found[3]}"
 
         device, code = get_device(), _BUFFER.sub(number, source.text)
         with source_errors(source, file):
