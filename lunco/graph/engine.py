@@ -189,16 +189,16 @@ class Engine:
     def _guarded(self, work: Callable[..., None], *arguments: object) -> None:
         """After any failure in mid-tick, the run can be read but goes no further."""
         try:
-            work(*arguments)
-        except Fault as fault:
-            self._fault = self._describe(fault)
-            raise RunError(self._fault) from None
+            try:
+                return work(*arguments)
+            except Fault as fault:
+                self._fault = self._describe(fault)  # which may raise what a callback has caught
         except RunError as error:
             self._fault = f"{error}, {self._when(self.frame.tick)}"
-            raise RunError(self._fault) from None
         except BaseException as error:
             self._fault = f"{type(error).__name__} {self._when(self.frame.tick)}"
             raise
+        raise RunError(self._fault) from None
 
     def _describe(self, fault: Fault) -> str:
         said, tick = fault.describe(self.frame, self._ports.name_of), self.frame.tick

@@ -88,7 +88,7 @@ class Part(Participant):
         return {}
 
     def caveats(self) -> Mapping[int, str]:
-        """For some input slots, what a user who wires them may not expect."""
+        """For some slots, what a user who wires them may not expect."""
         return {}
 
     def row_names(self) -> Mapping[int, Sequence[Hashable]]:

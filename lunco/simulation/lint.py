@@ -17,7 +17,7 @@ def lint_wires(
     uniforms: set[int],
     caveats: Mapping[int, str],
 ) -> None:
-    """`uniforms` are the slots of shader fields. `caveats` are what to say if a slot is driven."""
+    """`uniforms` are the slots of shader fields. `caveats` are what to say if an input is driven or an output read."""
 
     def through_relays(wire: SimConnection) -> list[SimConnection]:
         """A wire and those that reach it through relays."""
@@ -33,6 +33,8 @@ def lint_wires(
         if port and port.slot in caveats:
             stage.diagnostics.warning(stage.place(address, wire=True), caveats[port.slot])
     for wire in wiring.connections:
+        for source in (each for each in wire.sources if each.role is Role.OUTPUT and each.slot in caveats):
+            stage.diagnostics.warning(stage.place(wire.sink.address, wire=True), caveats[source.slot])
         for each in through_relays(wire) if wire.sink.slot in uniforms else ():
             if min(each.factor) < 0:
                 stage.diagnostics.warning(

@@ -10,10 +10,12 @@ from lunco.solvers.fields.fields import Fields
 from lunco.stage import Stage
 from lunco.swarm.bodies import Group
 from lunco.swarm.layout import Layout
+from lunco.swarm.lockstep import Lockstep
 from lunco.swarm.participant import Swarm
 from lunco.swarm.report import Report
 from lunco.swarm.settings import Settings
 from lunco.swarm.surroundings import Surroundings
+from lunco.swarm.unmet import report_unmet
 
 
 def assemble_swarm(
@@ -24,4 +26,6 @@ def assemble_swarm(
     fields = [field for part in parts if isinstance(part, Fields) for field in part.fields]
     around = Surroundings(stage, scene, groups, wells, fields, settings.reaction)
     layout = Layout(groups, settings, around.centres(groups))
-    return Swarm(layout, around, [Report(layout, around)])
+    report_unmet(stage, groups, around)
+    report = Report(layout, around)
+    return Swarm(layout, around, [report, Lockstep(layout, around, report)])

@@ -11,12 +11,13 @@ import numpy as np
 from lunco.graph import Frame, Participant, PortRegistry, Routine
 from lunco.native import indices
 from lunco.placements import Placed, Placer
-from lunco.rigid.exchange import Exchange
 from lunco.rigid.poses import Array, inverse, rotation
 from lunco.swarm.bodies import Group
 from lunco.swarm.layout import Layout
+from lunco.swarm.lockstep import Lockstep
 from lunco.swarm.service import Service
 from lunco.swarm.surroundings import Surroundings
+from lunco.swarm.unmet import Uncounted
 
 if TYPE_CHECKING:
     from lunco.gpu import Readback
@@ -30,7 +31,7 @@ Note = tuple[int, list[tuple[object, int]]]
 class Swarm(Participant, Placer):
     """Its outputs describe the state of some ticks ago. It opens the device when it starts.
 
-    Where CPU bodies take the reaction, the rigid solver calls it at each substep. Otherwise it follows that solver,
+    In `Lockstep`, the rigid solver calls it at each substep. Otherwise it follows that solver,
     a tick at a time, and never waits for the device but for a result that is due.
     """
 
@@ -39,12 +40,10 @@ class Swarm(Participant, Placer):
 
     def __init__(self, layout: Layout, around: Surroundings, services: Sequence[Service]) -> None:
         self.layout, self._around, self._services = layout, around, services
-        self.exchange = Exchange(around.moving, around.reacting, layout.settings.substeps, self._meet)
+        self._lockstep = self.service(Lockstep)
+        self._lockstep.encode, self.exchange = self._encode, self._lockstep.exchange
         #: For the rigid solver.
-        self.parts = [self.exchange] if around.moving else []
-        self._reacts = np.array([path in around.reacting for path in around.moving], bool)
-        #: For each CPU body, the contacts on its tree in the last substep, or 0 if it takes no reaction.
-        self._shares = self._reacts.astype(float)
+        self.parts = [Uncounted(around), *([self.exchange] if around.moving else [])]
         self.placed = Placed(
             {g.path: (layout.span(g.path).start, _prototypes(g)) for g in layout.crowds},
             {g.path: (layout.span(g.path).start, _authored_pose(g)) for g in layout.groups if not g.crowd},
@@ -71,7 +70,6 @@ class Swarm(Participant, Placer):
 
     def start(self, frame: Frame) -> None:
         self.solver.load(self.layout.initial_rows(), frame.tick)
-        self._shares = self._reacts.astype(float)
         self._open(frame)
         self._look_now(frame)
 
@@ -104,7 +102,8 @@ class Swarm(Participant, Placer):
         if beginning:
             solver.begin_tick(encoder, frame.slots[self._strengths])
         if self._around.moving and substeps:
-            solver.show_owners(substeps.start, self.exchange.motions[substeps.start : substeps.stop], self._shares)
+            motions = self.exchange.motions[substeps.start : substeps.stop]
+            solver.show_owners(substeps.start, motions, self._lockstep.reacts)
         computing = encoder.begin_compute_pass()
         for service in self._services if beginning else ():
             service.before(computing, frame)
@@ -116,22 +115,10 @@ class Swarm(Participant, Placer):
             service.after(computing, frame)
         computing.end()
 
-    def _meet(self, substep: int) -> None:
-        """One substep, whose impulses the rigid solver is waiting for."""
-        encoder, reactions = _encoder(), self.solver.buffers["reactions"]
-        self._encode(encoder, range(substep, substep + 1))
-        self._at_once.send(encoder, None, [(reactions, 0, reactions.size)])
-        totals = [each[: len(self._reacts)] for each in self.solver.reactions(self._at_once.receive()[1][0])]
-        before: Sequence[Any] = self._totals if substep else (0, 0)
-        self.exchange.impulses[:] = totals[0] - before[0]
-        contacts = np.bincount(self._around.trees, totals[1] - before[1])[self._around.trees]
-        self._totals: Sequence[Any] = totals
-        self._shares = np.maximum(contacts, 1) * self._reacts
-
     def advance(self) -> Routine:
         def run(frame: Frame) -> None:
             encoder = _encoder()
-            self._encode(encoder, range(0 if self._around.reacting else self.layout.settings.substeps), ending=True)
+            self._encode(encoder, range(0 if self._lockstep.engaged else self.layout.settings.substeps), ending=True)
             self._send(self._flying, encoder, frame.tick + 1)
             while len(self._flying) > self.layout.settings.delay:
                 self._deliver(self._flying, frame)
@@ -139,10 +126,10 @@ class Swarm(Participant, Placer):
         return Routine(run, self._slots)
 
     def save(self) -> object:
-        return self.solver.save(), self._flying.save(), self._shares, [each.save() for each in self._services]
+        return self.solver.save(), self._flying.save(), [each.save() for each in self._services]
 
     def restore(self, state: object) -> None:
-        buffers, flying, self._shares, states = cast(tuple[Any, ...], state)
+        buffers, flying, states = cast(tuple[Any, ...], state)
         self.solver.restore(buffers)
         self._flying.restore(flying)
         for service, own in zip(self._services, states, strict=True):
@@ -155,8 +142,6 @@ class Swarm(Participant, Placer):
         numbers = {path: number for number, path in enumerate(now.moving, 1)}
         owners = indices(numbers.get(path, 0) for path in ("", *before.moving) if before.reacting and now.reacting)
         self.solver.load(carried_rows(previous.solver, self.layout, owners), frame.tick)
-        shares = dict(zip(before.moving, previous._shares.tolist(), strict=True))
-        self._shares = np.array([shares.get(path) or 1.0 for path in now.moving]) * self._reacts
         self._open(frame)
         pairs = list(zip(self._services, previous._services, strict=True))
         for service, earlier in pairs:

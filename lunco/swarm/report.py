@@ -113,12 +113,19 @@ class Report(Service):
         if self._scene is not None:
             values = *_summary(tallies, layout), overlaps.max(), tick, *map(counts.__getitem__, _COUNTERS)
             frame.slots[self._scene : self._scene + len(values)] = values
-        forces = sender.solver.reactions(contents[2])[0] / frame.dt
-        for path, force in zip(sender.owners, forces, strict=True):
+        self._latest = tallies, layout
+        #: On each owner, in the tick that was last received.
+        self.impulses = dict(zip(sender.owners, sender.solver.reactions(contents[2])[0], strict=True))
+        for path, impulse in self.impulses.items():
             if path in self._owners:
                 slot, width = self._owners[path]
-                frame.slots[slot : slot + width] = force[:width]
+                frame.slots[slot : slot + width] = impulse[:width] / frame.dt
         self._warn(layout, counts, float(overlaps.max()), tick * frame.dt)
+
+    def extent(self) -> tuple[float, Array | None]:
+        """As last received: the top speed, and the corners of the box around the centres, if there are any."""
+        values = _summary(*self._latest)
+        return values[-7], np.reshape(values[-6:], (2, 3)) if values[0] else None
 
     def _check(self, layout: Layout, counts: dict[str, int], tick: int) -> None:
         for name, what in (

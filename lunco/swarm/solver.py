@@ -139,12 +139,12 @@ class Solver:
         self._fields["origin"][:, 3] = strengths.clip(-3e38, 3e38)
         gpu.write(self.buffers["fields"], self._fields)
 
-    def show_owners(self, first: int, motions: NDArray[np.void], shares: Array) -> None:
-        """`motions` are the exchange's, from a substep on. `shares` are the contacts on each, or 0 for no reaction."""
+    def show_owners(self, first: int, motions: NDArray[np.void], reacts: NDArray[np.bool_]) -> None:
+        """`motions` are the exchange's, from a substep on. `reacts` says which take the reaction."""
         rows, mobility = np.zeros(motions.shape, _OWNER), motions["mobility"]
         rows["position"][..., :3], rows["position"][..., 3] = motions["position"] - self.layout.lattice.origin, 1
         rows["quat"], rows["spin"][..., :3] = motions["quat"][..., [1, 2, 3, 0]], motions["spin"]
-        rows["velocity"][..., :3], rows["velocity"][..., 3] = motions["velocity"], shares
+        rows["velocity"][..., :3], rows["velocity"][..., 3] = motions["velocity"], reacts
         for number, block in enumerate((mobility[..., :3, :3], mobility[..., :3, 3:], mobility[..., 3:, 3:])):
             rows["mobility"][..., number, :, :3] = block  # WGSL takes these rows as columns
         speeds = np.linalg.norm(motions["velocity"], axis=-1) + np.linalg.norm(motions["spin"], axis=-1) * self._reaches

@@ -34,7 +34,7 @@ class Surroundings:
         fields: Sequence[Field],
         reaction: bool,
     ) -> None:
-        self._filters = scene.filters
+        self.scene, self._filters = scene, scene.filters
         self._wells, self._fields = sorted(wells, key=lambda well: -well.priority), fields
         solid = [(group, kind) for group in groups if group.collides for kind in group.kinds]
         self._classes = list(dict.fromkeys(self._class_of(*each) for each in solid))
@@ -68,12 +68,11 @@ class Surroundings:
                 np.linalg.norm(each.size) + each.size[0] * (each.shape == "capsule"),
             )
             self.reaches[number] = max(self.reaches[number], away + size)
-        roots: dict[str | None, str] = {}
-        for link in scene.links:
-            ends = link.joint.bodies if link.joint else ()
-            roots[link.body.path] = next((roots[end] for end in ends if end in roots), link.body.path)
-        #: For each that moves, a number that those of one tree of joints have in common.
-        self.trees = np.unique([roots[path] for path in self.moving], return_inverse=True)[1]
+
+    def may_meet(self, group: Group, path: str) -> bool:
+        """Whether the collision filters let any of its bodies meet a prim."""
+        other = self._filters.kind(path)
+        return any(self._filters.kinds_collide(self._class_of(group, kind), other) for kind in group.kinds)
 
     def _class_of(self, group: Group, kind: Kind) -> filters.Kind:
         originals = group.path, self._filters.owners.get(kind.collider, kind.collider), kind.collider

@@ -1,4 +1,4 @@
-// What carries colliders and fields: a CPU body, or a static collider by itself. owners.py fills the buffer.
+// What carries colliders and fields: a CPU body, or a static collider by itself. solver.py fills the buffer.
 
 #import "rotations.wgsl"
 
@@ -7,10 +7,11 @@ struct Owner {
     // From the swarm's origin. w is 1 if it moves.
     position: vec4<f32>,
     quat: vec4<f32>,
-    // Of its origin. w is the number of contacts that share its mobility, or 0 if it takes no reaction.
+    // Of its origin. w is 1 if it takes the reaction.
     velocity: vec4<f32>,
     spin: vec4<f32>,
     // The change of velocity for an impulse, of spin for an impulse, and of spin for a moment about its origin.
+    // They are already multiplied by the number of contacts that share them.
     linear: mat3x3<f32>,
     coupled: mat3x3<f32>,
     angular: mat3x3<f32>,

@@ -14,7 +14,7 @@ const BATCH = 3u;
 #else
 const BATCH = 12u;
 #endif
-// Radii a second, at which what has been put inside a static collider comes out.
+// Radii a second, at which what has been put inside a collider comes out, unless that takes the reaction.
 const EASING_OUT = 2.0;
 
 struct Support {
@@ -157,7 +157,7 @@ fn support(free: Move, kind: Kind) -> Move {
             let motion = own.velocity + cross(own.spin, arm) - p.ground;
             let closing = -dot(motion, n);
             let out = STIFFNESS * max(-gap - noise, 0.0) / h;
-            var aim = select(select(min(out, EASING_OUT * own.thickness), out, owner.position.w != 0.0), -gap / h, gap > 0.0);
+            var aim = select(select(min(out, EASING_OUT * own.thickness), out, owner.velocity.w != 0.0), -gap / h, gap > 0.0);
             let gaining = -dot(free.acceleration, n);
             if material.z > 0.0 && closing > settings.slowest_blow && (closing + max(gaining, 0.0) * h) * h > gap {
                 let after = h - clamp(gap / (closing + 0.5 * gaining * gap / closing), 0.0, h);
@@ -173,7 +173,7 @@ fn support(free: Move, kind: Kind) -> Move {
                 let s = across(n);
                 let turning = owner.angular[0].x + owner.angular[1].y + owner.angular[2].z;
                 let sideways = owner_yielding(owner, lever, s) + owner_yielding(owner, lever, cross(n, s));
-                p.give = owner.velocity.w * vec3(owner_yielding(owner, lever, n), 2.0 * sideways, 4.0 * turning);
+                p.give = vec3(owner_yielding(owner, lever, n), 2.0 * sideways, 4.0 * turning);
                 if gap < slop || 2.0 * h * closing > gap {
                     atomicAdd(&reactions[reactions_of(touch.owner, own.index) + 12u], 1u);
                 }
