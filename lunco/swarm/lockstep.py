@@ -117,7 +117,7 @@ class Lockstep(Service):
                     self._warned = True
                     logging.getLogger("lunco").warning(
                         "warning: a GPU body struck %s unforeseen at t = %.6g s, so that takes the impulse late"
-                        "\n    It was put there, or gained speed at over %g m/s2. Let it start nearer, or further away.",
+                        "\n    It was put there, or gained speed at over %g m/s2. Let it start nearer.",
                         *(path, tick * frame.dt, _HASTE),
                     )
 

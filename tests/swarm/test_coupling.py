@@ -293,7 +293,9 @@ def test_fields_move_a_gpu_body_as_they_move_a_cpu_body(simulate):
         field("Cylinder", "Drum", (8, 0, 0), "vortex", 'token axis = "X"', per="acceleration", size=(0.5, 1, 1)),
         field("Xform", "Wind", (0, 0, 0), "uniform", "double lunco:factor:strength = 0.1", per="acceleration"),
         well("Cube", "Low", (12, 0, 0), 0, even),
-        well("Sphere", "High", (12.5, 0, 0), 1, "double lunco:gravity:parameter = 1", "double lunco:gravity:radius = 0.6"),
+        well(
+            "Sphere", "High", (12.5, 0, 0), 1, "double lunco:gravity:parameter = 1", "double lunco:gravity:radius = 0.6"
+        ),
         well("Cylinder", "Also", (12, 0.5, 0), 1, even, "double inputs:gravity_scale = -2"),
         body(
             "Xform",
@@ -309,7 +311,10 @@ def test_fields_move_a_gpu_body_as_they_move_a_cpu_body(simulate):
     text = scene() + stuff() + prim("Scope", "Driver", "double outputs:strength = 5") + "".join(volumes)
     on_gpu = simulate(text + crowd(places, free, mass=2))
     apart = prim(
-        "PhysicsCollisionGroup", "All", "rel collection:colliders:includes = </Grains>", "rel physics:filteredGroups = </All>"
+        "PhysicsCollisionGroup",
+        "All",
+        "rel collection:colliders:includes = </Grains>",
+        "rel physics:filteredGroups = </All>",
     )
     on_cpu = simulate(text + apart + crowd(places, mass=2).replace('"gpu"', '"cpu"'))
     on_gpu.step(20), on_cpu.step(20)
@@ -327,7 +332,11 @@ def lander(drive="", speed=1.5):
     text = body("Xform", "Hull", at((0, 2.42, 0)), moving, *mass, apis=["PhysicsMassAPI"])
     for n, (x, _, z) in enumerate(feet):
         text += prim("Xform", f"Foot{n}", at((x, 0.12, z)), moving, meta=f"references = @{leg}@</Foot>")
-        ends = "rel physics:body0 = </Hull>", f"rel physics:body1 = </Foot{n}>", f"point3f physics:localPos0 = ({x}, -2.3, {z})"
+        ends = (
+            "rel physics:body0 = </Hull>",
+            f"rel physics:body1 = </Foot{n}>",
+            f"point3f physics:localPos0 = ({x}, -2.3, {z})",
+        )
         text += prim("PhysicsPrismaticJoint", f"Leg{n}", *ends, drive, meta=f"references = @{leg}@</Spring>")
     return scene() + stuff(rolling=0.1) + GROUND + text + crowd([np.add(foot, each) for foot in feet for each in ring])
 
@@ -375,6 +384,8 @@ def test_what_gpu_bodies_miss_is_named_unless_a_filter_parts_them(cli, stage, ki
 
 
 def test_a_wire_from_a_contact_port_is_told_that_it_misses_gpu_bodies(cli, stage):
-    text = GROUND + prim("LunCoRequirement", "Light", wire("value", "/Ground.outputs:contact_force"), "double lunco:max = 1")
+    text = GROUND + prim(
+        "LunCoRequirement", "Light", wire("value", "/Ground.outputs:contact_force"), "double lunco:max = 1"
+    )
     assert "does not count GPU bodies; /Ground.outputs:reaction" in check(cli, stage, text + crowd(layer(2)))
     assert "GPU bodies" not in check(cli, stage, text + crowd(layer(2)).replace('"gpu"', '"cpu"'))
