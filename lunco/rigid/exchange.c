@@ -23,20 +23,30 @@ typedef struct {
 
 HOOK(take_inputs, Exchange) { return self->met = 0; }
 
-static int pushes(const Exchange *self) {
-    for (int64_t i = 0; i < 6 * self->n_carriers; i++)
-        if (self->impulses[i]) return 1;
-    return 0;
+static int is_pushed(const Exchange *self, const Carrier *carrier) {
+    const double *impulse = self->impulses + 6 * (carrier - self->carriers);
+    return carrier->reacts && (norm(impulse) || norm(impulse + 3));
+}
+
+static int sleeps(const Step *step, const Carrier *carrier) {
+    const int tree = step->m->body_treeid[carrier->id];
+    return tree >= 0 && step->d->tree_asleep[tree] >= 0;
 }
 
 /* The other solver's contacts are right only if a force moves a body as it does under the first-order method. */
 HOOK(prepare, Exchange) {
-    step->smooth &= !pushes(self);
+    EACH(const Carrier, carrier, carriers) {
+        if (!is_pushed(self, carrier)) continue;
+        step->smooth = 0;
+        /* MuJoCo wakes what has any bit of velocity set. */
+        if (sleeps(step, carrier)) step->d->qvel[step->m->tree_dofadr[step->m->body_treeid[carrier->id]]] = -0.0;
+    }
     return 0;
 }
 
+/* A first impulse comes too late for that. */
 HOOK(review, Exchange) {
-    step->again |= step->smooth && pushes(self);
+    EACH(const Carrier, carrier, carriers) step->again |= is_pushed(self, carrier) && (step->smooth || sleeps(step, carrier));
     return 0;
 }
 
