@@ -58,6 +58,8 @@ class Engine:
     ) -> None:
         self._ports = ports
         self._participants = sorted(participants, key=lambda participant: participant.name)
+        for participant in self._participants:
+            participant.prepare()
         self._initial = ports.initial_slots()
         self._stimuli = stimuli
         self._played = Table([slot for stimulus in stimuli for slot in stimulus.slots], _BATCH + 1)

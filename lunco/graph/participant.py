@@ -51,6 +51,14 @@ class Participant(ABC):
         """The events that it gives. Called after `declare`."""
         return ()
 
+    def prepare(self) -> None:
+        """Compile what only a device can. Raises `InputError`. Called before a run, and before `adopt`."""
+        return
+
+    def adopt(self, newer: Self) -> bool:
+        """Shaders were saved: run those of its namesake, newly read, from now on. False if the run must start again."""
+        return True
+
     def start(self, frame: Frame) -> None:
         """Go to time 0, with parameters from the slots. Called again whenever time 0 is given new values."""
         return
@@ -77,6 +85,10 @@ class Participant(ABC):
 
     def stopped(self) -> str:
         """Why it has set `frame.stopping`, if it has."""
+        return ""
+
+    def spoilt(self) -> str:
+        """Why the run's results cannot be trusted, though it goes on. `lunco verify` then fails."""
         return ""
 
     def save(self) -> object:

@@ -6,24 +6,9 @@ import functools
 from collections.abc import Sequence
 from dataclasses import replace
 
-from lunco.graph import PortLayout, PortRegistry, PortSpec, Role
+from lunco.graph import PortLayout, PortRegistry
 from lunco.render.scene import Gprim
-from lunco.shader import Field, Shader
-
-
-def port_spec(field: Field) -> PortSpec:
-    width = len(field.numbers)
-    kinds = {kind for _, kind in field.numbers}
-    return PortSpec(
-        field.name,
-        Role.SINK,
-        description=field.label,
-        default=field.default or (0.0,) * width,
-        components=("rgba" if field.widget == "color" else "xyzw") if field.vector else (),
-        colour=field.vector and width == 4,
-        integer="f32" not in kinds,
-        limits=(0, 2**32 - 1) if kinds == {"u32"} else PortSpec.limits,
-    )
+from lunco.shader import Shader, port_spec
 
 
 @functools.lru_cache(maxsize=256)

@@ -10,11 +10,10 @@ from pxr import Usd, UsdGeom
 
 from lunco.graph import PortSpec, Role
 from lunco.render.images import Texture
-from lunco.render.look_ports import port_spec
 from lunco.render.network import Reader, Recipe
 from lunco.render.recipes import Recipes, fit
 from lunco.render.scene import Look, Primvar, Wrap
-from lunco.shader import Field
+from lunco.shader import Field, port_spec
 from lunco.stage import Stage, numbers
 from lunco.stage.authored import is_wired_primvar
 from lunco.text import snake_case

@@ -6,20 +6,17 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import wgpu
 
 from lunco.errors import Diagnostics, InputError
-from lunco.gpu import compile_shader, get_device, shader_errors
-from lunco.native import indices
+from lunco.gpu import compile_shader, get_device, read, shader_errors
 from lunco.render.scene import Array, Blend, Gprim
 from lunco.render.sinks import Sinks
 from lunco.render.textures import Textures
-from lunco.shader import Shader
+from lunco.shader import Packer, Shader
 
 HDR_FORMAT, DEPTH_FORMAT, SAMPLES = "rgba16float", "depth32float", 4
 
-_TYPES: dict[str, Any] = {"f32": np.float32, "i32": np.int32, "u32": np.uint32}
 VERTICES = {
     "array_stride": 48,
     "attributes": [
@@ -52,16 +49,9 @@ class Materials:
         alignment, size = device.limits[f"min-{space}-buffer-offset-alignment"], -(-max(shader.size, 4) // 16) * 16
         stride = -(-size // alignment) * alignment
         self.offsets = {gprim: row * stride for row, gprim in enumerate(users)}
-        self._words = np.zeros((len(users), stride // 4), np.uint32)
-        numbers = [number for field in shader.fields for number in field.numbers]
-        slots = np.array([sinks.look_slots[user] for user in users], np.intp)
-        self._columns = {}  # by type: which words, from which slots
-        for kind in _TYPES:
-            chosen = indices(position for position, (_, own) in enumerate(numbers) if own == kind)
-            words = indices(numbers[position][0] // 4 for position in chosen)
-            self._columns[kind] = words, slots[:, chosen]
+        self._packer = Packer(shader.fields, [sinks.look_slots[user] for user in users], stride)
         usage = wgpu.BufferUsage[space.upper()] | wgpu.BufferUsage.COPY_DST | wgpu.BufferUsage.COPY_SRC
-        self.buffer = device.create_buffer(size=self._words.nbytes, usage=usage)
+        self.buffer = device.create_buffer(size=self._packer.words.nbytes, usage=usage)
         access = "uniform" if shader.uniform else "read-only-storage"
         entries: list[dict[str, Any]] = [{"buffer": {"type": access, "has_dynamic_offset": True}}]
         entries += ({kind: {}} for kind in shader.resources.values())
@@ -80,19 +70,12 @@ class Materials:
         self.pipelines: dict[tuple[Blend, bool, bool], Any] = {}
 
     def upload(self, slots: Array) -> None:
-        for kind, (words, sources) in self._columns.items():
-            values = slots[sources] if kind == "f32" else np.rint(slots[sources])
-            limits = np.finfo(np.float32) if kind == "f32" else np.iinfo(_TYPES[kind])
-            self._words.view(_TYPES[kind])[:, words] = np.clip(values, limits.min, limits.max)
-        get_device().queue.write_buffer(self.buffer, 0, self._words)
+        get_device().queue.write_buffer(self.buffer, 0, self._packer.pack(slots))
 
     def read_back(self, slot: int) -> float | None:
         """What the device holds for a slot, or None if the slot is no uniform here."""
-        for kind, (words, sources) in self._columns.items():
-            for row, column in np.argwhere(sources == slot):
-                held = np.frombuffer(get_device().queue.read_buffer(self.buffer), _TYPES[kind])
-                return float(held.reshape(self._words.shape)[row, words[column]])
-        return None
+        found = self._packer.find(slot)
+        return float(read(self.buffer, found[1], 1, found[0])[0]) if found else None
 
     def bind(self, render_pass: Any, number: int, gprim: Gprim, mirrored: bool) -> None:
         render_pass.set_pipeline(self.pipeline(gprim.blend, gprim.double_sided, mirrored))

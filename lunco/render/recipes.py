@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -11,12 +10,12 @@ from pxr import Usd, UsdShade
 from lunco.errors import InputError
 from lunco.graph import Port
 from lunco.render.images import Texture
-from lunco.render.look_ports import port_spec
 from lunco.render.network import Network, Recipe, Term
 from lunco.render.preview import display_recipe, preview_recipe
 from lunco.render.scene import Wrap
-from lunco.shader import Field, Shader, load_shader
+from lunco.shader import Field, Shader, load_shader, port_spec
 from lunco.stage import Stage
+from lunco.stage.defines import read_defines
 from lunco.text import snake_case
 
 _WGSL = Path(__file__).with_name("wgsl")
@@ -77,7 +76,7 @@ class Recipes:
             elif not material.HasAttribute("physics:dynamicFriction"):
                 stage.warn(material, "has no Shader connected to outputs:surface", _FALLBACK)
             return self.display
-        if (file := stage.file_at(node, _SOURCE)) and (shader := self._shader(self._symbols(node), file)).entry:
+        if (file := stage.file_at(node, _SOURCE)) and (shader := self._shader(read_defines(stage, node), file)).entry:
             return self._read_wgsl(node, shader)
         if (kind := str(stage.value(node, "info:id") or "")) == "UsdPreviewSurface" and not file:
             return preview_recipe(self._network, node, self._shader)
@@ -86,14 +85,6 @@ class Recipes:
         else:
             stage.warn(node, f"has no {_SOURCE} with a @fragment function, and is no UsdPreviewSurface", _FALLBACK)
         return self.display
-
-    def _symbols(self, node: Usd.Prim) -> dict[str, str]:
-        given, attribute = self._stage.value(node, "info:wgsl:defines"), node.GetAttribute("info:wgsl:defines")
-        entries = () if given is None else given if attribute.GetTypeName().isArray else [given]
-        found = [re.fullmatch(r"\s*([A-Za-z_]\w*)\s*(?:=\s*([-\w.]+)\s*)?", str(entry)) for entry in entries]
-        if not all(found):
-            raise self._stage.refusal(attribute, "is not a list of symbols", 'Author a string[]: ["FINE", "STEPS=8"].')
-        return {each[1]: each[2] or "true" for each in found if each}
 
     def _read_wgsl(self, node: Usd.Prim, shader: Shader) -> Recipe:
         stage, network = self._stage, self._network

@@ -21,7 +21,9 @@ _FORMS = {
 }
 
 
-def annotate(fields: Sequence[Field], file: Path, source: Source, diagnostics: Diagnostics) -> list[Field]:
+def annotate(
+    fields: Sequence[Field], file: Path, source: Source, diagnostics: Diagnostics, struct: str = "Material"
+) -> list[Field]:
     """Lines of `file` that a condition has left out of `source` do not count."""
     text, kept = read_text(file), set(source.origins)
     by_name = {field.name: field for field in fields}
@@ -32,8 +34,10 @@ def annotate(fields: Sequence[Field], file: Path, source: Source, diagnostics: D
             continue
         if keyword not in _FORMS:
             diagnostics.warning(place, f"//!@{keyword} has no effect", suggest(keyword, _FORMS))
+        elif keyword == "engine" and struct != "Material":
+            diagnostics.warning(place, "//!@engine has no effect outside a Material", "Remove it.")
         elif name not in by_name:
-            diagnostics.warning(place, f"Material has no field '{name}'", suggest(name, by_name))
+            diagnostics.warning(place, f"{struct} has no field '{name}'", suggest(name, by_name))
         else:
             try:
                 by_name[name] = _apply(by_name[name], keyword, words, line[4] or "")

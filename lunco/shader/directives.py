@@ -18,7 +18,7 @@ _PROVIDED = ("POSITIONS", "NORMALS", "UVS", "UVS_A", "COLORS", "OUTPUT_INSTANCE_
 _ENGINE = {"MATERIAL_BIND_GROUP": str(MATERIAL_GROUP), **{f"VERTEX_{name}": "true" for name in _PROVIDED}}
 
 _DIRECTIVE = re.compile(r"\s*#(?!\{)(\w*)\s*(.*?)\s*")
-_NAMES = ("import", "define", "define_import_path", "ifdef", "ifndef", "if", "else", "endif")
+_NAMES = ("import", "define", "define_import_path", "ifdef", "ifndef", "if", "else", "endif", "error")
 _COMPARISONS = {
     "==": operator.eq,
     "!=": operator.ne,
@@ -69,7 +69,9 @@ class Preprocessor:
             elif name in ("else", "endif"):
                 self._turn(branches, name, argument, place)
             elif active and name == "define":
-                self._define(argument, place)
+                self.define(argument, place)
+            elif active and name == "error":
+                raise refusal(f"#error {argument}".strip(), "The file asks to stop here.", place)
             elif active and name == "import":
                 on_import(argument, place)
         if branches:
@@ -97,7 +99,7 @@ class Preprocessor:
             return bool(_COMPARISONS[parts[2]](*sides))
         raise refusal("cannot read this condition", "Write #ifdef NAME, #ifndef NAME or #if NAME >= 2.", place)
 
-    def _define(self, argument: str, place: Place) -> None:
+    def define(self, argument: str, place: Place) -> None:
         if not (parts := re.fullmatch(r"([A-Za-z_]\w*)(?:\s+(.*))?", argument)):
             raise refusal("cannot read this #define", "Write #define NAME, or #define NAME value.", place)
         name, value = parts[1], self._substitute(parts[2] or "true", place)
@@ -111,7 +113,7 @@ class Preprocessor:
 
     def _value(self, name: str, place: Place) -> str:
         if name not in self._symbols:
-            remedy = "Define it with #define, or in the Shader prim's info:wgsl:defines."
+            remedy = "Define it with #define, or in the prim's info:wgsl:defines."
             raise refusal(f"the symbol {name} is not defined", remedy, place)
         return self._symbols[name]
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,6 +15,8 @@ from lunco.text import read_text, suggest
 #: Takes an asset path and the folder of the file that names it to a file, if there is one.
 Finder = Callable[[str, Path], Path | None]
 
+#: How the names start that a user's kernel is not meant to reach.
+HIDDEN = "lunco_"
 #: Modules whose names every shader has without asking.
 _SUPPLIED = ("bevy_pbr::forward_io", "bevy_pbr::mesh_view_bindings", "lunco::forward_io")
 _REMEDY = 'Write `#import "file.wgsl"`, or `#import lunco::name` for lunco://wgsl/name.wgsl.'
@@ -41,13 +43,46 @@ def link(prelude: Path, file: Path, find: Finder, symbols: Mapping[str, str]) ->
     supplied = list(linker.finished)
     root = linker.load(file)
     taken = {"material"} if "Material" in root.names and "material" not in root.names else set()
-    for module in dict.fromkeys([*supplied, root, *linker.finished]):
+    _keep_apart([*supplied, root, *linker.finished], taken)
+    sources = [_resolve(module) for module in linker.finished]
+    return sum(sources[: len(supplied)], Source()), sum(sources[len(supplied) :], Source())
+
+
+def link_hosted(
+    prelude: Path,
+    host: Path,
+    file: Path,
+    entries: Sequence[str],
+    supplied: Collection[str],
+    find: Finder,
+    symbols: Mapping[str, str],
+) -> tuple[Source, Source, tuple[str, ...]]:
+    """As `load_kernel` describes: lunco's text, the user's, and those of `entries` that the file declares."""
+    linker = _Linker(find, symbols, prelude)
+    first = len(linker.finished)
+    root = linker.load(file)
+    users, defined = linker.finished[first:], tuple(entry for entry in entries if entry in root.names)
+    for entry in defined:
+        linker.preprocessor.define(f"DEFINES_{entry}", Place(str(file)))
+    linker.load(host)
+    ours = [module for module in linker.finished if module not in users]
+    for module in (module for module in ours if module is not linker.prelude):
+        module.names = {name: HIDDEN + name for name in module.names}
+    _keep_apart(ours, taken := set(supplied))
+    hosting = sum(map(_resolve, ours), Source())
+    # A user's `fn round` must not stand in for WGSL's own where the host calls it.
+    taken |= set(re.findall(r"\b\w+(?=\s*[(<])|\b(?:[fiu]32|bool)\b", hosting.text)) - set(entries)
+    _keep_apart([root, *users], taken)
+    return hosting, sum(map(_resolve, users), Source()), defined
+
+
+def _keep_apart(modules: Sequence[_Module], taken: set[str]) -> None:
+    """The first to declare a name keeps it."""
+    for module in dict.fromkeys(modules):
         for name in module.names:
             while module.names[name] in taken:
                 module.names[name] += "_1"
             taken.add(module.names[name])
-    sources = [_resolve(module) for module in linker.finished]
-    return sum(sources[: len(supplied)], Source()), sum(sources[len(supplied) :], Source())
 
 
 def join(file: Path, symbols: Mapping[str, str]) -> Source:
@@ -57,17 +92,17 @@ def join(file: Path, symbols: Mapping[str, str]) -> Source:
 
 class _Linker:
     def __init__(self, find: Finder, symbols: Mapping[str, str], prelude: Path) -> None:
-        self._find, self._preprocessor = find, Preprocessor(symbols)
+        self._find, self.preprocessor = find, Preprocessor(symbols)
         self._modules: dict[Path, _Module] = {}
         #: Each after those that it imports.
         self.finished: list[_Module] = []
-        self._prelude = self.load(prelude)
+        self.prelude = self.load(prelude)
 
     def load(self, file: Path) -> _Module:
         if module := self._modules.get(file.resolve()):
             return module
         importer = self._modules[file.resolve()] = _Module(file)
-        importer.source = self._preprocessor.read(file, lambda text, place: self._import(importer, text, place))
+        importer.source = self.preprocessor.read(file, lambda text, place: self._import(importer, text, place))
         depth = 0
         for found in _DECLARATION.finditer(importer.source.text):
             depth += (found[0] == "{") - (found[0] == "}")
@@ -99,7 +134,7 @@ class _Linker:
     def _named(self, path: str, folder: Path) -> _Module | None:
         """A library's module, or else the file nearby that gives itself this path."""
         if path in _SUPPLIED:
-            return self._prelude
+            return self.prelude
         if path.startswith(_SUPPLIED) or not path:
             return None
         library = re.fullmatch(r"lunco::(\w+)", path)

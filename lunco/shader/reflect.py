@@ -1,4 +1,4 @@
-"""Lays out `struct Material` by the rules of the WGSL specification."""
+"""Lays out a struct, such as `Material`, by the rules of the WGSL specification."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _LARGEST_UNIFORM = 1 << 14
 
 @dataclass(frozen=True)
 class Field:
-    """A member of `Material`, and what its annotations say."""
+    """A member of such a struct, and what its annotations say."""
 
     name: str
     type: str
@@ -46,9 +46,9 @@ class _Layout:
     uniform: bool = True
 
 
-def reflect(source: Source) -> tuple[list[Field], int, bool]:
-    """The fields of `Material`, if there is one, its size in bytes, and whether uniform memory can hold it."""
-    found = _struct(source, "Material")
+def reflect(source: Source, name: str = "Material") -> tuple[list[Field], int, bool]:
+    """The fields of a struct, if there is one, its size in bytes, and whether uniform memory can hold it."""
+    found = _struct(source, name)
     if not found:
         return [], 0, True
     fields, layout = _lay_out_struct(source, found, 0)
@@ -112,7 +112,7 @@ def _lay_out(source: Source, name: str, place: Place, depth: int) -> _Layout:
     if struct := _struct(source, name):
         return _lay_out_struct(source, struct, depth + 1)[1]
     remedy = "Use f32, i32 or u32, or vectors, matrices, structs and fixed arrays of them."
-    raise refusal(f"a Material cannot hold the type {name}", remedy, place)
+    raise refusal(f"this struct cannot hold the type {name}", remedy, place)
 
 
 def _repeat(element: _Layout, count: int, place: Place) -> _Layout:

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 from lunco.errors import Place, refusal
 from lunco.swarm.control.cpu import states_on_cpu
 from lunco.swarm.crowd import Crowd
+from lunco.swarm.hooks.history import Events
+from lunco.swarm.hooks.log import EventLog
 from lunco.swarm.participant import Swarm
 from lunco.swarm.states import States, decode
 from lunco.text import suggest
@@ -48,6 +50,14 @@ class Bodies:
             raise refusal(message, 'Author `token lunco:body:owner = "gpu"`.', Place(subject=self.path))
         self._sim._engine.settled()
         return owner
+
+    def events(self, name: str | None = None, since: int = 0) -> Events:
+        """What hooks and watch rules have given for them and has arrived, from the tick `since` on.
+
+        Raises:
+            InputError: If some of those ticks' events were lost, or are no longer kept.
+        """
+        return self._swarm().service(EventLog).events(self.path, name, since)
 
     def __len__(self) -> int:
         """With those that are not alive, so that an index always means the same body."""

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from lunco import rigid, solvers
 from lunco.graph import Participant
 from lunco.stage import Stage
-from lunco.swarm.ownership import Ownership
+from lunco.swarm.ownership import HOOK_TYPES, Ownership
 from lunco.swarm.soft import read_soft_bodies
 
 if TYPE_CHECKING:
@@ -20,6 +20,10 @@ def read_physics(stage: Stage, ownership: Ownership) -> tuple[World | None, list
     world, rest = None, stage.without(ownership.taken)
     found: list[Participant] = [ownership] if ownership.decisions else []
     further, groups = solvers.find_solvers(rest), ownership.groups
+    if groups or any(prim.GetTypeName() in HOOK_TYPES for prim in stage.prims):
+        from lunco.swarm.hooks.read import read_rules
+
+        found.append(rules := read_rules(stage, groups))
     if scene := rigid.read_scene(stage, needed=bool(further or groups or ownership.on_cpu), taken=ownership.taken):
         from lunco.rigid.world import World
 
@@ -33,7 +37,7 @@ def read_physics(stage: Stage, ownership: Ownership) -> tuple[World | None, list
         parts = [*solvers.read_solvers(stage, scene, further), *crowds]
         if groups:
             with stage.reading(stage.usd.GetPrimAtPath(groups[0].path)):
-                found.append(swarm := assemble_swarm(stage, scene, parts, groups, settings))
+                found.append(swarm := assemble_swarm(stage, scene, parts, groups, settings, rules))
                 parts += swarm.parts
         world = World(scene, stage.dt, parts)
         found = [world, *found, *(part.rows for part in crowds)]

@@ -9,6 +9,10 @@ from lunco.rigid.scene import Scene
 from lunco.solvers.fields.fields import Fields
 from lunco.stage import Stage
 from lunco.swarm.bodies import Group
+from lunco.swarm.hooks.log import EventLog
+from lunco.swarm.hooks.rules import Rules
+from lunco.swarm.hooks.running import Hooks
+from lunco.swarm.hooks.watching import Watches
 from lunco.swarm.layout import Layout
 from lunco.swarm.lockstep import Lockstep
 from lunco.swarm.participant import Swarm
@@ -19,7 +23,7 @@ from lunco.swarm.unmet import report_unmet
 
 
 def assemble_swarm(
-    stage: Stage, scene: Scene, parts: Sequence[Part], groups: Sequence[Group], settings: Settings
+    stage: Stage, scene: Scene, parts: Sequence[Part], groups: Sequence[Group], settings: Settings, rules: Rules
 ) -> Swarm:
     """`parts` are those beside the rigid solver, which must also be given the swarm's own."""
     wells = [well for part in parts if isinstance(part, Fields) for well in part.wells]
@@ -28,4 +32,7 @@ def assemble_swarm(
     layout = Layout(groups, settings, around.centres(groups))
     report_unmet(stage, groups, around)
     report = Report(layout, around)
-    return Swarm(layout, around, [report, Lockstep(layout, around, report)])
+    log = EventLog(rules, layout)
+    return Swarm(
+        layout, around, [Hooks(rules, log), Watches(rules, log), log, report, Lockstep(layout, around, report)]
+    )

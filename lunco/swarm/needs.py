@@ -11,8 +11,8 @@ from lunco.rigid.owners import is_body, owner
 from lunco.rigid.parts.contacts import COLLIDER
 from lunco.rigid.parts.motion import BODY
 from lunco.stage import AuthoredPort, Stage, applied_schemas
+from lunco.swarm.ownership import HOOK_TYPES
 
-HOOK_TYPES = ("LunCoBodyHook", "LunCoWatch")
 #: How the types and schemas start that do not care which solver moves them.
 _AT_HOME = (*HOOK_TYPES, "LunCoGpu", "LunCoEmitter", "LunCoProgram", "LunCoEngine", "LunCoRequirement", "LunCoEvent")
 _NO_USE = ("lunco:gpu:", "lunco:fluid:ignored", "lunco:engine:")

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from lunco.swarm.crowd import Crowd
     from lunco.swarm.on_cpu import Crowds
 
+HOOK_TYPES = ("LunCoBodyHook", "LunCoWatch")
 LEAST_BODIES = 256
 MOST_ON_CPU = 5000
 OWNED = PortLayout(

@@ -125,6 +125,9 @@ class Swarm(Participant, Placer):
 
         return Routine(run, self._slots)
 
+    def spoilt(self) -> str:
+        return " ".join(filter(None, (service.spoilt() for service in self._services)))
+
     def save(self) -> object:
         return self.solver.save(), self._flying.save(), [each.save() for each in self._services]
 

@@ -43,6 +43,10 @@ class Service:
     def receive(self, frame: Frame, tick: int, note: Any, contents: Sequence[bytes]) -> None:
         """What `look` asked for, once the delay is over. What it asked for at the start comes at once."""
 
+    def spoilt(self) -> str:
+        """As `Participant.spoilt`."""
+        return ""
+
     def save(self) -> object:
         return None
 

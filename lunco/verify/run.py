@@ -49,7 +49,7 @@ def verify(
     else:
         history = History(_followed(twin), twin.stage.dt, Keyframes(() if lacking else twin.sinks.device_states))
         verdicts += _run(twin, history, play, until, runner, written)
-        finished = not any(verdict.kind == "run" for verdict in verdicts)
+        finished = not any(verdict.check == "completes" and verdict.kind == "run" for verdict in verdicts)
         if not history.ticks:
             history.close()
             history, lacking = None, "the run gave no sample"
@@ -126,6 +126,8 @@ def _run(
                 history.keyframes.keep(sim.tick)
         except RunError as error:
             faults.append(Verdict("run", twin.stage.file, "completes", Status.FAIL, str(error)))
+        spoilt = ((each.name, each.spoilt()) for each in twin.participants)
+        doubts = [Verdict("run", name, "is sound", Status.FAIL, why) for name, why in spoilt if why]
         history.rest = np.nan_to_num(engine.frame.slots)
     written |= scenario.written
-    return [*faults, *scenario.verdicts]
+    return [*faults, *doubts, *scenario.verdicts]

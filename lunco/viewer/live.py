@@ -21,7 +21,7 @@ from lunco.viewer.pace import Pace
 from lunco.viewer.run import Array, Run
 from lunco.viewer.watch import Watch
 
-#: Files that decide only how things look.
+#: Files that decide only how things look, or that a run can adopt.
 _LOOKS = (".wgsl", ".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".tga", ".webp", ".hdr", ".exr")
 _BUDGET = 0.1  # wall-clock seconds of ticks in one frame
 
@@ -57,6 +57,8 @@ class Live:
                     return self._read({a: value for a, value in edits.items() if a not in gone})
                 twin.stage.diagnostics.raise_errors()
                 _ = twin.renderer
+                for participant in twin.participants:
+                    participant.prepare()
             finally:
                 self._watch.add(files)
         self._own_files = files - self._layers
@@ -133,13 +135,17 @@ class Live:
     def _reload(self) -> None:
         try:
             twin = self._read(self.edits)
-            if any(file.suffix.lower() not in _LOOKS for file in self._unloaded):
+            if any(file.suffix.lower() not in _LOOKS for file in self._unloaded) or not self._adopt(twin):
                 self._restart(twin)
         except InputError as error:
             self.errors = error.diagnostics
             return
         self._unloaded.clear()
         self._show(twin)
+
+    def _adopt(self, twin: Twin) -> bool:
+        pairs = zip(self._run.twin.participants, twin.participants, strict=False)
+        return all(type(running) is type(newer) and running.adopt(newer) for running, newer in pairs)
 
     def step(self, ticks: int = 1) -> None:
         """And pause."""

@@ -87,3 +87,12 @@ def states(sim):
     """Of every GPU body, now."""
     swarm = swarm_of(sim)
     return decode(swarm.layout, swarm.solver.rows(), sim.tick)
+
+
+def hook(name, *lines, file="hook.wgsl"):
+    return prim("LunCoBodyHook", name, f"asset info:wgsl:sourceAsset = @{file}@", *lines)
+
+
+def watch(name, quantity, *lines, **tokens):
+    settings = (f'token lunco:watch:{key} = "{value}"' for key, value in {"quantity": quantity, **tokens}.items())
+    return prim("LunCoWatch", name, *settings, *lines)

@@ -1,0 +1,164 @@
+"""Brings each tick's events, counts and faults back from the device."""
+
+from __future__ import annotations
+
+import logging
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from lunco.errors import RunError
+from lunco.graph import Frame, PortLayout, PortRegistry, PortSpec, Role
+from lunco.swarm.hooks.accounts import COUNTS, EVENT, EXCESS, FAULTS, Accounts
+from lunco.swarm.hooks.history import Batch, Events, History, gather
+from lunco.swarm.hooks.rules import Rules
+from lunco.swarm.layout import Layout
+from lunco.swarm.service import Part, Service
+from lunco.text import counted
+
+if TYPE_CHECKING:
+    from lunco.swarm.solver import Solver
+
+_SCENE = PortLayout([PortSpec("events_lost", Role.OUTPUT, description="of GPU bodies, so far", integer=True)])
+#: Rows that are read back each tick, at least.
+_FIRST_ROWS = 1024
+
+
+@dataclass(eq=False)
+class _Sent:
+    """Only the rows that a tick is likely to need come back with it. The rest wait in `spare`, a copy on the device."""
+
+    accounts: Accounts
+    spare: Any = None
+
+
+class EventLog(Service):
+    """It comes after the services that emit, and before any that asks what was `delivered`."""
+
+    def __init__(self, rules: Rules, layout: Layout) -> None:
+        self.accounts, self._rules, self._scene = Accounts(rules, layout), rules, layout.settings.prim
+        self._active = any(paths for rule in rules.everyone for paths in rule.passes.values())
+        self._warned: set[str] = set()
+        self._forget()
+
+    def _forget(self) -> None:
+        self._history, self._lost, self._spoilt = History(), 0, ""
+        self._history.names = frozenset(name for name, _ in self.accounts.names)
+        self._expected, self._emitted = _FIRST_ROWS, False
+        #: Those in flight that have a copy, and copies to use again.
+        self._waiting: deque[_Sent] = deque()
+        self._spares: list[Any] = []
+
+    def events(self, path: str, name: str | None = None, since: int = 0) -> Events:
+        """Of a group, from a tick on. It is refused if any of those ticks' events are missing."""
+        return self._history.events(path, name, since)
+
+    def delivered(self, path: str, tick: int, name: str | None = None) -> Events:
+        """Of a group, for the tick that `receive` was just called with. A tick that overflowed has none."""
+        batches = self._history.batches
+        return gather([batches[-1]] if batches and batches[-1].tick == tick else [], path, name)
+
+    def declare(self, ports: PortRegistry) -> None:
+        self._lost_slot = ports.declare(self._scene, _SCENE) if self._scene else None
+
+    def open(self) -> dict[str, Any]:
+        """The buffers that events.wgsl writes, by name."""
+        from lunco import gpu
+
+        if not hasattr(self, "_buffers"):
+            rows = gpu.make_buffer(EVENT.itemsize * max(1, self.accounts.capacity), "the events of a tick")
+            self._buffers = {"ledger": gpu.make_buffer(4 * self.accounts.words), "events": rows}
+        return self._buffers
+
+    def start(self, solver: Solver, frame: Frame) -> None:
+        self._forget()
+        self._counts = {
+            (name, rule.path): self._rules.slots[rule.path] + rule.layout.offset(f"outputs:{port}")
+            for rule in self.accounts.rules
+            for name, port in rule.events.items()
+        }
+
+    def after(self, computing: Any, frame: Frame) -> None:
+        from lunco import gpu
+
+        if self._active:
+            gpu.write(self.open()["ledger"], np.zeros(self.accounts.words, np.uint32))  # ahead of the whole pass
+            self._emitted = True
+
+    def look(self, encoder: Any, tick: int) -> tuple[object, Sequence[Part]]:
+        from lunco import gpu
+
+        if not self._emitted:
+            return None, ()
+        self._emitted, sent, rows = False, _Sent(self.accounts), self._buffers["events"]
+        if self._expected < self.accounts.capacity:
+            sent.spare = self._spares.pop() if self._spares else gpu.make_buffer(int(rows.size))
+            encoder.copy_buffer_to_buffer(rows, 0, sent.spare, 0, rows.size)
+            self._waiting.append(sent)
+        size = EVENT.itemsize * min(self._expected, self.accounts.capacity)
+        return sent, [(self._buffers["ledger"], 0, 4 * self.accounts.words), (rows, 0, size)]
+
+    def receive(self, frame: Frame, tick: int, note: _Sent | None, contents: Sequence[bytes]) -> None:
+        if note:
+            ledger = np.frombuffer(contents[0], np.uint32).tolist()
+            if any(ledger):
+                self._count(frame, tick, note.accounts, ledger)
+                self._list(tick, note, ledger[0], np.frombuffer(contents[1], EVENT))
+            self._expected = max(_FIRST_ROWS, 2 * ledger[0], self._expected // 2)
+            if self._waiting and self._waiting[0] is note:
+                self._spares.append(self._waiting.popleft().spare)
+        if self._lost_slot is not None:
+            frame.slots[self._lost_slot] = self._lost
+
+    def _count(self, frame: Frame, tick: int, accounts: Accounts, ledger: Sequence[int]) -> None:
+        for rule in accounts.rules:
+            words = ledger[(first := accounts.firsts[rule.path][0]) : first + COUNTS + len(rule.events)]
+            for word, fault in zip(words, FAULTS, strict=False):
+                if word:
+                    body = accounts.layout.name_of(~word & 0xFFFFFFFF)
+                    raise RunError(f"{rule.path} {fault.format(body)} in tick {tick}, as was found")
+            for name, count in zip(rule.events, words[COUNTS:], strict=True):
+                if (slot := self._counts.get((name, rule.path))) is not None:
+                    frame.slots[slot] += count
+            if words[EXCESS]:
+                why = f"{rule.path} emitted more than {rule.most} for a body"
+                self._lose(tick, words[EXCESS], why, f"Raise lunco:hook:eventsPerBody on {rule.path}.")
+
+    def _list(self, tick: int, sent: _Sent, count: int, rows: Any) -> None:
+        from lunco import gpu
+
+        accounts = sent.accounts
+        if count > accounts.capacity:  # which of them won a row was a race, so none is kept
+            why = f"the buffer holds {accounts.capacity:,}"
+            self._lose(tick, count, why, "Raise lunco:gpu:eventCapacity on the PhysicsScene, or emit fewer.")
+        elif count:
+            rows = rows[:count] if count <= len(rows) else gpu.read(sent.spare, EVENT, count)
+            order = np.lexsort((rows["turn"], accounts.ranks[rows["name"]], rows["body"]))
+            self._history.add(Batch(tick, rows[order], accounts.bodies, accounts.names))
+
+    def _lose(self, tick: int, count: int, why: str, remedy: str) -> None:
+        message = f"tick {tick} lost {counted(count, 'event')} of GPU bodies, since {why}"
+        self._lost, self._spoilt = self._lost + count, self._spoilt or f"{message}. {remedy}"
+        self._history.lose(tick, f"were lost, since {why}")
+        if remedy not in self._warned:
+            self._warned.add(remedy)
+            logging.getLogger("lunco").warning("warning: %s\n    %s", message, remedy)
+
+    def spoilt(self) -> str:
+        return self._spoilt
+
+    def save(self) -> tuple[History, int, str]:
+        self._waiting.clear()  # the snapshot has those copies now, so they are not used again
+        return self._history.copy(), self._lost, self._spoilt
+
+    def restore(self, state: tuple[History, int, str]) -> None:
+        self._waiting.clear()
+        self._history, self._lost, self._spoilt = state[0].copy(), *state[1:]
+
+    def carry(self, previous: Self) -> None:
+        names, self._warned = self._history.names, set(previous._warned)
+        self._history, self._lost, self._spoilt = previous._history.copy(), previous._lost, previous._spoilt
+        self._history.names |= names
