@@ -71,7 +71,7 @@ class Solver:
         self.buffers["only_kind"] = self.buffers["kinds"]
         gpu.write(self.buffers["owners"], np.array([self._moving], np.uint32))
         self._reaches = around.reaches
-        self._kernels = self._plan(obstacles.symbols)
+        self.kernels = self._plan(obstacles.symbols)
 
     def _plan(self, shapes: Mapping[str, int | bool]) -> list[tuple[gpu.Program, Any, dict[str, int]]]:
         """A substep's programs, each with its bind group and its kernels' workgroups."""
@@ -152,7 +152,7 @@ class Solver:
         gpu.write(self.buffers["owners"], rows, 16 + first * self._moving * _OWNER.itemsize)
 
     def substep(self, computing: Any) -> None:
-        for program, group, kernels in self._kernels:
+        for program, group, kernels in self.kernels:
             computing.set_bind_group(0, group)
             for kernel, workgroups in kernels.items():
                 program.dispatch(computing, kernel, workgroups)
