@@ -93,7 +93,7 @@ class Layout:
 
     def each(self, name: str) -> Array:
         """An attribute of each body's kind."""
-        return np.array([getattr(kind, name) for kind, _ in self.kinds], float).take(self.kind)
+        return np.array([getattr(kind, name) for kind, _ in self.kinds], float).take(self.kind, axis=0)
 
     def _choose_lattice(self, centres: Sequence[Array], largest: float) -> Lattice:
         boxes = [box_around(group.position) for group in self.groups if len(group) and not group.carrier]

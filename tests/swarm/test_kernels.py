@@ -35,9 +35,12 @@ def cluster(seed, uneven):
 def test_the_grid_finds_every_near_pair_once(simulate, far):
     """Half of the cloud lies a whole turn of the low 32 bits away, where it must not be taken for near."""
     random = np.random.default_rng(1)
-    points, scale = random.uniform(-1, 1, (600, 3)).astype(np.float32), random.uniform(0.3, 1, 600).astype(np.float32)
+    points, scale = (
+        random.uniform(-0.6, 0.6, (600, 3)).astype(np.float32),
+        random.uniform(0.3, 1, 600).astype(np.float32),
+    )
     points[:300, 0] += far and 256
-    scale[:2] = 6, 9
+    scale[:2] = 4, 6
     sim = simulate(scene(0) + stuff() + crowd(points + np.float32([0, far, 0]), scale=scale))
     layout = swarm_of(sim).layout
     gpu.write(swarm_of(sim).solver.buffers["buckets"], np.full(1024, 7, np.uint32))

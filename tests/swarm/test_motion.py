@@ -63,7 +63,7 @@ def slope(degrees):
         ("sphere", {"rolling": 0.1}, 20, lambda s, c: 5 / 7 * (s - 0.1 * c)),
         ("sphere", {"rolling": 0.1}, 5, lambda s, c: 0),
         ("box", {"friction": 0.3, "static": 0.5}, 25, lambda s, c: 0),
-        ("box", {"friction": 0.3, "static": 0.5}, 28, lambda s, c: s - 0.3 * c),
+        ("box", {"friction": 0.3}, 28, lambda s, c: s - 0.3 * c),
     ],
 )
 def test_on_a_slope(simulate, shape, material, degrees, acceleration):
@@ -75,9 +75,18 @@ def test_on_a_slope(simulate, shape, material, degrees, acceleration):
     assert states(sim).position[0, 0] == pytest.approx(expected / 2, rel=5e-3, abs=1e-4)
 
 
+def test_a_box_that_has_broken_loose_feels_dynamic_friction(simulate):
+    ground, angle = slope(28)
+    sim = simulate(ground + stuff(0.3, static=0.5) + crowd([(0, R, 0)], shape="box"))
+    _, momentum = trace(sim, ["/Grains.outputs:momentum_x"], 0.5)
+    assert (momentum[-1] - momentum[15]) / 0.25 == pytest.approx(
+        M * G * (math.sin(angle) - 0.3 * math.cos(angle)), rel=2e-3
+    )
+
+
 def test_a_stack_of_boxes_stands_on_a_slope_without_creeping(simulate):
     sim = simulate(slope(10)[0] + stuff() + crowd([(0, R * (1 + 2 * n), 0) for n in range(3)], shape="box"))
-    sim.run(1)
+    sim.run(2.5)  # for its sway to die away
     before = states(sim).position
     sim.run(1)
     assert states(sim).position == pytest.approx(before, abs=2e-6) and np.abs(before[:, 0]).max() < 0.02 * R
@@ -104,7 +113,10 @@ def mixed_cloud(seed=0, speed=1.0):
     points = bed(4, 3, 0)[0] * 1.8
     for number, shape in enumerate(("sphere", "box", "capsule")):
         own = points[number::3]
-        motion = {"velocity": speed * (random.normal(0, 0.3, own.shape) - 3 * own), "spin": random.normal(0, 5, own.shape)}
+        motion = {
+            "velocity": speed * (random.normal(0, 0.3, own.shape) - 3 * own),
+            "spin": random.normal(0, 5, own.shape),
+        }
         quat = Rotation.random(len(own), rng=random).as_quat(scalar_first=True)
         text += crowd(own, name=shape.title(), shape=shape, quat=quat, **motion)
     return text
@@ -154,13 +166,17 @@ def test_the_densest_packing_is_stable(simulate, friction):
     cells, side = np.argwhere(np.ones((7, 7, 7))), R * 2**0.5 * 0.99
     points, random = (cells[cells.sum(axis=1) % 2 == 0] - (3, 0, 3)) * side + (0, R, 0), np.random.default_rng(1)
     box = pen(6 * side + 2 * R) + plane("Lid", (0, 6 * side + 2 * R, 0), (180, 0, 0))
-    sim = simulate(scene(0) + stuff(friction, 0, friction / 3) + box + crowd(points, velocity=random.normal(0, 0.02, points.shape)))
+    sim = simulate(
+        scene(0) + stuff(friction, 0, friction / 3) + box + crowd(points, velocity=random.normal(0, 0.02, points.shape))
+    )
     sim.run(0.7)
     assert sim.read("/Grains.outputs:speed_max") < 1e-3
 
 
 def test_nothing_tunnels_through_a_thin_plate_or_sinks_under_load(simulate):
-    plate = prim("Cube", "Plate", "double size = 1", at((0, -0.0005, 0), scale=(4, 0.001, 4)), apis=["PhysicsCollisionAPI"])
+    plate = prim(
+        "Cube", "Plate", "double size = 1", at((0, -0.0005, 0), scale=(4, 0.001, 4)), apis=["PhysicsCollisionAPI"]
+    )
     bullets = crowd([(0, 5, 0), (1, 7, 0)], velocity=(0, -300, 0))
     loaded = crowd([(-1, R, 0)], name="Under") + crowd([(-1, 3 * R, 0)], name="Weight", mass=20)
     sim = simulate(scene() + stuff() + plate + bullets + loaded)
@@ -215,7 +231,11 @@ def test_zero_bodies(simulate):
     sim.step(5)
     sim.restore(saved)
     sim.step(4)
-    assert sim.read_ports("/Grains").keys() >= {"/Grains.outputs:centroid_x"} and sim.render((32, 32)).shape == (32, 32, 4)
+    assert sim.read_ports("/Grains").keys() >= {"/Grains.outputs:centroid_x"} and sim.render((32, 32)).shape == (
+        32,
+        32,
+        4,
+    )
     assert [sim.read(f"/Grains.outputs:{name}") for name in ("count", "centroid_y", "result_tick")] == [0, 0, 2]
 
 

@@ -16,6 +16,8 @@ const BATCH = 12u;
 #endif
 // Radii a second, at which what has been put inside a collider comes out, unless that takes the reaction.
 const EASING_OUT = 2.0;
+// m/s of slip under which friction is static, as on the CPU.
+const STICKING = 1e-3;
 
 struct Support {
     arm: vec3<f32>,
@@ -28,8 +30,8 @@ struct Support {
     spin: vec3<f32>,
     // The owner's change of velocity for a unit impulse along the normal and across it, and of spin for a unit moment.
     give: vec3<f32>,
-    // Static and dynamic friction, and the arm of rolling friction.
-    grip: vec3<f32>,
+    // The coefficient of friction, and the arm of rolling friction.
+    grip: vec2<f32>,
     // So far.
     pressing: f32,
     friction: vec3<f32>,
@@ -91,11 +93,11 @@ fn relax(own: Party, point: ptr<function, Support>, now: ptr<function, Move>) {
     let s = across(n);
     let most = yielding(own, p.arm, s) + yielding(own, p.arm, cross(n, s)) - own.lightness;
 #endif
-    let friction = limited(p.friction - slip / (most + p.give.y), p.grip.x * pressing, p.grip.y * pressing);
+    let friction = limited(p.friction - slip / (most + p.give.y), p.grip.x * pressing, p.grip.x * pressing);
     velocity += (friction - p.friction) * own.lightness;
     spin += own.turning * cross(p.arm, friction - p.friction);
 
-    let rolling = p.grip.z * pressing;
+    let rolling = p.grip.y * pressing;
     let torque = limited(p.torque - (spin - p.spin + p.give.z * p.torque) / (own.turning_most + p.give.z), rolling, rolling);
     (*now).velocity = velocity;
     (*now).spin = spin + own.turning * (torque - p.torque);
@@ -153,9 +155,9 @@ fn support(free: Move, kind: Kind) -> Move {
             p.normal = n;
             p.ground = owner.velocity.xyz + cross(owner.spin.xyz, lever);
             p.spin = owner.spin.xyz;
-            p.grip = vec3(material.xy, material.w * own.thickness);
             let motion = own.velocity + cross(own.spin, arm) - p.ground;
             let closing = -dot(motion, n);
+            p.grip = vec2(select(material.x, material.y, length(motion + n * closing) > STICKING), material.w * own.thickness);
             let out = STIFFNESS * max(-gap - noise, 0.0) / h;
             var aim = select(select(min(out, EASING_OUT * own.thickness), out, owner.velocity.w != 0.0), -gap / h, gap > 0.0);
             let gaining = -dot(free.acceleration, n);
@@ -197,7 +199,7 @@ fn support(free: Move, kind: Kind) -> Move {
             count++;
         }
 
-        for (var sweeps = 0u; sweeps < 24u; sweeps++) {
+        for (var sweeps = 0u; sweeps < 40u; sweeps++) {
             let before = now;
             for (var k = 0u; k < to_point(count); k++) {
                 if k < count {
@@ -207,7 +209,7 @@ fn support(free: Move, kind: Kind) -> Move {
                 }
             }
             let change = length(now.velocity - before.velocity) + length(now.spin - before.spin) * own.radius;
-            if change <= 1e-3 * length(now.velocity - free.velocity) || (count <= 1u && own.solid.shape == SPHERE && points[0].grip.z == 0.0) {
+            if change <= 1e-4 * length(now.velocity - free.velocity) || (count <= 1u && own.solid.shape == SPHERE && points[0].grip.y == 0.0) {
                 break;
             }
         }
@@ -232,7 +234,7 @@ fn support(free: Move, kind: Kind) -> Move {
                     add_wide_vector(at + 6u, cross(position + p.arm - owner.position.xyz, impulse) - p.torque);
                 }
 #endif
-                longest = max(longest, select(0.0, p.give.y * p.grip.y * p.pressing * h / STIFFNESS, p.owner == grip.x));
+                longest = max(longest, select(0.0, p.give.y * p.grip.x * p.pressing * h / STIFFNESS, p.owner == grip.x));
             }
             done++;
             if done >= count {
