@@ -278,11 +278,11 @@ class Engine:
         self.frame.slots[:], self.frame.flags[:], self.frame.tick = saved.slots, saved.flags, saved.tick
         self.frame.initializing = self.frame.stopping = self._stale = False
 
-    def require_idle(self) -> None:
+    def require_idle(self, deed: str = "spawn or despawn") -> None:
         """It is running, settled and between steps."""
         self._require_running()
         if self._stepping:
-            raise refusal("an observer cannot spawn or despawn", "Do so between steps.")
+            raise refusal(f"an observer cannot {deed}", "Do so between steps.")
         self.settled()
 
     def succeed(

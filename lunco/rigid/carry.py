@@ -129,7 +129,8 @@ def _part_names(world: World) -> Names:
 
 def _require_same_bodies(old: World, new: World, *rows: Mapping[str, Names]) -> None:
     """A state means the same only if the body has the same mass, hangs on the same joints, and under the same laws."""
-    if old.scene.substeps != new.scene.substeps or (old.scene.bodies and any(old.scene.gravity != new.scene.gravity)):
+    stepped = old.scene.substeps != new.scene.substeps and bool(old.scene.bodies) == bool(new.scene.bodies)
+    if stepped or (old.scene.bodies and any(old.scene.gravity != new.scene.gravity)):
         raise refusal("this would change the gravity or the substeps of the run", "Leave the PhysicsScene as it is.")
     bodies = {body.path: body for body in new.scene.bodies}
     for body in old.scene.bodies:

@@ -15,8 +15,13 @@ if TYPE_CHECKING:
     from lunco.rigid.world import World
 
 
-def read_physics(stage: Stage, ownership: Ownership) -> tuple[World | None, list[Participant]]:
-    """The rigid solver, if there is physics, and all the participants, with it first."""
+def read_physics(
+    stage: Stage, ownership: Ownership, earlier: tuple[int, int]
+) -> tuple[World | None, list[Participant]]:
+    """The rigid solver, if there is physics, and all the participants, with it first.
+
+    `earlier` is `Ownership.substeps` from before a spawn.
+    """
     world, rest = None, stage.without(ownership.taken)
     found: list[Participant] = [ownership] if ownership.decisions else []
     further, groups = solvers.find_solvers(rest), ownership.groups
@@ -28,16 +33,22 @@ def read_physics(stage: Stage, ownership: Ownership) -> tuple[World | None, list
         from lunco.rigid.world import World
 
         scene, crowds = ownership.with_crowds(stage, scene)
+        own, kept = scene, earlier[1] if earlier[0] == scene.substeps else 0
         if groups:
             from lunco.swarm.assemble import assemble_swarm
+            from lunco.swarm.control.proxies import read_proxies, with_proxies
             from lunco.swarm.settings import read_settings
 
-            settings = read_settings(stage, scene, groups)
-            scene = replace(scene, substeps=settings.substeps if scene.links else scene.substeps)
+            settings, proxies = read_settings(stage, scene, groups, kept), read_proxies(stage, groups, rules)
+            scene, kept = with_proxies(scene, proxies), settings.substeps
+        if groups or scene.links:
+            ownership.substeps = scene.substeps, kept or scene.substeps
+            scene = replace(scene, substeps=ownership.substeps[bool(scene.links)])
         parts = [*solvers.read_solvers(stage, scene, further), *crowds]
         if groups:
             with stage.reading(stage.usd.GetPrimAtPath(groups[0].path)):
-                found.append(swarm := assemble_swarm(stage, scene, parts, groups, settings, rules))
+                own = replace(own, substeps=scene.substeps)  # GPU bodies do not meet the proxies
+                found.append(swarm := assemble_swarm(stage, own, parts, groups, settings, rules, proxies))
                 parts += swarm.parts
         world = World(scene, stage.dt, parts)
         found = [world, *found, *(part.rows for part in crowds)]

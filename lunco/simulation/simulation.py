@@ -333,13 +333,22 @@ class Simulation:
         angvel: Vector | None = None,
     ) -> None:
         """Set a free body's state now, in the terms of its ports. What is not given is kept."""
-        Physics(self._twin, self._engine).teleport(body, position, quat, velocity, angvel)
+        if self._is_on_gpu(body):
+            self.bodies(body).teleport(position, quat, velocity=velocity, angvel=angvel)
+        else:
+            Physics(self._twin, self._engine).teleport(body, position, quat, velocity, angvel)
+
+    def _is_on_gpu(self, body: str) -> bool:
+        return any(group.path == str(body) and not group.crowd for group in self._twin.ownership.groups)
 
     def impulse(
         self, body: str, impulse: Vector = (0, 0, 0), at: Vector | None = None, *, angular: Vector = (0, 0, 0)
     ) -> None:
         """Strike a body now: N·s at a point of the world, by default its centre of mass, and N·m·s about it."""
-        Physics(self._twin, self._engine).impulse(body, impulse, at, angular)
+        if self._is_on_gpu(body):
+            self.bodies(body).impulse(impulse, at, angular=angular)
+        else:
+            Physics(self._twin, self._engine).impulse(body, impulse, at, angular)
 
     def snapshot(self) -> Snapshot:
         """The whole state, writes included, for `restore` on this simulation."""

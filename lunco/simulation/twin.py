@@ -131,7 +131,7 @@ def compile_twin(stage: Stage, recipe: Recipe, previous: Twin | None = None) -> 
     settings = recipe.settings
     authored = read_authored_ports(stage)
     ownership = decide(stage, authored, previous.ownership if previous else None, written=settings, probe=recipe.probe)
-    world, physics = read_physics(stage, ownership)
+    world, physics = read_physics(stage, ownership, previous.ownership.substeps if previous else (0, 0))
     systems = {str(prim.GetPath()) for prim in stage.prims if ssp.is_system(stage, prim)}
     numbers = numeric_settings(settings)
     parameters = ssp.pass_parameters(stage, authored, numbers)

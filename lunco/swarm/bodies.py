@@ -87,6 +87,8 @@ class Group:
     rate: float | None = None
     #: The CPU body that carries such an emitter. The bodies' states are then in that body's frame.
     carrier: str | None = None
+    #: How many sites such an emitter goes round.
+    sites: int = 0
     asleep: bool = False
 
     def __len__(self) -> int:

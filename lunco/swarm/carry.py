@@ -8,11 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lunco import gpu
+from lunco.errors import refusal
 from lunco.stage.arrays import Indices
-from lunco.swarm.layout import CLEARANCE, KIND, PAIRS, PAIRS_SHIFT, Layout, Rows
+from lunco.swarm.layout import ALIVE, CLEARANCE, KIND, PAIRS, PAIRS_SHIFT, Layout, Rows
 from lunco.swarm.solver import MOST_PAIRS, Solver
+from lunco.swarm.surroundings import Surroundings
 
-_OTHER = 0x3FFFFFF
+_OTHER = np.uint32(0x3FFFFFF)
 
 
 def survivors(before: Layout, after: Layout) -> Indices:
@@ -24,35 +26,58 @@ def survivors(before: Layout, after: Layout) -> Indices:
     return numbers
 
 
-def carried_rows(previous: Solver, after: Layout, owners: Indices) -> Rows:
-    """`owners` has the new number of each owner from before, or 0. It is empty unless some react, before and after."""
+def carried_rows(previous: Solver, after: Layout, was_around: Surroundings, around: Surroundings) -> Rows:
+    """Raises `InputError` for what cannot be carried."""
     before, old, new = previous.layout, previous.rows(), dict(after.initial_rows())
+    was, will = ((*each.gravity, each.substeps, each.delay) for each in (before.settings, after.settings))
+    if was != will:
+        message = "this would change the gravity, the substeps or the delay of GPU bodies"
+        raise refusal(message, "Leave the PhysicsScene as it is.")
     numbers = survivors(before, after)
     sources = np.flatnonzero(numbers >= 0)
-    targets = numbers[sources]
+    targets, positions = numbers[sources], before.lattice.decode(old["places"][sources])
+    if len(lost := targets[~after.lattice.holds(positions) & (old["spins"][sources, 3] >= ALIVE)]):
+        message = f"this would leave {after.name_of(lost[0])} beyond the {after.lattice.reach:.3g} m that are in range"
+        raise refusal(message, "Remove that body first. The range shrinks with the thinnest body.")
     kinds = new["spins"][:, 3] & KIND
     for name, rows in old.items():
         new[name][targets] = rows[sources]
     new["spins"][:, 3] = new["spins"][:, 3] & ~np.uint32(KIND) | kinds
-    new["places"][targets] = after.lattice.encode(before.lattice.decode(old["places"][sources]))
+    new["places"][targets] = after.lattice.encode(positions)
     new["notes"] &= ~np.uint32(PAIRS | CLEARANCE)
     if before.collides.any() and after.collides.any():
-        new["pairs"] = _pairs(previous, after, numbers, old["notes"], new["notes"], owners)
+        pairs = gpu.read(previous.buffers["pairs"], "4u4", MOST_PAIRS * before.count).reshape(MOST_PAIRS, -1, 4)
+        new["pairs"] = np.zeros((MOST_PAIRS, after.count, 4), np.uint32)
+        keepers, memories = _memories(pairs, old["notes"], numbers, after)
+        slots = np.arange(len(keepers)) - np.searchsorted(keepers, keepers)
+        fits = slots < MOST_PAIRS - bool(around.reacting)
+        new["pairs"][slots[fits], keepers[fits]] = memories[fits]
+        new["notes"] |= np.bincount(keepers[fits], minlength=after.count).astype(np.uint32) << PAIRS_SHIFT
+        if was_around.reacting and around.reacting:
+            now = {path: number for number, path in enumerate(around.moving, 1)}
+            owners, grips = np.array([0, *(now.get(path, 0) for path in was_around.moving)]), pairs[-1, sources]
+            grips[:, 0] = owners[grips[:, 0]]
+            new["pairs"][-1, targets] = grips
     return new
 
 
-def _pairs(
-    previous: Solver, after: Layout, numbers: Indices, old_notes: NDArray[Any], notes: NDArray[Any], owners: Indices
-) -> NDArray[np.uint32]:
-    """What contacts remember. The pairs are found again before they act, so one whose other body has gone is idle."""
-    count, sources = previous.layout.count, np.flatnonzero(numbers >= 0)
-    old = gpu.read(previous.buffers["pairs"], "4u4", MOST_PAIRS * count).reshape(MOST_PAIRS, count, 4)[:, sources]
-    counts, grips = (old_notes[sources] & PAIRS) >> PAIRS_SHIFT, old[-1].copy()
-    others = numbers[np.where(np.arange(MOST_PAIRS)[:, np.newaxis] < counts, old[..., 0] & _OTHER, 0)]
-    old[..., 0] = old[..., 0] & ~np.uint32(_OTHER) | np.where(others < 0, _OTHER, others).astype(np.uint32)
-    if len(owners):
-        old[-1], old[-1, :, 0] = grips, owners[grips[:, 0]]
-    pairs = np.zeros((MOST_PAIRS, after.count, 4), np.uint32)
-    pairs[:, numbers[sources]] = old
-    notes[numbers[sources]] |= counts << PAIRS_SHIFT
-    return pairs
+def _memories(
+    pairs: NDArray[np.uint32], notes: NDArray[Any], numbers: Indices, after: Layout
+) -> tuple[Indices, NDArray[np.uint32]]:
+    """The contacts between survivors that remember something, each with the body that keeps it, and in that order.
+
+    Which of two bodies keeps a pair may change with their numbers and with the sizes of the others. Where it may, both
+    are given the memory. The pairs are found again before they act, which drops the one too many.
+    """
+    listed = np.arange(MOST_PAIRS)[:, np.newaxis] < (notes & PAIRS) >> PAIRS_SHIFT
+    slots, keepers = np.nonzero(listed & (pairs[..., 0] > _OTHER))
+    rows = pairs[slots, keepers]
+    first, second = numbers[keepers], numbers[rows[:, 0] & _OTHER]
+    rows, first, second = (each[(first >= 0) & (second >= 0)] for each in (rows, first, second))
+    unlike = (after.kind[first] != after.kind[second]) | (after.scale[first] != after.scale[second])
+    opposite = rows[unlike]
+    opposite.view(np.int16)[:, 2:] *= -1
+    rows, others = np.vstack([rows, opposite]), np.concatenate([second, first[unlike]])
+    rows[:, 0] = rows[:, 0] & ~_OTHER | others.astype(np.uint32)
+    order = np.argsort(keepers := np.concatenate([first, second[unlike]]), kind="stable")
+    return keepers[order], rows[order]

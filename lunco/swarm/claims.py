@@ -21,7 +21,7 @@ from lunco.swarm.read_crowds import read_crowd, read_one, read_prototypes
 
 OWNER = "lunco:body:owner"
 _SOLVER, _SYNC, _CUSTOM = "lunco:gpu:solver", "lunco:gpu:sync", "lunco:gpu:customSolver"
-_GRAVITY, _ATTRACTION = "lunco:gpu:gravityScale", "lunco:gpu:attraction"
+_GRAVITY, _ATTRACTION, _PROXY = "lunco:gpu:gravityScale", "lunco:gpu:attraction", "lunco:gpu:queryProxy"
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +66,7 @@ class Claim:
         ]
         rigid.report_unread(hidden)
         if not on_gpu and self.wish in ("", "cpu"):
-            for name in (name for name in (_SOLVER, _SYNC) if _authors(self.prim, name)):
+            for name in (name for name in (_SOLVER, _SYNC, _PROXY) if _authors(self.prim, name)):
                 remedy = f'Author `token {OWNER} = "gpu"`, or remove it.'
                 stage.warn(self.prim.GetAttribute(name), "has no effect, since the CPU owns the body", remedy)
 
@@ -88,7 +88,7 @@ def read_claim(stage: Stage, prim: Usd.Prim, needs: Needs) -> Claim:
     prototypes = read_prototypes(stage, prim) if many else []
     bodies = [body for _, body in prototypes] or [prim]
     for body in (each for _, each in prototypes if each.GetPath().HasPrefix(prim.GetPath())):
-        for name in (name for name in (OWNER, _SOLVER, _SYNC, _CUSTOM) if _authors(body, name)):
+        for name in (name for name in (OWNER, _SOLVER, _SYNC, _CUSTOM, _PROXY) if _authors(body, name)):
             stage.warn(body.GetProperty(name), "has no effect on instances", f"Author it on {prim.GetPath()}.")
     crowd = read_crowd(stage, prim, prototypes) if many else read_one(stage, prim)
     pulls = [_pull(stage, prim, body, solver) for body in bodies]

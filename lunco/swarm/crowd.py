@@ -45,6 +45,7 @@ class Crowd:
     #: As in `Group`.
     rate: float | None = None
     carrier: str | None = None
+    sites: int = 0
 
     def moved(self, pose: Array, scale: float) -> Crowd:
         turn = pose[:3, :3].T
@@ -77,4 +78,5 @@ class Crowd:
         if any(kind.turn != UNTURNED for kind in kinds):
             quat = product(quat, np.array([kind.turn for kind in kinds])[self.model])
         state = (position, quat, velocity, spin, self.alive)
-        return Group(self.path, crowd, kinds, self.model, self.scale, *state, rate=self.rate, carrier=self.carrier)
+        group = Group(self.path, crowd, kinds, self.model, self.scale, *state)
+        return replace(group, rate=self.rate, carrier=self.carrier, sites=self.sites)

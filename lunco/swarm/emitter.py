@@ -72,7 +72,8 @@ class _Emitter:
         near, far = np.sqrt(share), np.sqrt(1 - share)
         return np.column_stack([near * np.cos(first), near * np.sin(first), far * np.cos(second), far * np.sin(second)])
 
-    def centres(self, radius: float, *, reused: bool) -> Array:
+    def centres(self, radius: float, *, reused: bool) -> tuple[Array, int]:
+        """With the number of sites."""
         stage, prim = self.stage, self.prim
         if stage.vector(prim, _OWN + "size", 3) is None:
             raise stage.refusal(prim, f"has no {_OWN}size", f"Author `double3 {_OWN}size`.")
@@ -93,10 +94,11 @@ class _Emitter:
             message = f"is {self.count:,}, but the volume holds {counted(len(sites), 'site')}"
             remedy = f"Make {_OWN}size larger, or {_OWN}spacing or the bodies smaller."
             raise stage.refusal(prim.GetAttribute(_OWN + "count"), message, remedy)
+        distinct = len(sites)
         if reused:
             cycle = np.argsort(self.chances("cycle")[: len(sites), 0], kind="stable")
             sites = sites[np.resize(cycle, self.count)]
-        return np.asarray(sites[:, order] * spacing + self.scatter("jitter", play))
+        return np.asarray(sites[:, order] * spacing + self.scatter("jitter", play)), distinct
 
 
 def _rate(stage: Stage, prim: Usd.Prim) -> float | None:
@@ -112,12 +114,13 @@ def emit(stage: Stage, prim: Usd.Prim, models: Sequence[Model]) -> Crowd:
     emitter.require("scaleRange", 0 < low <= high, "Author the least scale, above 0, and then the greatest.")
     if not (radius := high * max(each.reach for each, weight in zip(models, weights, strict=True) if weight)):
         raise stage.refusal(prim, "is an emitter whose prototypes have no collider", "Apply PhysicsCollisionAPI.")
+    centres, sites = emitter.centres(radius, reused=rate is not None)
     crowd = Crowd(
         str(prim.GetPath()),
         tuple(models),
         chosen,
         low + (high - low) * emitter.chances("scale")[:, 0],
-        emitter.centres(radius, reused=rate is not None),
+        centres,
         emitter.orientations(),
         emitter.vector("velocity", 0, 0, 0) * stage.metres
         + emitter.scatter("velocity", emitter.amount("velocitySpread", 0, stage.metres)),
@@ -125,6 +128,7 @@ def emit(stage: Stage, prim: Usd.Prim, models: Sequence[Model]) -> Crowd:
         np.full(emitter.count, rate is None),
         rate,
         None if rate is None else owner(stage, prim),
+        sites,
     )
     if not any(each.centre.any() for each in models):
         return crowd

@@ -52,11 +52,13 @@ class Lockstep(Service):
         #: The tick of the latest result, and its top speed and box.
         self._seen: tuple[int, float, Array | None] = -1, 0.0, None
         self._owed: dict[str, Array] = {}
+        #: The last tick in which a command has moved bodies. No result up to that tick shows where they are.
+        self.commanded = -1
 
     def _may_meet(self) -> bool:
         tick, speed, box = self._seen
-        if self._emits or box is None:
-            return self._emits
+        if (unknown := self._emits or self.commanded >= tick) or box is None:
+            return unknown
         motions, time = self.exchange.motions[0], (self._frame.tick + 1 - tick) * self._frame.dt
         speeds, spins = (np.linalg.norm(motions[name], axis=1) for name in ("velocity", "spin"))
         margin = 2 * time * (speed + (speeds + spins * self._around.reaches).max()) + _HASTE * time**2 / 2
@@ -122,10 +124,10 @@ class Lockstep(Service):
                     )
 
     def save(self) -> object:
-        return self.engaged, self._seen, self._owed
+        return self.engaged, self._seen, self._owed, self.commanded
 
     def restore(self, state: Any) -> None:
-        self.engaged, self._seen, self._owed = state
+        self.engaged, self._seen, self._owed, self.commanded = state
 
     def carry(self, previous: Self) -> None:
-        self._owed, self._warned = previous._owed, previous._warned
+        self._owed, self._warned, self.commanded = previous._owed, previous._warned, previous.commanded

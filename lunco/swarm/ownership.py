@@ -55,6 +55,8 @@ class Ownership(Participant):
     bodies: set[str] = field(default_factory=set)
     #: The prims that the rigid solver's readers are not to see: crowds, their prototypes, and the GPU's bodies.
     taken: set[str] = field(default_factory=set)
+    #: While there are bodies: the substeps that the scene asks for, and those that they take. A spawn keeps the second.
+    substeps: tuple[int, int] = (0, 0)
 
     def declare(self, ports: PortRegistry) -> None:
         for path, decision in self.decisions.items():

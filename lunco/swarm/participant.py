@@ -11,6 +11,7 @@ import numpy as np
 from lunco.graph import Frame, Participant, PortRegistry, Routine
 from lunco.native import indices
 from lunco.placements import Placed, Placer
+from lunco.rigid.part import Part
 from lunco.rigid.poses import Array, inverse, rotation
 from lunco.swarm.bodies import Group
 from lunco.swarm.layout import Layout
@@ -43,7 +44,7 @@ class Swarm(Participant, Placer):
         self._lockstep = self.service(Lockstep)
         self._lockstep.encode, self.exchange = self._encode, self._lockstep.exchange
         #: For the rigid solver.
-        self.parts = [Uncounted(around), *([self.exchange] if around.moving else [])]
+        self.parts: list[Part] = [Uncounted(around), *([self.exchange] if around.moving else [])]
         self.placed = Placed(
             {g.path: (layout.span(g.path).start, _prototypes(g)) for g in layout.crowds},
             {g.path: (layout.span(g.path).start, _authored_pose(g)) for g in layout.groups if not g.crowd},
@@ -72,6 +73,11 @@ class Swarm(Participant, Placer):
         self.solver.load(self.layout.initial_rows(), frame.tick)
         self._open(frame)
         self._look_now(frame)
+        self._reach(frame.tick)
+
+    def _reach(self, tick: int) -> None:
+        for service in self._services:
+            service.reach(tick)
 
     def _open(self, frame: Frame) -> None:
         from lunco.gpu import Readback
@@ -122,6 +128,7 @@ class Swarm(Participant, Placer):
             self._send(self._flying, encoder, frame.tick + 1)
             while len(self._flying) > self.layout.settings.delay:
                 self._deliver(self._flying, frame)
+            self._reach(frame.tick + 1)
 
         return Routine(run, self._slots)
 
@@ -142,9 +149,7 @@ class Swarm(Participant, Placer):
         from lunco.swarm.carry import carried_rows
 
         before, now = previous._around, self._around
-        numbers = {path: number for number, path in enumerate(now.moving, 1)}
-        owners = indices(numbers.get(path, 0) for path in ("", *before.moving) if before.reacting and now.reacting)
-        self.solver.load(carried_rows(previous.solver, self.layout, owners), frame.tick)
+        self.solver.load(carried_rows(previous.solver, self.layout, before, now), frame.tick)
         self._open(frame)
         pairs = list(zip(self._services, previous._services, strict=True))
         for service, earlier in pairs:

@@ -24,4 +24,10 @@ CROWD = PortLayout(
         PortSpec("result_tick", _OUT, description="the tick that these outputs describe", integer=True),
     ]
 )
-EMITTER = PortLayout([PortSpec("rate", Role.INPUT, "1/s", "bodies let out", limits=(0, float("inf")))])
+EMITTER = PortLayout(
+    [
+        PortSpec("rate", Role.INPUT, "1/s", "bodies let out", limits=(0, float("inf"))),
+        PortSpec("left", _OUT, description="bodies that have yet to be let out", integer=True),
+        PortSpec("clashes", _OUT, description="bodies so far that were let out at a site in use", integer=True),
+    ]
+)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -54,6 +54,8 @@ class _Sender:
     owners: Sequence[str]
     #: The first run of each crowd, of the other bodies, and their count.
     runs: Sequence[int]
+    #: What has been despawned since. Its path may be in use again.
+    gone: frozenset[str] = frozenset()
 
 
 class Report(Service):
@@ -105,7 +107,7 @@ class Report(Service):
         tallies = np.frombuffer(contents[0], np.float32).reshape(-1, 5, 4)[: sender.runs[-1]].astype(float)
         overlaps = words[len(CONTROL) :].view(np.float32)
         for number, group in enumerate(layout.crowds):
-            if (slot := self._crowds.get(group.path)) is not None:
+            if (slot := self._crowds.get(group.path)) is not None and group.path not in sender.gone:
                 own = tallies[sender.runs[number] : sender.runs[number + 1]]
                 frame.slots[slot : slot + len(CROWD.default)] = *_summary(own, layout), overlaps[number], tick
         counts |= {"substeps": layout.settings.substeps, "oversized_bodies": len(layout.oversized)}
@@ -117,7 +119,7 @@ class Report(Service):
         #: On each owner, in the tick that was last received.
         self.impulses = dict(zip(sender.owners, sender.solver.reactions(contents[2])[0], strict=True))
         for path, impulse in self.impulses.items():
-            if path in self._owners:
+            if path in self._owners and path not in sender.gone:
                 slot, width = self._owners[path]
                 frame.slots[slot : slot + width] = impulse[:width] / frame.dt
         self._warn(layout, counts, float(overlaps.max()), tick * frame.dt)
@@ -156,6 +158,10 @@ class Report(Service):
 
         escaped = gpu.read(previous._sender.solver.buffers["control"], np.uint32)[CONTROL.index("escaped")]
         self._warned, self._escaped_before = set(previous._warned), previous._escaped_before + int(escaped)
+
+    def carry_note(self, previous: Self, note: Any, contents: Sequence[bytes]) -> tuple[object, Sequence[bytes]]:
+        gone = {*previous._crowds, *previous._owners} - {*self._crowds, *self._owners}
+        return (replace(note[0], gone=note[0].gone | gone), *note[1:]), contents
 
 
 def _summary(tallies: Array, layout: Layout) -> list[float]:

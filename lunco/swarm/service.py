@@ -43,6 +43,9 @@ class Service:
     def receive(self, frame: Frame, tick: int, note: Any, contents: Sequence[bytes]) -> None:
         """What `look` asked for, once the delay is over. What it asked for at the start comes at once."""
 
+    def reach(self, tick: int) -> None:
+        """The run has come to a tick, and `look` has had its turn there. It is not called at a spawn."""
+
     def spoilt(self) -> str:
         """As `Participant.spoilt`."""
         return ""

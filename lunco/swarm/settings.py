@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from pxr import UsdPhysics
 
+from lunco.errors import Place
 from lunco.rigid.poses import Array
 from lunco.rigid.scene import Scene
 from lunco.stage import Stage, applied_schemas
@@ -36,11 +37,17 @@ class Settings:
     sleep_speed: float = 0.0
 
 
-def read_settings(stage: Stage, scene: Scene, groups: Sequence[Group]) -> Settings:
+def read_settings(stage: Stage, scene: Scene, groups: Sequence[Group], kept: int = 0) -> Settings:
+    """`kept` are the substeps of the bodies that were there before a spawn, if any were."""
     prim = next((prim for prim in stage.prims if prim.IsA(UsdPhysics.Scene)), None)
     substeps = scene.substeps
     if not (prim and (attribute := prim.GetAttribute("lunco:substeps")) and attribute.HasAuthoredValue()):
         substeps = max(substeps, min(_needed_substeps(stage.dt, scene.gravity, groups), _MOST_CHOSEN))
+    if 0 < kept < substeps:
+        message = f"GPU bodies need {substeps} substeps, but a spawn keeps the run's {kept}, so their contacts are soft"
+        place = stage.place(str(prim.GetPath())) if prim else Place(stage.file)
+        stage.diagnostics.warning(place, message, f"Author `int lunco:substeps = {substeps}` on the PhysicsScene.")
+    substeps = kept or substeps
     if prim:
         with stage.reading(prim):
             if substeps > _MOST_SUBSTEPS:

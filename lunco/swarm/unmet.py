@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from lunco.graph import PortRegistry
 from lunco.rigid.part import Part
@@ -20,9 +20,11 @@ _UNMET = {
     "LunCoVehicleAPI": "does not carry the wheels of",
     "LunCoCharacterAPI": "does not carry the legs of",
 }
+#: What finds a body that has a query proxy.
+_PROXIED = (_UNMET["LunCoRaycastAPI"],)
 
 
-def report_unmet(stage: Stage, groups: Sequence[Group], around: Surroundings) -> None:
+def report_unmet(stage: Stage, groups: Sequence[Group], around: Surroundings, proxied: Collection[str]) -> None:
     """What a collision filter parts, or a trigger does not watch, is meant not to meet and gets no warning."""
     others = []
     for prim in stage.prims:
@@ -36,7 +38,7 @@ def report_unmet(stage: Stage, groups: Sequence[Group], around: Surroundings) ->
     for group in (each for each in groups if each.collides):
         found: dict[str, list[str]] = {}
         for path, what in others:
-            if around.may_meet(group, path):
+            if around.may_meet(group, path) and not (group.path in proxied and what in _PROXIED):
                 found.setdefault(what, []).append(path)
         for what, paths in found.items():
             stage.warn(stage.usd.GetPrimAtPath(group.path), f"is on the GPU, where it {what} {listed(paths)}", remedy)

@@ -96,3 +96,13 @@ def hook(name, *lines, file="hook.wgsl"):
 def watch(name, quantity, *lines, **tokens):
     settings = (f'token lunco:watch:{key} = "{value}"' for key, value in {"quantity": quantity, **tokens}.items())
     return prim("LunCoWatch", name, *settings, *lines)
+
+
+def rock(*lines, name="Rock", sync="events", kind="Sphere", size="double radius = 0.5"):
+    """A body prim of 2 kg on the GPU."""
+    settings = 'token lunco:body:owner = "gpu"', f'token lunco:gpu:sync = "{sync}"', "float physics:mass = 2"
+    return body(kind, name, size, *settings, *lines)
+
+
+def bits(states):
+    return [np.asarray(each).tobytes() for each in vars(states).values()]
