@@ -9,7 +9,7 @@ import lunco
 from lunco.rigid.poses import rotation
 from lunco.swarm.lockstep import Lockstep
 from lunco.swarm.solver import Solver
-from tests.helpers import GROUND, ROOT, at, body, prim, trace, wire
+from tests.helpers import GROUND, ROOT, at, body, prim, trace, usda, wire
 from tests.swarm.grains import M, R, crowd, scene, states, stuff, swarm_of
 
 G = 1.62
@@ -114,7 +114,7 @@ def test_friction_holds_a_pad_on_a_sloping_bed_without_creep(simulate, friction,
     if slides:
         assert vector(sim, "velocity")[0] == pytest.approx(G * (slope - friction) / np.hypot(1, slope) * sim.time, 0.03)
     else:
-        assert vector(sim, "position")[0] == pytest.approx(before, abs=1e-3 * 5 * sim.dt)  # at rest
+        assert vector(sim, "position")[0] == pytest.approx(before, abs=1e-6)
         assert vector(sim, "reaction")[0] == pytest.approx(-20 * G * slope / np.hypot(1, slope), rel=0.01)
 
 
@@ -141,6 +141,32 @@ def test_a_ball_on_a_turntable_circles_at_two_sevenths_of_its_rate(simulate):
     sim.step(30)
     second = states(sim).velocity[0]
     assert np.arctan2(np.cross(first, second)[1], first @ second) == pytest.approx(2 / 7 * 2 * 30 * sim.dt, rel=0.01)
+
+
+def test_a_heightfield_on_a_lift_carries_grains_and_reads_their_weight(simulate):
+    grid = [(x, 0, z) for x in (-1, 0, 1) for z in (-1, 0, 1)]
+    mesh = f"point3f[] points = {grid}", "int[] faceVertexCounts = [4]", "int[] faceVertexIndices = [0, 2, 8, 6]"
+    ground = body(
+        "Mesh",
+        "Slab",
+        *mesh,
+        KINEMATIC,
+        "double inputs:velocity_y.timeSamples = {0: 0.5}",
+        apis=["LunCoHeightfieldAPI"],
+    )
+    sim = simulate(scene() + stuff() + ground + crowd(layer(2) + np.array([0.3, 0, 0])))
+    sim.step(5)
+    assert states(sim).position[:, 1] == pytest.approx([R + 0.5 * sim.time] * 4, abs=1e-5)
+    assert vector(sim, "reaction_torque")[2] == pytest.approx(-0.3 * 4 * M * G, rel=0.01)
+
+
+def test_a_spawn_does_not_jolt_a_pad_that_rests_on_grains(simulate):
+    text = scene(delay=2) + stuff() + GROUND + slab((0, 2 * R + 0.05, 0), (0.6, 0.1, 0.6), 2) + crowd(layer(4))
+    sim = simulate(text, {"other.usda": usda(slab((0, 0, 0), (1, 1, 1), 1), defaultPrim='"Slab"')})
+    sim.step(6)
+    sim.spawn("/Another", "other.usda", position=(5, 5, 5))
+    _, forces = trace(sim, ["/Slab.outputs:reaction_y"], 0.1)
+    assert forces == pytest.approx([2 * G] * len(forces), rel=0.01)
 
 
 def test_a_collider_that_is_teleported_into_grains_eases_them_out(simulate):
@@ -300,7 +326,12 @@ def test_fields_move_a_gpu_body_as_they_move_a_cpu_body(simulate):
         body(
             "Xform",
             "Carrier",
-            *(at((16, 0, 0)), KINEMATIC, "double inputs:velocity_x = 1", "double inputs:angvel_z = 2"),
+            *(
+                at((16, 0, 0)),
+                KINEMATIC,
+                "double inputs:velocity_x.timeSamples = {0: 1}",
+                "double inputs:angvel_z.timeSamples = {0: 2}",
+            ),
             field("Cube", "Fan", (0.2, 0, 0), "vortex"),
             well("Sphere", "Pull", (0, 0.2, 0), 0, even),
         ),
@@ -319,6 +350,7 @@ def test_fields_move_a_gpu_body_as_they_move_a_cpu_body(simulate):
     on_cpu = simulate(text + apart + crowd(places, mass=2).replace('"gpu"', '"cpu"'))
     on_gpu.step(20), on_cpu.step(20)
     expected = np.array([vector(on_cpu, "velocity", f"/Grains/instance_{n}") for n in range(50)])
+    assert vector(on_gpu, "angvel", "/Carrier")[2] == pytest.approx(2)
     assert len(np.unique(expected.round(2), axis=0)) > 20
     assert states(on_gpu).velocity == pytest.approx(expected, abs=1e-4)
 

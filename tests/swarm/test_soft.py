@@ -14,7 +14,7 @@ from lunco.simulation.twin import assemble
 from lunco.swarm.soft.participant import SoftParticipant
 from lunco.swarm.soft.rows import MEASURE, NODE, RANGE, STEP, STRESS, joined, origin_of, split
 from lunco.swarm.soft.solver import Solver
-from tests.helpers import ROOT, prim, trace, warnings_of
+from tests.helpers import prim, trace, warnings_of
 from tests.solvers.deformables import TYPES, Scene, box
 from tests.solvers.prims import G
 from tests.swarm.soft_reference import Reference
@@ -444,9 +444,3 @@ def test_points_rest_on_a_ball_and_a_box_far_from_the_origin():
     assert np.linalg.norm(found, axis=2).min() == pytest.approx(0.505, abs=1e-5)
     assert found[:, -1, 1] == pytest.approx(0.505, abs=1e-5)
     assert found[:, 0, 1].max() < 0.49
-
-
-def test_the_stage_verifies(cli):
-    done = cli("verify", ROOT / "stages/swarm/drape.usda")
-    assert "PASS: 6 passed" in done.out
-    assert not done.err

@@ -93,12 +93,29 @@ fn relax(own: Party, point: ptr<function, Support>, now: ptr<function, Move>) {
     let s = across(n);
     let most = yielding(own, p.arm, s) + yielding(own, p.arm, cross(n, s)) - own.lightness;
 #endif
-    let friction = limited(p.friction - slip / (most + p.give.y), p.grip.x * pressing, p.grip.x * pressing);
+    let sticking = p.friction - slip / (most + p.give.y);
+    var friction = limited(sticking, p.grip.x * pressing, p.grip.x * pressing);
     velocity += (friction - p.friction) * own.lightness;
     spin += own.turning * cross(p.arm, friction - p.friction);
 
     let rolling = p.grip.y * pressing;
-    let torque = limited(p.torque - (spin - p.spin + p.give.z * p.torque) / (own.turning_most + p.give.z), rolling, rolling);
+    let lag = spin - p.spin + p.give.z * p.torque;
+    var torque = limited(p.torque - lag / (own.turning_most + p.give.z), rolling, rolling);
+#if ROUND == true
+    // Where both frictions hold, they are found together. In turn they converge so slowly that a load would creep.
+    if rolling > 0.0 && all(friction == sticking) {
+        let twist = n * dot(lag, n);
+        let pivoting = own.turning * (own.lightness + p.give.y) / (most + p.give.y);
+        let held = p.torque - twist / (own.turning + p.give.z) - (lag - twist) / (pivoting + p.give.z);
+        let more = cross(p.arm, held - p.torque) * (own.turning / (most + p.give.y));
+        if length(held) <= rolling && length(friction + more) <= p.grip.x * pressing {
+            torque = held;
+            friction += more;
+            velocity += more * own.lightness;
+            spin += own.turning * cross(p.arm, more);
+        }
+    }
+#endif
     (*now).velocity = velocity;
     (*now).spin = spin + own.turning * (torque - p.torque);
     (*point).pressing = pressing;
@@ -213,6 +230,17 @@ fn support(free: Move, kind: Kind) -> Move {
                 break;
             }
         }
+
+#ifndef STILL
+        // What is rigid has the last word, or a body that is pinched against it would creep.
+        for (var k = 0u; grip.x != 0u && k < to_point(count); k++) {
+            if k < count && points[k].give.z == 0.0 {
+                var p = points[k];
+                relax(own, &p, &now);
+                points[k] = p;
+            }
+        }
+#endif
 
         var longest = 0.0;
         var done = 0u;
