@@ -13,8 +13,9 @@ import lunco
 from lunco import gpu
 from lunco.simulation import assemble
 from lunco.swarm.hooks import history
+from lunco.swarm.hooks.log import EventLog
 from lunco.viewer.live import Live
-from tests.helpers import GROUND, at, body, prim, program, warnings_of, wire
+from tests.helpers import GROUND, ROOT, at, body, prim, program, warnings_of, wire
 from tests.swarm.grains import M, R, crowd, hook, scene, states, stuff, swarm_of
 
 DT = 1 / 60
@@ -229,6 +230,8 @@ def test_events_arrive_late_sorted_and_counted(simulate):
     assert (set(found.payload_kind), set(found.source), len(sim.bodies("/Silent").events())) == ({9}, {"/Hook"}, 0)
     assert table(grains.events("tick", since=3)) == [(3, n, "tick") for n in range(700)]
     assert [sim.read(f"/Hook.outputs:{name}_count") for name in ("tick", "tock")] == [2100, 4200]
+    log = swarm_of(sim).service(EventLog)
+    assert [len(log.delivered("/Grains", tick)) for tick in (3, 4)] == [2100, 0]
     for _ in range(2):
         sim.step(5)
         sim.restore(saved)
@@ -335,3 +338,16 @@ def test_a_saved_hook_is_swapped_in_and_a_broken_one_is_not(stage):
     assert save(TOOL) == (8, 44) and not live.errors
     assert save(TOOL.replace("default gain 1", "default gain 3")) == (2, 4)
     live.close()
+
+
+@pytest.mark.parametrize(
+    ("name", "setting", "until", "failing"),
+    [
+        ("fan", "/Motor.inputs:u=2.002", 0.5, "WindGivesItsImpulse"),
+        ("orbits", "/Leapfrog.inputs:attraction=33.34", 0.1, "RingKeepsItsEnergy"),
+    ],
+)
+def test_a_stage_fails_with_its_hook_off_by_a_thousandth(cli, name, setting, until, failing):
+    done = cli("verify", ROOT / f"stages/swarm/{name}.usda", "--set", setting, "--until", until, "--json")
+    failed = [each["subject"] for each in json.loads(done.out)["checks"] if each["status"] == "FAIL"]
+    assert failed == [f"/Requirements/{failing}"]

@@ -100,11 +100,17 @@ def test_bounds_are_ports_and_are_fine_far_from_the_origin(simulate):
 def test_what_is_not_watched_is_reported(simulate, refused):
     silent = crowd(row(2), FREE, 'token lunco:gpu:sync = "none"')
     carried = body("Cube", "Rover", watch("Near", "distance"))
-    rule = watch("All", "speed", "rel lunco:gpu:bodies = [</Grains>, </Nothing>]")
+    rule = watch(
+        "All",
+        "speed",
+        "rel lunco:gpu:bodies = [</Grains>, </Nothing>]",
+        "double inputs:min = 2",
+        "double inputs:max = 1",
+    )
     sim = simulate(space(silent, rule, prim("Scope", "Nothing"), carried))
     sim.step(2)
-    assert sim.read("/All.outputs:count") == 0
-    for said in ("its lunco:gpu:sync is none", "/Nothing, which has no GPU body", "Wire inputs:centre"):
+    assert sim.read("/Rover/Near.outputs:count") == 0
+    for said in ("its lunco:gpu:sync is none", "/Nothing, which has no GPU body", "Wire inputs:centre", "never holds"):
         assert said in warnings_of(sim)
     assert "speed" in refused(space(THROWN, watch("W", "sped")))
     assert "has no lunco:watch:quantity" in refused(space(THROWN, prim("LunCoWatch", "W")))

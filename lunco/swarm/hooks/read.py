@@ -133,6 +133,8 @@ def _read_watch(stage: Stage, prim: Usd.Prim, groups: Sequence[Group]) -> Watch:
         message = f"names {group.path}, which is not watched, since its lunco:gpu:sync is none"
         stage.warn(prim.GetRelationship(_BODIES), message, 'Author "events" there.')
     least = 0.5 if quantity in ("touching", "asleep") and not prim.HasAttribute("inputs:max") else -_UNBOUNDED
+    if (low := stage.number(prim, "inputs:min", least)) > (most := stage.number(prim, "inputs:max", _UNBOUNDED)):
+        stage.warn(prim, f"never holds, since its min of {low:g} is above its max of {most:g}", "Swap the two.")
     inputs = [
         PortSpec("min", Role.INPUT, unit, f"the least {quantity} at which it holds", (least,)),
         PortSpec("max", Role.INPUT, unit, f"the greatest {quantity} at which it holds", (_UNBOUNDED,)),

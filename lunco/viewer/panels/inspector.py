@@ -11,6 +11,7 @@ from imgui_bundle import imgui
 from lunco.explain.values import scaling
 from lunco.graph import Port, Role
 from lunco.shader.reflect import Field
+from lunco.swarm.hooks.rules import Rules
 from lunco.viewer import theme
 from lunco.viewer.desk import Desk
 from lunco.viewer.panels.editors import Editors
@@ -73,12 +74,14 @@ class Inspector:
         live, twin = self._desk.live, self._desk.live.twin
         looks = (gprim.look for gprim in twin.sinks.scene.gprims if gprim.path == path)
         fields = {field.name: field for look in looks for field in look.shader.fields}
+        hooks = (hook for each in twin.participants if isinstance(each, Rules) for hook in each.hooks)
+        parameters = {field.name: field for hook in hooks if hook.path == path for field in hook.kernel.fields}
         groups: dict[str, list[_Row]] = {title: [] for title in (*_GROUPS.values(), "Placement")}
         for listed in twin.ports.of(path):
             # A colour that is listed by its components gets a picker too.
             whole = twin.ports.find(listed.address[:-2]) if listed.address.endswith("color_r") else None
             for port in filter(None, (whole, listed, *self._parts(listed))):
-                field = fields.get(port.spec.name) if port.role is Role.SINK else None
+                field = (fields if port.role is Role.SINK else parameters).get(port.spec.name)
                 inner = (wire for wire in twin.wiring.equations if wire.sink.slot in port.slots)
                 wires = (*twin.wiring.feeding(port), *inner)
                 sources = tuple((s.address, scaling(w.factor, w.offset, 5)) for w in wires for s in w.sources)
