@@ -5,7 +5,7 @@ import pytest
 
 import lunco
 from tests.helpers import GROUND, at, body, prim, usda
-from tests.swarm.grains import BOUND, M, R, bits, crowd, rock, scene, stuff
+from tests.swarm.grains import BOUND, M, R, bits, crowd, rock, scene, stuff, watch
 
 SYNCED = 'token lunco:gpu:sync = "full"'
 FAR = [(9 + n, R, 9) for n in range(3)]
@@ -113,19 +113,21 @@ def test_the_first_group_arrives_and_the_last_leaves(simulate, ball):
 
 
 def test_a_path_that_is_used_again_starts_afresh(simulate):
-    sim = simulate(scene(0, delay=3) + stuff() + crowd([(0, 0, 0)]), asset("Again", FAR))
+    fast = watch("Fast", "speed", "double inputs:min = 1", mode="whileTrue")
+    sim = simulate(scene(0, delay=3) + stuff() + crowd([(0, 0, 0)]) + fast, asset("Again", FAR))
     sim.spawn("/Again", "Again.usda")
     again = sim.bodies("/Again")
     again.set_velocity((0, 5, 0))
     again.set_custom((1, 1, 1, 1))
     again.remove(tick=6)
     sim.step(5)
+    assert len(again.events()) == 6
     sim.despawn("/Again")
     sim.spawn("/Again", "Again.usda")
     for tick in range(5, 10):
         assert sim.read("/Again.outputs:result_tick") == again.latest().tick == max(5, tick - 3)
         assert (sim.read("/Again.outputs:speed_max"), sim.read("/Again.outputs:count")) == (0, 3)
-        assert not (again.latest().velocity.any() or again.state().custom.any())
+        assert not (again.latest().velocity.any() or again.state().custom.any() or len(again.events()))
         sim.step()
 
 

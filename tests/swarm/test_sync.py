@@ -83,6 +83,15 @@ def test_rays_meet_a_proxy_at_the_delayed_pose_and_gpu_bodies_do_not(simulate):
     assert sim.raycast((0, 20, 7), (0, -1, 0)).position[1] == pytest.approx(4.5)
 
 
+def test_a_ray_sensor_sees_a_proxy(simulate):
+    eye = prim("Xform", "Eye", 'token lunco:raycast:axis = "-Y"', apis=["LunCoRaycastAPI"])
+    sinking = rock(PROXY, at((0, -5, 0)), "vector3f physics:velocity = (0, -3, 0)", sync="state")
+    sim = simulate(scene(0, delay=2) + eye + sinking)
+    sim.step(6)
+    assert sim.read("/Eye.outputs:ray_distance") == pytest.approx(4.5 + 3 * 4 / 60, abs=2e-5)
+    assert not sim.diagnostics
+
+
 def test_a_cpu_body_lands_on_a_proxy(simulate):
     ghost = rock(PROXY, 'token lunco:gpu:solver = "noCollision"', "double lunco:gpu:gravityScale = 0", sync="state")
     sim = simulate(scene(delay=2) + ghost + body("Sphere", "Ball", "double radius = 0.25", at((0, 2.8, 0))))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,7 +27,7 @@ class Accounts:
 
     def __init__(self, rules: Rules, layout: Layout) -> None:
         self.layout, self.rules = layout, rules.everyone
-        self.bodies = {group.path: layout.span(group.path) for group in layout.groups}
+        self.bodies: Mapping[str, range] = {group.path: layout.span(group.path) for group in layout.groups}
         self._heard = {group.path for group in layout.groups if group.sync != "none"}
         #: The name and the prim of each declared event, by its number.
         self.names: list[tuple[str, str]] = []

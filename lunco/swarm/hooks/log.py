@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 import logging
 from collections import deque
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -162,3 +163,16 @@ class EventLog(Service):
         names, self._warned = self._history.names, set(previous._warned)
         self._history, self._lost, self._spoilt = previous._history.copy(), previous._lost, previous._spoilt
         self._history.names |= names
+        if previous.accounts.bodies.keys() - self.accounts.bodies.keys():
+            self._history.batches = deque(replace(b, bodies=self._staying(b.bodies)) for b in self._history.batches)
+
+    def carry_note(self, previous: Self, note: Any, contents: Sequence[bytes]) -> tuple[object, Sequence[bytes]]:
+        if note:
+            note = _Sent(copy.copy(note.accounts), note.spare)
+            note.accounts.bodies = self._staying(note.accounts.bodies)
+        return note, contents
+
+    def _staying(self, bodies: Mapping[str, range]) -> Mapping[str, range]:
+        """A prim that takes the path of a despawned one does not take its events."""
+        gone = bodies.keys() - self.accounts.bodies.keys()
+        return {path: span for path, span in bodies.items() if path not in gone} if gone else bodies
