@@ -167,6 +167,7 @@ def compile_twin(stage: Stage, recipe: Recipe, previous: Twin | None = None) -> 
     unbuilt = [program for program in programs if isinstance(program, fmi.UnbuiltProgram)]
     running = [program for program in programs if isinstance(program, fmi.Program)]
     stage.refused.update(prim for program in unbuilt if program.errors for prim in program.prims)
+    ownership.excuse_missing_ports(stage, authored, ports)
     wiring = link(
         stage,
         authored,

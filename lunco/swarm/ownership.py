@@ -12,6 +12,7 @@ from lunco.errors import Diagnostic, Place
 from lunco.graph import Participant, PortLayout, PortRegistry, PortSpec, Role
 from lunco.rigid.colliders import below, prototypes_of
 from lunco.rigid.owners import is_body
+from lunco.solvers.unmet import DEFORMABLES
 from lunco.stage import AuthoredPort, Stage, applied_schemas
 
 if TYPE_CHECKING:
@@ -57,6 +58,8 @@ class Ownership(Participant):
     taken: set[str] = field(default_factory=set)
     #: While there are bodies: the substeps that the scene asks for, and those that they take. A spawn keeps the second.
     substeps: tuple[int, int] = (0, 0)
+    #: The crowds and bodies that there was something to decide for, even if they were refused.
+    claimants: set[str] = field(default_factory=set)
 
     def declare(self, ports: PortRegistry) -> None:
         for path, decision in self.decisions.items():
@@ -71,6 +74,16 @@ class Ownership(Participant):
 
         scene, part = with_crowds(stage, scene, self.on_cpu)
         return scene, [part]
+
+    def excuse_missing_ports(self, stage: Stage, authored: Mapping[str, AuthoredPort], ports: PortRegistry) -> None:
+        """The GPU solver has ports on other prims. If a refusal has taken them away, a wire from one is no mistake."""
+        if self.claimants.isdisjoint(stage.refused):
+            return
+        scenes = {str(prim.GetPath()) for prim in stage.prims if prim.IsA(UsdPhysics.Scene)}
+        for source in (source for port in authored.values() for source in port.sources if not ports.find(source)):
+            path, _, name = source.partition(".")
+            if name.startswith("outputs:reaction") or path in scenes or path in {each.path for each in self.groups}:
+                stage.refused.add(path)
 
     def require_adapter(self) -> None:
         """Raises `NoAdapterError` at the first body that cannot do without one."""
@@ -108,6 +121,10 @@ def decide(
                 crowds.append(prim)
                 own = (root for root in prototypes_of(stage, prim) if _is_below_instancer(root))
                 found.taken |= {str(each.GetPath()) for root in own for each in below(root)} | {str(prim.GetPath())}
+            elif prim.IsA(UsdGeom.PointInstancer) and (soft := _deformables(stage, prim)):
+                found.taken |= {str(each.GetPath()) for each in soft}
+                message = f"is a deformable, which is not supported in a prototype of {prim.GetPath()}"
+                raise stage.refusal(soft[0], message, "Use references, which may be instanceable.")
             elif is_body(stage, prim):
                 bodies.append(prim)
     bodies = [prim for prim in bodies if str(prim.GetPath()) not in found.taken]
@@ -124,6 +141,9 @@ def decide(
     for prim in sorted((*crowds, *asking), key=lambda prim: str(prim.GetPath())):
         with stage.reading(prim):
             claims.append(read_claim(stage, prim, needs))
+        found.claimants.add(path := str(prim.GetPath()))
+        if path in stage.refused and prim in crowds:  # what is left unread of its prototypes is no second mistake
+            stage.refused |= found.taken & {str(each.GetPath()) for each in Usd.PrimRange(prim)}
     flexible = [claim for claim in claims if claim.wish == "auto" and not (claim.cpu or claim.gpu)]
     undecided = [claim for claim in flexible if not _earlier(claim, previous)]
     by_number = _by_number(stage, flexible, probe=probe and bool(undecided))
@@ -155,6 +175,11 @@ def _is_crowd(stage: Stage, prim: Usd.Prim) -> bool:
         remedy = "Apply PhysicsRigidBodyAPI to its prototypes."
         stage.warn(prim, "has settings for bodies, but its prototypes are no rigid bodies", remedy)
     return crowd
+
+
+def _deformables(stage: Stage, instancer: Usd.Prim) -> list[Usd.Prim]:
+    inside = (each for root in prototypes_of(stage, instancer) for each in below(root))
+    return [each for each in inside if not set(applied_schemas(each)).isdisjoint(DEFORMABLES)]
 
 
 def _is_below_instancer(prim: Usd.Prim) -> bool:

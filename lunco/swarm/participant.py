@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
@@ -41,6 +41,7 @@ class Swarm(Participant, Placer):
 
     def __init__(self, layout: Layout, around: Surroundings, services: Sequence[Service]) -> None:
         self.layout, self._around, self._services = layout, around, services
+        self._started = False
         self._lockstep = self.service(Lockstep)
         self._lockstep.encode, self.exchange = self._encode, self._lockstep.exchange
         #: For the rigid solver.
@@ -67,6 +68,8 @@ class Swarm(Participant, Placer):
         return Solver(self.layout, self._around)
 
     def place(self, origin: Array) -> Any:
+        if not self._started:
+            self.solver.load(self.layout.initial_rows())
         return self.solver.place(origin)
 
     def start(self, frame: Frame) -> None:
@@ -82,7 +85,7 @@ class Swarm(Participant, Placer):
     def _open(self, frame: Frame) -> None:
         from lunco.gpu import Readback
 
-        self._frame = frame
+        self._frame, self._started = frame, True
         self._flying: Readback[Note] = Readback()
         self._at_once: Readback[Any] = Readback()
         for service in self._services:
@@ -98,9 +101,12 @@ class Swarm(Participant, Placer):
         readback.send(encoder, note, [part for _, parts in wanted for part in parts])
 
     def _deliver(self, readback: Readback[Note], frame: Frame) -> None:
-        (tick, notes), contents = readback.receive()
-        for service, (note, count) in zip(self._services, notes, strict=True):
-            service.receive(frame, tick, note, contents[:count])
+        for service, tick, note, contents in self._shares(*readback.receive()):
+            service.receive(frame, tick, note, contents)
+
+    def _shares(self, note: Note, contents: list[bytes]) -> Iterator[tuple[Service, int, object, list[bytes]]]:
+        for service, (own, count) in zip(self._services, note[1], strict=True):
+            yield service, note[0], own, contents[:count]
             contents = contents[count:]
 
     def _encode(self, encoder: Any, substeps: range, *, ending: bool = False) -> None:
@@ -133,7 +139,11 @@ class Swarm(Participant, Placer):
         return Routine(run, self._slots)
 
     def spoilt(self) -> str:
-        return " ".join(filter(None, (service.spoilt() for service in self._services)))
+        """What is still in flight counts too, since the run may end before it arrives."""
+        if known := " ".join(filter(None, (service.spoilt() for service in self._services))):
+            return known
+        shares = (share for parcel in (self._flying.save() if self._started else ()) for share in self._shares(*parcel))
+        return next(filter(None, (service.foresee(tick, note, parts) for service, tick, note, parts in shares)), "")
 
     def save(self) -> object:
         return self.solver.save(), self._flying.save(), [each.save() for each in self._services]

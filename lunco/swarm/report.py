@@ -103,7 +103,8 @@ class Report(Service):
         sender, escaped_before = note
         layout, words = sender.solver.layout, np.frombuffer(contents[1], np.uint32)
         counts = dict(zip(CONTROL, words.tolist(), strict=False))
-        self._check(layout, counts, tick)
+        if fault := self.foresee(tick, note, contents):
+            raise RunError(f"{fault}, as was found")
         tallies = np.frombuffer(contents[0], np.float32).reshape(-1, 5, 4)[: sender.runs[-1]].astype(float)
         overlaps = words[len(CONTROL) :].view(np.float32)
         for number, group in enumerate(layout.crowds):
@@ -129,13 +130,17 @@ class Report(Service):
         values = _summary(*self._latest)
         return values[-7], np.reshape(values[-6:], (2, 3)) if values[0] else None
 
-    def _check(self, layout: Layout, counts: dict[str, int], tick: int) -> None:
+    def foresee(self, tick: int, note: tuple[_Sender, int], contents: Sequence[bytes]) -> str:
+        from lunco.swarm.solver import CONTROL
+
+        words = np.frombuffer(contents[1], np.uint32)
         for name, what in (
             ("broken", "had a velocity that is not finite"),
             ("struck", "was struck at over 1,000 m/s, which is more than GPU contacts can take"),
         ):
-            if counts[name]:
-                raise RunError(f"{layout.name_of(~counts[name] & 0xFFFFFFFF)} {what} by tick {tick}, as was found")
+            if word := int(words[CONTROL.index(name)]):
+                return f"{note[0].solver.layout.name_of(~word & 0xFFFFFFFF)} {what} by tick {tick}"
+        return ""
 
     def _warn(self, layout: Layout, counts: dict[str, int], overlap: float, time: float) -> None:
         more = "More lunco:substeps on the PhysicsScene make contacts stiffer and steps shorter."

@@ -50,6 +50,10 @@ class Service:
         """As `Participant.spoilt`."""
         return ""
 
+    def foresee(self, tick: int, note: Any, contents: Sequence[bytes]) -> str:
+        """The fault or the loss that `receive` will find in a readback that is still in flight. It changes nothing."""
+        return ""
+
     def save(self) -> object:
         return None
 

@@ -126,7 +126,7 @@ def _run(
                 history.keyframes.keep(sim.tick)
         except RunError as error:
             faults.append(Verdict("run", twin.stage.file, "completes", Status.FAIL, str(error)))
-        spoilt = ((each.name, each.spoilt()) for each in twin.participants)
+        spoilt = ((each.name, each.spoilt()) for each in twin.participants if not faults)
         doubts = [Verdict("run", name, "is sound", Status.FAIL, why) for name, why in spoilt if why]
         history.rest = np.nan_to_num(engine.frame.slots)
     written |= scenario.written

@@ -4,6 +4,10 @@ import numpy as np
 import pytest
 
 import lunco
+from lunco import gpu
+from lunco.placements import PLACEMENT
+from lunco.simulation import assemble
+from lunco.swarm.participant import Swarm
 from tests.helpers import body
 from tests.swarm.grains import crowd, scene, stuff
 
@@ -27,3 +31,17 @@ def test_a_handle_is_refused_for_a_cpu_body_and_for_what_is_gone(simulate):
     sim.despawn("/Grains")
     with pytest.raises(lunco.InputError, match="no crowd or GPU body /Grains"):
         grains.state()
+
+
+def test_bodies_that_never_started_are_placed_where_they_are_authored(stage):
+    twin = assemble(stage(scene(0) + stuff() + crowd([(0, 0, 0), (1, 2, 3)])))
+    (swarm,) = (each for each in twin.participants if isinstance(each, Swarm))
+    rows = gpu.read(swarm.place(np.array([1.0, 0, 0])), PLACEMENT)
+    assert rows["shown"].all() and rows["position"] == pytest.approx(np.array([(-1, 0, 0), (0, 2, 3)]), abs=1e-6)
+    assert not swarm.spoilt()
+
+
+def test_a_blow_that_is_still_in_flight_fails_verify(stage, cli):
+    pair = crowd([(0, 0, 0), (0.1, 0, 0)], 'token visibility = "invisible"', velocity=[(3000, 0, 0), (-3000, 0, 0)])
+    done = cli("verify", stage(scene(0, delay=2) + stuff() + pair), "--until", 1 / 60)
+    assert done.status == 1 and "was struck at over 1,000 m/s" in done.out

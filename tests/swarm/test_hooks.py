@@ -278,6 +278,34 @@ def test_lost_events_are_counted_and_fail_verify(simulate, cli, caplog, settings
         assert done.status == 1 and len(failed) == 1 and "tick 1 lost 6 events" in failed[0]
 
 
+@pytest.mark.parametrize(
+    ("inputs", "settings", "said"),
+    [
+        ({"emit": 1, "below": 3}, "int lunco:gpu:eventCapacity = 2", "tick 1 lost 3 events"),
+        ({"emit": 2, "below": 1}, "", "tick 1 lost 1 event"),
+        ({"act": 3}, "", "body 1 of /Grains that can only be read in tick 1"),
+    ],
+)
+def test_verify_fails_on_what_is_still_in_flight(stage, cli, tmp_path, inputs, settings, said):
+    (tmp_path / "hook.wgsl").write_text(TOOL)
+    grains = crowd(row(3), FREE, 'token visibility = "invisible"')
+    file = stage(space(grains, tool(**inputs), delay=2, settings=settings))
+    for ticks in (2, 3):  # it arrives in the third
+        done = cli("verify", file, "--until", ticks * DT, "--json")
+        (failed,) = (each["detail"] for each in json.loads(done.out)["checks"] if each["status"] == "FAIL")
+        assert done.status == 1 and said in failed
+
+
+def test_a_look_at_what_is_in_flight_changes_nothing(simulate):
+    sim = simulate(space(crowd(row(3), FREE), tool(emit=2, below=1), delay=2), FILES)
+    lost = []
+    for _ in range(4):
+        sim.step()
+        assert "tick 1 lost 1 event" in swarm_of(sim).spoilt()
+        lost.append(sim.read("/Physics.outputs:events_lost"))
+    assert lost == [0, 0, 1, 2] and sim.read("/Hook.outputs:tock_count") == 2
+
+
 def test_old_events_are_dropped_and_then_refused(simulate, monkeypatch):
     monkeypatch.setattr(history, "_MOST_EVENTS", 7)
     sim = simulate(space(crowd(row(3), FREE), tool(emit=1, below=3)), FILES)

@@ -179,3 +179,31 @@ BOUND = "rel material:binding:physics = </M>"
 def test_no_setting_is_ignored(stage, text, said):
     (found,) = assemble(stage(gravity(1) + text), probe=False).stage.diagnostics
     assert said in found.message
+
+
+@pytest.mark.parametrize("kind", ["LunCoRopeAPI", "LunCoClothAPI", "LunCoSoftBlockAPI"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        owned("gpu", "SOFT"),
+        prim("PointInstancer", "C", "rel prototypes = </C/A>", body("Sphere", "A", "SOFT")),
+        prim("PointInstancer", "C", "rel prototypes = </C/A>", prim("Xform", "A", "SOFT")),
+        prim("PointInstancer", "C", "rel prototypes = </C/K/A>", 'over "K" {', prim("Xform", "A", "SOFT"), "}"),
+    ],
+    ids=["body", "crowd", "prototype", "hidden prototype"],
+)
+def test_a_deformable_that_no_solver_could_move_is_refused_by_name(stage, text, kind):
+    text = gravity(1) + text.replace("SOFT", prim("Mesh", "Flag", apis=[kind]))
+    with pytest.raises(lunco.InputError, match=r"carries /B/Flag|/A/Flag.* not supported in a prototype of /C"):
+        lunco.open(stage(text))
+
+
+def test_a_refused_crowd_is_the_only_error(stage):
+    sources = "/C.outputs:count", "/Physics.outputs:overlap", "/B.outputs:reaction_y"
+    readers = "".join(prim("Scope", f"R{n}", wire("outputs:y", source)) for n, source in enumerate(sources))
+    watch = prim("LunCoWatch", "W", 'token lunco:watch:quantity = "speed"')
+    crowd = grains(300, 'token lunco:gpu:solver = "bad"')
+    text = gravity(1) + crowd + owned("") + readers + watch
+    (found,) = assemble(stage(text), probe=False).stage.diagnostics
+    assert "is 'bad'" in found.message
+    assert len(list(assemble(stage(text.replace("reaction_y", "sped")), probe=False).stage.diagnostics)) == 2

@@ -348,6 +348,25 @@ def test_a_lost_state_stops_the_run(field, value, said):
     engine.close()
 
 
+def test_a_fault_that_is_still_in_flight_spoils_the_run():
+    cube(scene := world(), count=2)
+    physics = next(prim for prim in scene.usd.Traverse() if prim.GetTypeName() == "PhysicsScene")
+    physics.CreateAttribute("lunco:gpu:delay", TYPES.Int).Set(2)
+    block = participant(twin := assemble(scene.usd))
+    before = gpu.read(block.place(np.zeros(3)), np.uint8)  # it has not started
+    engine = twin.start()
+    engine.settled()
+    assert np.array_equal(gpu.read(block.place(np.zeros(3)), np.uint8), before)
+    engine.step(1)
+    assert not block.spoilt()
+    rows = nodes_of(block._solver)
+    rows["velocity"] = np.nan
+    gpu.write(block._solver.buffers["nodes"], rows)
+    engine.step(1)
+    assert "in tick 2, /Block has a state that is not finite" in block.spoilt()
+    engine.close()
+
+
 def test_a_crushed_block_and_air_stop_the_run():
     cube(scene := world(), count=2, youngsModulus=100)
     ground(scene)

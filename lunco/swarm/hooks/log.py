@@ -13,7 +13,7 @@ import numpy as np
 
 from lunco.errors import RunError
 from lunco.graph import Frame, PortLayout, PortRegistry, PortSpec, Role
-from lunco.swarm.hooks.accounts import COUNTS, EVENT, EXCESS, FAULTS, Accounts
+from lunco.swarm.hooks.accounts import EVENT, Accounts
 from lunco.swarm.hooks.history import Batch, Events, History, gather
 from lunco.swarm.hooks.rules import Rules
 from lunco.swarm.layout import Layout
@@ -115,33 +115,25 @@ class EventLog(Service):
             frame.slots[self._lost_slot] = self._lost
 
     def _count(self, frame: Frame, tick: int, accounts: Accounts, ledger: Sequence[int]) -> None:
-        for rule in accounts.rules:
-            words = ledger[(first := accounts.firsts[rule.path][0]) : first + COUNTS + len(rule.events)]
-            for word, fault in zip(words, FAULTS, strict=False):
-                if word:
-                    body = accounts.layout.name_of(~word & 0xFFFFFFFF)
-                    raise RunError(f"{rule.path} {fault.format(body)} in tick {tick}, as was found")
-            for name, count in zip(rule.events, words[COUNTS:], strict=True):
-                if (slot := self._counts.get((name, rule.path))) is not None:
-                    frame.slots[slot] += count
-            if words[EXCESS]:
-                why = f"{rule.path} emitted more than {rule.most} for a body"
-                self._lose(tick, words[EXCESS], why, f"Raise lunco:hook:eventsPerBody on {rule.path}.")
+        if fault := accounts.fault(tick, ledger):
+            raise RunError(f"{fault}, as was found")
+        for event, count in accounts.counts(ledger):
+            if (slot := self._counts.get(event)) is not None:
+                frame.slots[slot] += count
+        for loss in accounts.losses(ledger):
+            self._lose(tick, *loss)
 
     def _list(self, tick: int, sent: _Sent, count: int, rows: Any) -> None:
         from lunco import gpu
 
         accounts = sent.accounts
-        if count > accounts.capacity:  # which of them won a row was a race, so none is kept
-            why = f"the buffer holds {accounts.capacity:,}"
-            self._lose(tick, count, why, "Raise lunco:gpu:eventCapacity on the PhysicsScene, or emit fewer.")
-        elif count:
+        if 0 < count <= accounts.capacity:  # if more, which of them won a row was a race, so none is kept
             rows = rows[:count] if count <= len(rows) else gpu.read(sent.spare, EVENT, count)
             order = np.lexsort((rows["turn"], accounts.ranks[rows["name"]], rows["body"]))
             self._history.add(Batch(tick, rows[order], accounts.bodies, accounts.names))
 
     def _lose(self, tick: int, count: int, why: str, remedy: str) -> None:
-        message = f"tick {tick} lost {counted(count, 'event')} of GPU bodies, since {why}"
+        message = _loss(tick, count, why)
         self._lost, self._spoilt = self._lost + count, self._spoilt or f"{message}. {remedy}"
         self._history.lose(tick, f"were lost, since {why}")
         if remedy not in self._warned:
@@ -150,6 +142,13 @@ class EventLog(Service):
 
     def spoilt(self) -> str:
         return self._spoilt
+
+    def foresee(self, tick: int, note: _Sent | None, contents: Sequence[bytes]) -> str:
+        if not note:
+            return ""
+        ledger = np.frombuffer(contents[0], np.uint32).tolist()
+        losses = (f"{_loss(tick, count, why)}. {remedy}" for count, why, remedy in note.accounts.losses(ledger))
+        return note.accounts.fault(tick, ledger) or next(losses, "")
 
     def save(self) -> tuple[History, int, str]:
         self._waiting.clear()  # the snapshot has those copies now, so they are not used again
@@ -176,3 +175,7 @@ class EventLog(Service):
         """A prim that takes the path of a despawned one does not take its events."""
         gone = bodies.keys() - self.accounts.bodies.keys()
         return {path: span for path, span in bodies.items() if path not in gone} if gone else bodies
+
+
+def _loss(tick: int, count: int, why: str) -> str:
+    return f"tick {tick} lost {counted(count, 'event')} of GPU bodies, since {why}"

@@ -55,7 +55,7 @@ def _chosen(stage: Stage, prim: Usd.Prim, groups: Sequence[Group]) -> list[Group
     """A relationship that is authored empty chooses none."""
     relationship = prim.GetRelationship(_BODIES)
     if not (relationship and relationship.HasAuthoredTargets()):
-        if not groups:
+        if not (groups or stage.refused):
             stage.warn(prim, "acts on nothing, since the GPU owns no body", f"Name bodies with `rel {_BODIES}`.")
         return list(groups)
     roots = [str(target.GetPath()) for target in stage.targets(prim, _BODIES)]

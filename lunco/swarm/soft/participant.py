@@ -40,10 +40,10 @@ class SoftParticipant(Participant, Placer):
     _solver: Solver
     _readback: Readback[int]
 
-    def __init__(self, body: SoftBody, substeps: int, delay: int, up: Array) -> None:
+    def __init__(self, body: SoftBody, substeps: int, delay: int, dt: float, up: Array) -> None:
         self.name, self.body, self.substeps = body.lattice.path, body, substeps
         self.placed = Placed(meshes={self.name: 0})
-        self._delay, self._up, self._origin = delay, up, origin_of(body)
+        self._delay, self._dt, self._up, self._origin = delay, dt, up, origin_of(body)
         self._air: list[int] = []
         self._at_start: object = None
 
@@ -55,15 +55,18 @@ class SoftParticipant(Participant, Placer):
         self._outputs = np.concatenate(blocks)
         self._air = [ports.declare(self.name, _VACUUM)] if is_cloth else []
 
-    def start(self, frame: Frame) -> None:
+    def _open(self) -> None:
         from lunco.gpu import Readback
         from lunco.swarm.soft.solver import Solver
 
+        self._solver, self._readback = Solver(self.body, self.substeps, self._dt), Readback()
+        self._at_start = self.save()
+
+    def start(self, frame: Frame) -> None:
         if self._at_start:
             self.restore(self._at_start)
         else:
-            self._solver, self._readback = Solver(self.body, self.substeps, frame.dt), Readback()
-            self._at_start = self.save()
+            self._open()
         positions, volume = self.body.lattice.positions, self.body.rest[0].sum()
         still = np.zeros_like(positions)
         frame.slots[self._outputs] = self._summary(frame.tick, positions, still, still, 0.0, volume)
@@ -76,22 +79,30 @@ class SoftParticipant(Participant, Placer):
             return _IN_AIR
         self._readback.send(self._solver.tick(), frame.tick + 1, self._solver.results())
         while len(self._readback) > self._delay:
-            tick, (nodes, measures) = self._readback.receive()
-            if status := self._publish(frame, tick, np.frombuffer(nodes, NODE), np.frombuffer(measures, MEASURE)):
+            tick, contents = self._readback.receive()
+            if status := self._fault(*(rows := _rows(contents))):
                 return status
+            self._publish(frame, tick, *rows)
         return 0
 
-    def _publish(self, frame: Frame, tick: int, nodes: NDArray[np.void], measures: NDArray[np.void]) -> int:
+    def spoilt(self) -> str:
+        """A fault that is still in flight, since the run may end before it arrives."""
+        for tick, contents in self._readback.save() if self._at_start else ():
+            if status := self._fault(*_rows(contents)):
+                return f"in tick {tick}, {self.name}{_FAULTS[status]}"
+        return ""
+
+    def _fault(self, nodes: NDArray[np.void], measures: NDArray[np.void]) -> int:
         if (measures["volume"] <= _FLAT * self.body.rest[0]).any():
             return _CRUSHED
         if not all(np.isfinite(each).all() for each in (nodes["rest"], nodes["velocity"], measures["strain"])):
             return _NOT_FINITE
-        if np.abs(positions := joined(nodes)).max() > RANGE:
-            return _LOST
+        return _LOST if np.abs(joined(nodes)).max() > RANGE else 0
+
+    def _publish(self, frame: Frame, tick: int, nodes: NDArray[np.void], measures: NDArray[np.void]) -> None:
         strain, volume = measures["strain"].max(), measures["volume"].sum(dtype=float)
-        state = positions + self._origin, nodes["velocity"].astype(float), nodes["pull"]
+        state = joined(nodes) + self._origin, nodes["velocity"].astype(float), nodes["pull"]
         frame.slots[self._outputs] = self._summary(tick, *state, strain, volume)
-        return 0
 
     def _summary(
         self, tick: int, positions: Array, velocities: Array, pulls: Array, strain: float, volume: float
@@ -112,6 +123,8 @@ class SoftParticipant(Participant, Placer):
         return np.hstack(found)
 
     def place(self, origin: NDArray[np.float64]) -> Any:
+        if not self._at_start:
+            self._open()
         return self._solver.place(origin)
 
     def save(self) -> object:
@@ -121,3 +134,7 @@ class SoftParticipant(Participant, Placer):
         buffers, flying = cast(tuple[Any, Any], state)
         self._solver.restore(buffers)
         self._readback.restore(flying)
+
+
+def _rows(contents: list[bytes]) -> tuple[NDArray[np.void], NDArray[np.void]]:
+    return np.frombuffer(contents[0], NODE), np.frombuffer(contents[1], MEASURE)

@@ -37,7 +37,7 @@ def read_each(stage: Stage, scene: Scene, prims: Sequence[Usd.Prim], bodies: Col
                 remedy = f"The limit is {_MOST_SUBSTEPS}. Lower youngsModulus, use larger faces or raise the tick rate."
                 raise stage.refusal(prim, message, remedy)
             _report_unmet(stage, scene, prim, bodies)
-            found.append(SoftParticipant(body, max(needed, scene.substeps), delay, stage.up))
+            found.append(SoftParticipant(body, max(needed, scene.substeps), delay, stage.dt, stage.up))
         refuse_attachments(stage, prim)
     return found
 
