@@ -20,6 +20,8 @@ from lunco.shader import Source, join
 GROUPS_IN_A_ROW = 1 << 15
 
 _BUFFER = re.compile(r"^var<\s*(uniform|storage)\s*(?:,\s*(\w+)\s*)?>\s*(\w+)", re.MULTILINE)
+_UNIFORM = re.compile(r"^var<uniform> (\w+): (\w+);", re.MULTILINE)
+_KERNEL = re.compile(r"@compute\b[^{]*\{")
 _BINDING_TYPES = {"uniform": "uniform", "storage, read_write": "storage"}
 _USAGE = wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.UNIFORM | wgpu.BufferUsage.COPY_SRC | wgpu.BufferUsage.COPY_DST
 
@@ -64,14 +66,22 @@ def overwrite(target: Any, source: Any) -> None:
     get_device().queue.submit([encoder.finish()])
 
 
+def _hoisted(code: str, uniforms: list[tuple[str, str]]) -> str:
+    """Each kernel begins by copying its uniforms. Inside any branch or loop, lavapipe would load them lane by lane."""
+    for name, kind in uniforms:
+        code = code.replace(f"> {name}: {kind};", f"> {name}_as_bound: {kind}; var<private> {name}: {kind};", 1)
+    copies = "".join(f" {name} = {name}_as_bound;" for name, _ in uniforms)
+    return _KERNEL.sub(lambda found: found[0] + copies, code)
+
+
 class Program:
     """A WGSL module. Each `var<storage>` and `var<uniform>` that starts a line is given a binding of group 0.
 
     All its kernels share one layout, so a pass binds once.
     """
 
-    def __init__(self, source: Source, file: Path) -> None:
-        """Errors are placed in `file` where they can be."""
+    def __init__(self, source: Source, file: Path, *, hoist: bool = False) -> None:
+        """Errors are placed in `file` where they can be. `hoist` would let a user's text write to a uniform."""
         self._source, self._file = source, file
         self._pipelines: dict[str, Any] = {}
         self.names: list[str] = []
@@ -86,6 +96,8 @@ class Program:
             return f"@group(0) @binding({len(entries) - 1}) var<{space}> {found[3]}"
 
         device, code = get_device(), _BUFFER.sub(number, source.text)
+        if hoist and is_software():
+            code = _hoisted(code, _UNIFORM.findall(source.text))
         with source_errors(source, file):
             self._module = device.create_shader_module(label=file.name, code=code)
         self._group = device.create_bind_group_layout(entries=entries)
@@ -121,4 +133,4 @@ class Program:
 @functools.lru_cache(maxsize=32)
 def own_program(file: Path, **symbols: int | bool) -> Program:
     """One of lunco's own files, with its imports. `symbols` are for its `#if` and `#{NAME}`."""
-    return Program(join(file, {name: str(value).lower() for name, value in symbols.items()}), file)
+    return Program(join(file, {name: str(value).lower() for name, value in symbols.items()}), file, hoist=True)

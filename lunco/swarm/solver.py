@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from lunco import gpu
 from lunco.placements import PLACEMENT
+from lunco.rigid.materials import Material
 from lunco.rigid.poses import Array
 from lunco.swarm.layout import STATE, Layout, Rows
 from lunco.swarm.settings import REST_SPEED
@@ -71,13 +72,18 @@ class Solver:
         self.buffers["only_kind"] = self.buffers["kinds"]
         gpu.write(self.buffers["owners"], np.array([self._moving], np.uint32))
         self._reaches = around.reaches
-        self.kernels = self._plan(obstacles.symbols)
+        materials = [*(kind.material for kind, _ in layout.kinds), *(each.material for each in around.colliders)]
+        self.kernels = self._plan(obstacles.symbols, [each for each in materials if each])
 
-    def _plan(self, shapes: Mapping[str, int | bool]) -> list[tuple[gpu.Program, Any, dict[str, int]]]:
+    def _plan(
+        self, shapes: Mapping[str, int | bool], materials: Sequence[Material]
+    ) -> list[tuple[gpu.Program, Any, dict[str, int]]]:
         """A substep's programs, each with its bind group and its kernels' workgroups."""
         layout = self.layout
         software = gpu.is_software()
         symbols = {"ROUND": layout.round, "ALIKE": layout.round and len(layout.kinds) == 1, "PLANAR": not software}
+        symbols["ROLLING"] = any(each.rolling_friction for each in materials)
+        symbols["BOUNCING"] = any(each.restitution for each in materials)
         each = -(-layout.count // WIDTH)
         striding = -(-each // _STRIDES_OF_SOFTWARE) if software else min(each, _MANY_GROUPS)
         pairing = {"fill_grid": striding, "find_pairs": striding, "press_pairs": each, "press_crowded": striding}

@@ -84,7 +84,12 @@ fn interact(a: Party, b: Party, apart: vec3<f32>, material: vec4<f32>, before: M
     let n = found.normal;
     var gaps = vec4(1e30);
     var closing = vec4(0.0);
+#if ROUND == true
+    { // A software adapter would not unroll the loop.
+        const k = 0u;
+#else
     for (var k = 0u; k < POINTS; k++) {
+#endif
         if k < found.count {
             let point = found.points[k];
             let arm = point.xyz - 0.5 * point.w * n;
@@ -146,7 +151,7 @@ fn interact(a: Party, b: Party, apart: vec3<f32>, material: vec4<f32>, before: M
     let radius = a.thickness * b.thickness / (a.thickness + b.thickness);
     let rolling = material.w * radius * pressing;
     let twisting = max(rolling, material.y * spread);
-    if twisting > 0.0 {
+    if (#{ROLLING} || POINTS > 1u) && twisting > 0.0 {
         let inertia = 1.0 / ((a.turning_most + b.turning_most) * parts);
         let spring = inertia * TURNING_STIFFNESS * sprung / radius;
         let turn = before.turn + (h * radius) * (a.spin - b.spin);

@@ -1,5 +1,7 @@
 // The contacts between one GPU body and the rigid solver's colliders. They are solved together, after all else that acts
 // on the body, so a collider that takes no reaction is rigid under any load.
+//
+// ROLLING and BOUNCING say whether any material has rolling friction, and restitution.
 
 #import "colliders.wgsl"
 #import "moving.wgsl"
@@ -57,13 +59,38 @@ fn add_wide_vector(at: u32, amounts: vec3<f32>) {
     add_wide(at + 4u, amounts.z);
 }
 
-// The bounds of a loop over points. A small batch is gone through whole, so that it can stay in registers.
-fn from_point(first: u32) -> u32 {
-    return select(first, 0u, BATCH < 4u);
+alias Batch = array<Support, BATCH>;
+
+// A small batch is indexed by constants alone, so that it can stay in registers.
+fn point_at(points: ptr<function, Batch>, k: u32) -> Support {
+#if ROUND == true
+    var p = (*points)[0];
+    if k == 1u {
+        p = (*points)[1];
+    }
+    if k == 2u {
+        p = (*points)[2];
+    }
+    return p;
+#else
+    return (*points)[k];
+#endif
 }
 
-fn to_point(end: u32) -> u32 {
-    return select(end, BATCH, BATCH < 4u);
+fn set_point(points: ptr<function, Batch>, k: u32, p: Support) {
+#if ROUND == true
+    if k == 0u {
+        (*points)[0] = p;
+    }
+    if k == 1u {
+        (*points)[1] = p;
+    }
+    if k == 2u {
+        (*points)[2] = p;
+    }
+#else
+    (*points)[k] = p;
+#endif
 }
 
 fn reactions_of(owner: u32, index: u32) -> u32 {
@@ -98,6 +125,7 @@ fn relax(own: Party, point: ptr<function, Support>, now: ptr<function, Move>) {
     velocity += (friction - p.friction) * own.lightness;
     spin += own.turning * cross(p.arm, friction - p.friction);
 
+#if ROLLING == true
     let rolling = p.grip.y * pressing;
     let lag = spin - p.spin + p.give.z * p.torque;
     var torque = limited(p.torque - lag / (own.turning_most + p.give.z), rolling, rolling);
@@ -116,11 +144,13 @@ fn relax(own: Party, point: ptr<function, Support>, now: ptr<function, Move>) {
         }
     }
 #endif
+    spin += own.turning * (torque - p.torque);
+    (*point).torque = torque;
+#endif
     (*now).velocity = velocity;
-    (*now).spin = spin + own.turning * (torque - p.torque);
+    (*now).spin = spin;
     (*point).pressing = pressing;
     (*point).friction = friction;
-    (*point).torque = torque;
 }
 
 // `free` has the velocities that the body would have with no collider.
@@ -143,7 +173,7 @@ fn support(free: Move, kind: Kind) -> Move {
     var used = 0u;
     var more = true;
     loop {
-        var points: array<Support, BATCH>;
+        var points: Batch;
         var count = 0u;
         while count < BATCH {
             if used == touch.manifold.count {
@@ -154,8 +184,9 @@ fn support(free: Move, kind: Kind) -> Move {
                     break;
                 }
             }
-            let arm = touch.manifold.points[used].xyz;
-            let gap = touch.manifold.points[used].w;
+            let point = touch.manifold.points[used % POINTS];
+            let arm = point.xyz;
+            let gap = point.w;
             used++;
             // A box's gap to a triangle's edge may be up to twice the distance.
             clearance = min(clearance, gap * select(0.5, 1.0, is_ball(own.solid)) - noise);
@@ -178,7 +209,7 @@ fn support(free: Move, kind: Kind) -> Move {
             let out = STIFFNESS * max(-gap - noise, 0.0) / h;
             var aim = select(select(min(out, EASING_OUT * own.thickness), out, owner.velocity.w != 0.0), -gap / h, gap > 0.0);
             let gaining = -dot(free.acceleration, n);
-            if material.z > 0.0 && closing > settings.slowest_blow && (closing + max(gaining, 0.0) * h) * h > gap {
+            if #{BOUNCING} && material.z > 0.0 && closing > settings.slowest_blow && (closing + max(gaining, 0.0) * h) * h > gap {
                 let after = h - clamp(gap / (closing + 0.5 * gaining * gap / closing), 0.0, h);
                 let rebound = material.z * (closing + gaining * (h - after));
                 aim = max(rebound - gaining * after, 0.0);
@@ -208,21 +239,22 @@ fn support(free: Move, kind: Kind) -> Move {
 #endif
             now.touches |= gap < slop + noise;
             note_overlap(kind, (-gap - noise) / own.thickness);
-            for (var k = from_point(count); k < to_point(count + 1u); k++) {
-                if k == count {
-                    points[k] = p;
-                }
-            }
+            set_point(&points, count, p);
             count++;
         }
 
         for (var sweeps = 0u; sweeps < 40u; sweeps++) {
             let before = now;
-            for (var k = 0u; k < to_point(count); k++) {
+            var k = 0u;
+            loop {
                 if k < count {
-                    var p = points[k];
+                    var p = point_at(&points, k);
                     relax(own, &p, &now);
-                    points[k] = p;
+                    set_point(&points, k, p);
+                }
+                k++;
+                if k >= count {
+                    break;
                 }
             }
             let change = length(now.velocity - before.velocity) + length(now.spin - before.spin) * own.radius;
@@ -233,11 +265,11 @@ fn support(free: Move, kind: Kind) -> Move {
 
 #ifndef STILL
         // What is rigid has the last word, or a body that is pinched against it would creep.
-        for (var k = 0u; grip.x != 0u && k < to_point(count); k++) {
-            if k < count && points[k].give.z == 0.0 {
-                var p = points[k];
+        for (var k = 0u; grip.x != 0u && k < count; k++) {
+            var p = point_at(&points, k);
+            if p.give.z == 0.0 {
                 relax(own, &p, &now);
-                points[k] = p;
+                set_point(&points, k, p);
             }
         }
 #endif
@@ -245,12 +277,7 @@ fn support(free: Move, kind: Kind) -> Move {
         var longest = 0.0;
         var done = 0u;
         loop {
-            var p: Support;
-            for (var k = from_point(done); k < to_point(done + 1u); k++) {
-                if k == done {
-                    p = points[k];
-                }
-            }
+            let p = point_at(&points, done);
             if p.pressing > 0.0 {
                 now.pressed = true;
                 let impulse = -p.normal * p.pressing - p.friction;
@@ -284,10 +311,19 @@ fn support(free: Move, kind: Kind) -> Move {
 @compute @workgroup_size(WIDTH)
 fn move_supported(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups) groups: vec3<u32>) {
     let end = atomicLoad(&control.supported);
-    for (var at = id.x; at < end; at += groups.x * WIDTH) {
+    var at = id.x;
+    if at >= end {
+        return;
+    }
+    // Loops here have their test at the end, or a software adapter would go through them once more for nothing.
+    loop {
         let index = supported[at];
         let spin = spins[index];
         let kind = kind_of(spin.w);
         end_move(support(begin_move(index, spin, kind), kind), kind);
+        at += groups.x * WIDTH;
+        if at >= end {
+            break;
+        }
     }
 }
