@@ -1,0 +1,1 @@
+"""Texture simulations: fields on the GPU that are stepped on the fixed clock."""
