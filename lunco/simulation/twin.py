@@ -162,7 +162,7 @@ def compile_twin(stage: Stage, recipe: Recipe, previous: Twin | None = None) -> 
     sinks.declare(ports)
     everyone = (*owners, sinks)
     _report_shadowed(stage, ports, programs)
-    report_unread(stage, ports)
+    report_unread(stage, ports, ownership.hidden.values())
 
     unbuilt = [program for program in programs if isinstance(program, fmi.UnbuiltProgram)]
     running = [program for program in programs if isinstance(program, fmi.Program)]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections import defaultdict
+from collections.abc import Iterable
 
 from pxr import Usd
 
@@ -34,11 +35,11 @@ def is_game_prim(prim: Usd.Prim) -> bool:
     return any(kind.startswith(_GAME) for kind in (prim.GetTypeName(), *applied_schemas(prim)))
 
 
-def report_unread(stage: Stage, ports: PortRegistry) -> None:
-    """One warning for each name, however many prims author it."""
+def report_unread(stage: Stage, ports: PortRegistry, prototypes: Iterable[Usd.Prim]) -> None:
+    """One warning for each name, however many prims author it. `prototypes` are read besides the stage's prims."""
     found: dict[tuple[str, str], list[Usd.Object]] = defaultdict(list)
     schemas = [kind for kind in _known() if kind.startswith("LunCo")]
-    for prim in stage.prims:
+    for prim in (*stage.prims, *prototypes):
         kinds = ["", prim.GetTypeName(), *applied_schemas(prim)]
         for kind in kinds:
             if kind.startswith("LunCo") and kind not in _known():

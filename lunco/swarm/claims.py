@@ -12,6 +12,7 @@ from pxr import Usd, UsdGeom
 
 from lunco import rigid
 from lunco.rigid.colliders import below
+from lunco.rigid.parts.motion import BODY
 from lunco.solvers.amounts import amount
 from lunco.stage import Stage
 from lunco.swarm.bodies import SOLVERS, Group, Sync
@@ -58,13 +59,22 @@ class Claim:
         group = replace(group, solver=self.solver, custom_solver=self.custom_solver, sync=self.sync)
         return replace(group, kinds=tuple(kinds), asleep=self.asleep(stage))
 
-    def report_unread(self, stage: Stage, *, on_gpu: bool) -> None:
+    @property
+    def hidden(self) -> list[Usd.Prim]:
         """Prototypes below an `over` or a `class` are not among the stage's prims."""
+        return [each for body in self.bodies if body.IsAbstract() or not body.IsDefined() for each in below(body)]
+
+    def report_unread(self, stage: Stage, *, on_gpu: bool) -> None:
         hidden = copy.copy(stage)
-        hidden.prims = [
-            each for body in self.bodies if body.IsAbstract() or not body.IsDefined() for each in below(body)
-        ]
+        hidden.prims = self.hidden
         rigid.report_unread(hidden)
+        for prim in (each for each in hidden.prims if each.IsA(UsdGeom.Xformable)):
+            for attribute in prim.GetAuthoredAttributes():
+                if attribute.GetName() in BODY.entries:
+                    stage.warn(attribute, "has no effect on instances", "Use a force field or a hook.")
+                elif attribute.HasAuthoredConnections():
+                    remedy = "Make each prim above it a `def`."
+                    stage.warn(attribute, "is wired, but a wire below an `over` or a `class` is not run", remedy)
         if not on_gpu and self.wish in ("", "cpu"):
             for name in (name for name in (_SOLVER, _SYNC, _PROXY) if _authors(self.prim, name)):
                 remedy = f'Author `token {OWNER} = "gpu"`, or remove it.'

@@ -60,6 +60,8 @@ class Ownership(Participant):
     substeps: tuple[int, int] = (0, 0)
     #: The crowds and bodies that there was something to decide for, even if they were refused.
     claimants: set[str] = field(default_factory=set)
+    #: The prims of prototypes that are not among the stage's, by path.
+    hidden: dict[str, Usd.Prim] = field(default_factory=dict)
 
     def declare(self, ports: PortRegistry) -> None:
         for path, decision in self.decisions.items():
@@ -161,6 +163,7 @@ def decide(
                     raise stage.refusal(claim.prim, message, f"Keep to {MOST_ON_CPU:,}, or let the GPU own it.")
                 found.on_cpu.append(claim.crowd)
             claim.report_unread(stage, on_gpu=on_gpu)
+            found.hidden |= {str(each.GetPath()): each for each in claim.hidden}
     return found
 
 

@@ -15,7 +15,7 @@ from lunco.graph import Frame, PortLayout, PortRegistry, PortSpec, Role
 from lunco.rigid.part import vector_port
 from lunco.rigid.poses import Array
 from lunco.swarm.layout import Layout
-from lunco.swarm.ports import CROWD
+from lunco.swarm.ports import CROWD, CROWD_PORTS
 from lunco.swarm.service import Part, Service
 from lunco.swarm.surroundings import Surroundings
 
@@ -35,7 +35,7 @@ _COUNTERS = {
 #: On the PhysicsScene. The crowd's are of all GPU bodies.
 _SOLVER = PortLayout(
     [
-        *(CROWD.entries[name][0] for name in CROWD.listed),
+        *CROWD_PORTS,
         *(PortSpec(name, _OUT, description=text, integer=True) for name, text in _COUNTERS.items()),
     ]
 )

@@ -45,3 +45,9 @@ def test_a_blow_that_is_still_in_flight_fails_verify(stage, cli):
     pair = crowd([(0, 0, 0), (0.1, 0, 0)], 'token visibility = "invisible"', velocity=[(3000, 0, 0), (-3000, 0, 0)])
     done = cli("verify", stage(scene(0, delay=2) + stuff() + pair), "--until", 1 / 60)
     assert done.status == 1 and "was struck at over 1,000 m/s" in done.out
+
+
+def test_the_scene_has_every_port_of_a_crowd(simulate, cli):
+    sim = simulate(scene(0) + stuff() + crowd([(0, 0, 0), (2, 4, 6)]))
+    assert sim.read("/Physics.outputs:centroid") == pytest.approx((1, 2, 3))
+    assert "/Physics.outputs:centroid_x" in cli("ports", "stage.usda").out

@@ -16,7 +16,7 @@ from lunco.swarm.hooks import history
 from lunco.swarm.hooks.log import EventLog
 from lunco.viewer.live import Live
 from tests.helpers import GROUND, ROOT, at, body, prim, program, warnings_of, wire
-from tests.swarm.grains import M, R, crowd, hook, scene, states, stuff, swarm_of
+from tests.swarm.grains import M, R, crowd, hook, scene, states, stuff, swarm_of, watch
 
 DT = 1 / 60
 FREE = 'token lunco:gpu:solver = "noCollision"'
@@ -379,3 +379,19 @@ def test_a_stage_fails_with_its_hook_off_by_a_thousandth(cli, name, setting, unt
     done = cli("verify", ROOT / f"stages/swarm/{name}.usda", "--set", setting, "--until", until, "--json")
     failed = [each["subject"] for each in json.loads(done.out)["checks"] if each["status"] == "FAIL"]
     assert failed == [f"/Requirements/{failing}"]
+
+
+@pytest.mark.parametrize(
+    ("sync", "rule", "said"),
+    [
+        ("events", tool("Hook", 'string lunco:gpu:bodies = "/Grains"'), "is an attribute"),
+        ("events", tool("Hook", "float gain = 2"), "A parameter is `inputs:gain`"),
+        ("none", tool(), "will count no event"),
+        ("none", watch("Fast", "speed"), "will count no event"),
+    ],
+    ids=["bodies", "parameter", "hook", "watch"],
+)
+def test_a_rule_that_would_not_do_what_it_says_is_reported(stage, tmp_path, sync, rule, said):
+    (tmp_path / "hook.wgsl").write_text("struct Parameters { gain: f32 }\n" + EMPTY)
+    (found,) = assemble(stage(space(crowd(row(1), f'token lunco:gpu:sync = "{sync}"'), rule))).stage.diagnostics
+    assert said in f"{found.message} {found.remedy}"

@@ -207,3 +207,20 @@ def test_a_refused_crowd_is_the_only_error(stage):
     (found,) = assemble(stage(text), probe=False).stage.diagnostics
     assert "is 'bad'" in found.message
     assert len(list(assemble(stage(text.replace("reaction_y", "sped")), probe=False).stage.diagnostics)) == 2
+
+
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [
+        ("double lunco:gpu:gravityScal = 0.1", "gravityScal has no effect"),
+        ("double lunco:gpu:rollingFriction = 0.1", "rollingFriction has no effect"),
+        ("double inputs:force_y = 1", "has no effect on instances"),
+        (wire("visible", "/C.outputs:count"), "is not run"),
+    ],
+)
+def test_no_setting_is_ignored_on_a_prototype_below_an_over(stage, line, said):
+    kinds = prim("over", "K", body("Sphere", "A", line))
+    instances = "rel prototypes = </C/K/A>\nint[] protoIndices = [0]\npoint3f[] positions = [(0, 0, 0)]"
+    text = ANY_NUMBER + prim("PointInstancer", "C", instances, kinds)
+    (found,) = assemble(stage(text), probe=False).stage.diagnostics
+    assert said in found.message

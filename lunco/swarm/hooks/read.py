@@ -12,6 +12,7 @@ from lunco.errors import Place, refusal
 from lunco.graph import PortSpec, Role
 from lunco.rigid.owners import owner
 from lunco.shader import Kernel, load_kernel, port_spec
+from lunco.solvers.unmet import listed
 from lunco.stage import Stage
 from lunco.stage.defines import read_defines
 from lunco.swarm.bodies import Group
@@ -53,6 +54,8 @@ def _whole(stage: Stage, prim: Usd.Prim, name: str, default: int, allowed: range
 
 def _chosen(stage: Stage, prim: Usd.Prim, groups: Sequence[Group]) -> list[Group]:
     """A relationship that is authored empty chooses none."""
+    if attribute := prim.GetAttribute(_BODIES):
+        raise stage.refusal(attribute, "is an attribute", f"Author `rel {_BODIES} = </Path>`.")
     relationship = prim.GetRelationship(_BODIES)
     if not (relationship and relationship.HasAuthoredTargets()):
         if not (groups or stage.refused):
@@ -77,6 +80,10 @@ def _read_hook(stage: Stage, prim: Usd.Prim, groups: Sequence[Group]) -> Hook:
         passes["condition"] = [group.path for group in _chosen(stage, prim, groups)]
     elif (relationship := prim.GetRelationship(_BODIES)) and relationship.GetTargets():
         stage.warn(relationship, "chooses the bodies of a condition, but the file defines only solve", "Remove it.")
+    for name in (field.name for field in kernel.fields if prim.HasAttribute(field.name)):
+        stage.warn(prim.GetAttribute(name), "has no effect", f"A parameter is `inputs:{name}`.")
+    if names:
+        _warn_if_unheard(stage, prim, [each for each in groups if any(each.path in own for own in passes.values())])
     return Hook(
         path,
         [port_spec(field, Role.INPUT) for field in kernel.fields],
@@ -87,6 +94,12 @@ def _read_hook(stage: Stage, prim: Usd.Prim, groups: Sequence[Group]) -> Hook:
         stage.number(prim, "lunco:hook:order", 0),
         _whole(stage, prim, "lunco:hook:seed", 0, range(-(2**31), 2**31)),
     )
+
+
+def _warn_if_unheard(stage: Stage, prim: Usd.Prim, groups: Sequence[Group]) -> None:
+    if groups and all(group.sync == "none" for group in groups):
+        message = f"will count no event, since the lunco:gpu:sync of {listed([group.path for group in groups])} is none"
+        stage.warn(prim, message, 'Author "events" there.')
 
 
 def _event_names(stage: Stage, prim: Usd.Prim) -> list[str]:
@@ -132,6 +145,8 @@ def _read_watch(stage: Stage, prim: Usd.Prim, groups: Sequence[Group]) -> Watch:
     for group in (group for group in chosen if group.sync == "none" and stage.targets(prim, _BODIES)):
         message = f"names {group.path}, which is not watched, since its lunco:gpu:sync is none"
         stage.warn(prim.GetRelationship(_BODIES), message, 'Author "events" there.')
+    if not stage.targets(prim, _BODIES):
+        _warn_if_unheard(stage, prim, chosen)
     least = 0.5 if quantity in ("touching", "asleep") and not prim.HasAttribute("inputs:max") else -_UNBOUNDED
     if (low := stage.number(prim, "inputs:min", least)) > (most := stage.number(prim, "inputs:max", _UNBOUNDED)):
         stage.warn(prim, f"never holds, since its min of {low:g} is above its max of {most:g}", "Swap the two.")
