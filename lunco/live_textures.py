@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+#: With a name from the WGSL after it, this is the relationship that names the `LunCoTexture` which is bound there.
+BIND = "lunco:bind:"
 #: Each with its channels and their NumPy type.
 FORMATS = {
     f"{'rgba'[:channels]}{kind}": (channels, np.dtype(dtype))

@@ -109,7 +109,7 @@ class Engine:
         self._advance = [routines.keep(schedule.delays)] if schedule.delays else []
         self._arrive: list[Routine] = []  # what slow participants have kept back
         # The slowest go first, so that a wish to stop which is put off is their own.
-        for participant in sorted(self._participants, key=lambda each: -each.period):
+        for participant in sorted(self._participants, key=lambda each: (not each.early, -each.period)):
             if (advance := participant.advance()) and participant.period > 1:
                 beginning, end = routines.deferred(replace(advance, period=participant.period), self._allocate)
                 kept = range(len(self._initial) - len(advance.writes) - 1, len(self._initial))

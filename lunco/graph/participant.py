@@ -34,6 +34,8 @@ class Participant(ABC):
     name: str
     #: It settles and advances on every `period`-th tick, and its outputs are held in between.
     period: int = 1
+    #: It advances before all others, so that every slot that it looks at is still of the settled tick.
+    early: bool = False
 
     @abstractmethod
     def declare(self, ports: PortRegistry) -> None:

@@ -12,9 +12,11 @@ from lunco.errors import Diagnostics, Place, refusal
 from lunco.shader.annotations import annotate
 from lunco.shader.modules import HIDDEN, Finder, link_hosted
 from lunco.shader.reflect import Field, reflect
-from lunco.shader.source import Source
+from lunco.shader.source import Source, blank
 
 _BINDING = re.compile(r"\bvar\s*(?:<\s*(?:uniform|storage)|\s\w+\s*:\s*(?:texture_|sampler))")
+#: The declaration of a texture, with any binding that its author gave it. The group is its name.
+TEXTURE = re.compile(r"(?:@(?:group|binding)\s*\([^)]*\)\s*)*\bvar\s+(\w+)\s*:\s*texture_2d\s*<\s*f32\s*>")
 _STRUCT, _VARIABLE = "Parameters", "parameters"
 
 
@@ -48,17 +50,20 @@ def load_kernel(
     diagnostics: Diagnostics,
     symbols: Mapping[str, str] | None = None,
     constants: Mapping[str, int] | None = None,
+    *,
+    textures: bool = False,
 ) -> Kernel:
     """The file sees what `prelude` itself declares, `constants` as u32, and its `Parameters` as `parameters`.
 
     `host` has the kernels, which call those of `entries` for which the symbol `DEFINES_name` is defined. Its names, and
-    those that it or the prelude import, get the prefix `HIDDEN`.
+    those that it or the prelude import, get the prefix `HIDDEN`. With `textures`, the file may declare some.
     """
     supplied = {_VARIABLE, *(constants or ())}
     hosting, own, defined = link_hosted(prelude, host, file, entries, supplied, find, symbols or {})
-    if bound := _BINDING.search(own.text):
+    if bound := _BINDING.search(TEXTURE.sub(lambda found: blank(found[0]), own.text) if textures else own.text):
         remedy = f"Remove it. Values go in `struct {_STRUCT}`, which is bound for you as `{_VARIABLE}`."
-        raise refusal("this file cannot bind a buffer, a texture or a sampler", remedy, own.place(bound.start()))
+        what = "anything but a texture_2d<f32>" if textures else "a buffer, a texture or a sampler"
+        raise refusal(f"this file cannot bind {what}", remedy, own.place(bound.start()))
     fields, size, uniform = reflect(own, _STRUCT)
     lines = [f"const {name} = {value}u;\n" for name, value in (constants or {}).items()]
     if fields:

@@ -13,6 +13,7 @@ from pxr import Sdf, Usd
 
 from lunco import fmi, render, ssp
 from lunco.errors import InputError, refusal
+from lunco.fields import Fields, read_fields
 from lunco.graph import Engine, Participant, Port, PortRegistry, Schedule
 from lunco.native import NoCompilerError
 from lunco.placements import Placer
@@ -65,6 +66,8 @@ class Twin:
     held: tuple[tuple[Port, tuple[float, ...]], ...]
     recipe: Recipe
     ownership: Ownership
+    #: The texture simulations, if the stage has any textures.
+    fields: Fields | None
 
     @property
     def requirements(self) -> list[Requirement]:
@@ -136,11 +139,13 @@ def compile_twin(stage: Stage, recipe: Recipe, previous: Twin | None = None) -> 
     numbers = numeric_settings(settings)
     parameters = ssp.pass_parameters(stage, authored, numbers)
     programs = fmi.read_programs(stage.without(systems), authored, numbers, trusted=recipe.trust_fmus)
+    fields = read_fields(stage)
     # Where two want one name on one prim, the first has it.
     owners = (
         *physics,
         *programs,
         *parameters,
+        *([fields] if fields else []),
         *(participant for make in recipe.participants for participant in make(stage.usd)),
         *read_triggers(stage),
         *read_requirements(stage),
@@ -186,7 +191,7 @@ def compile_twin(stage: Stage, recipe: Recipe, previous: Twin | None = None) -> 
         except InputError as error:
             stage.diagnostics.extend(error.diagnostics)
     schedule = order(stage, ports, everyone, wiring)
-    return Twin(stage, ports, authored, wiring, schedule, everyone, sinks, tuple(held), recipe, ownership)
+    return Twin(stage, ports, authored, wiring, schedule, everyone, sinks, tuple(held), recipe, ownership, fields)
 
 
 def _several(given: Iterable[PathLike]) -> Iterable[PathLike]:

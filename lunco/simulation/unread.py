@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from pxr import Usd
 
 from lunco.graph import PortRegistry
+from lunco.live_textures import BIND
 from lunco.stage import Stage, applied_schemas
 from lunco.stage.authored import WIRE_OPTIONS
 from lunco.stage.vocabulary import vocabulary
@@ -22,6 +23,8 @@ _LOOSE = {
     **dict.fromkeys(("DomeLight", "DomeLight_1"), ("lunco:light:background",)),
     "Camera": ("lunco:camera:bloom",),
 }
+#: The types whose readers look at every `lunco:bind:` name.
+_BINDERS = ("LunCoUpdateStep",)
 _GAME = ("LunCoUi", "LunCoAvatar", "LunCoTutorial")
 
 
@@ -50,6 +53,8 @@ def report_unread(stage: Stage, ports: PortRegistry, prototypes: Iterable[Usd.Pr
                 advice = ports.advice(f"{prim.GetPath()}.inputs:{item.GetBaseName()}")
                 remedy = f"Only inputs:, outputs: and primvars: take wires. {advice}"
                 stage.diagnostics.error(stage.place(str(item.GetPath()), wire=True), "is wired, but is no port", remedy)
+            elif name.startswith(BIND) and prim.GetTypeName() in _BINDERS:
+                continue
             elif name.startswith("lunco:") and not name.startswith(WIRE_OPTIONS):
                 if not any(name in _known().get(kind, ()) for kind in kinds):
                     found[f"{name} has no effect", _advice(name)].append(item)

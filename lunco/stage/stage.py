@@ -234,6 +234,13 @@ class Stage:
             raise self.refusal(prim.GetAttribute(name), f"is {found[0]:g}", f"Author {least:g} or more.")
         return found[0] if found else default
 
+    def whole(self, prim: Usd.Prim, name: str, default: int, allowed: range) -> int:
+        """The whole number authored on an attribute at time 0."""
+        if not (allowed[0] <= (found := self.number(prim, name, default)) <= allowed[-1] and found == int(found)):
+            remedy = f"Author a whole number, from {allowed[0]:,} to {allowed[-1]:,}."
+            raise self.refusal(prim.GetAttribute(name), f"is {found:g}", remedy)
+        return int(found)
+
     def choice(self, prim: Usd.Prim, name: str, default: str, choices: Collection[str]) -> str:
         """A token attribute that must be one of `choices`."""
         value = self.value(prim, name)

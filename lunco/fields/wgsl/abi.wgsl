@@ -15,7 +15,7 @@ struct Run {
 }
 
 var<uniform> run: Run;
-#if DOUBLE == true
+#if LUNCO_DOUBLE == true
 // The target, as the last pass left it.
 var previous: texture_2d<f32>;
 #endif

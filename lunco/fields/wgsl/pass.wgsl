@@ -1,10 +1,10 @@
 // Calls an update for each texel of its target.
 
 #ifdef DEFINES_update
-#if COMPUTE == true
-var written: texture_storage_2d<#{FORMAT}, write>;
+#if LUNCO_COMPUTE == true
+var written: texture_storage_2d<#{LUNCO_FORMAT}, write>;
 
-@compute @workgroup_size(#{TILE})
+@compute @workgroup_size(#{LUNCO_TILE})
 fn each_texel(@builtin(global_invocation_id) id: vec3<u32>) {
     if all(id.xy < textureDimensions(written)) {
         textureStore(written, id.xy, update(vec2<i32>(id.xy)));

@@ -36,20 +36,13 @@ def read_rules(stage: Stage, groups: Sequence[Group]) -> Rules:
     for scene in [prim for prim in stage.prims if prim.IsA(UsdPhysics.Scene)][:1]:
         with stage.reading(scene):
             if stage.vector(scene, name := "lunco:gpu:eventCapacity"):
-                capacity = _whole(stage, scene, name, 1, range(1, _MOST_CAPACITY + 1))
+                capacity = stage.whole(scene, name, 1, range(1, _MOST_CAPACITY + 1))
     solvers = {hook.path for hook in hooks if "solve" in hook.passes} | stage.refused
     for group in (group for group in groups if group.custom_solver and group.custom_solver not in solvers):
         message = f"names {group.custom_solver}, which is no LunCoBodyHook that defines solve"
         remedy = "Name one whose file has `fn solve(body: ptr<function, Body>)`."
         stage.diagnostics.error(stage.place(f"{group.path}.lunco:gpu:customSolver"), message, remedy)
     return Rules(hooks, watches, capacity)
-
-
-def _whole(stage: Stage, prim: Usd.Prim, name: str, default: int, allowed: range) -> int:
-    if not (allowed[0] <= (found := stage.number(prim, name, default)) <= allowed[-1] and found == int(found)):
-        remedy = f"Author a whole number, from {allowed[0]:,} to {allowed[-1]:,}."
-        raise stage.refusal(prim.GetAttribute(name), f"is {found:g}", remedy)
-    return int(found)
 
 
 def _chosen(stage: Stage, prim: Usd.Prim, groups: Sequence[Group]) -> list[Group]:
@@ -88,11 +81,11 @@ def _read_hook(stage: Stage, prim: Usd.Prim, groups: Sequence[Group]) -> Hook:
         path,
         [port_spec(field, Role.INPUT) for field in kernel.fields],
         {name: f"{name}_count" for name in names},
-        _whole(stage, prim, "lunco:hook:eventsPerBody", 1, range(_MOST_PER_BODY + 1)) or 1,
+        stage.whole(prim, "lunco:hook:eventsPerBody", 1, range(_MOST_PER_BODY + 1)) or 1,
         passes,
         kernel,
         stage.number(prim, "lunco:hook:order", 0),
-        _whole(stage, prim, "lunco:hook:seed", 0, range(-(2**31), 2**31)),
+        stage.whole(prim, "lunco:hook:seed", 0, range(-(2**31), 2**31)),
     )
 
 
