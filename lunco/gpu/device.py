@@ -17,6 +17,9 @@ import wgpu
 from lunco.errors import NOWHERE, Diagnostic, InputError, Place, refusal
 from lunco.shader import Shader, Source
 
+#: The features for atomics of 64 bits, which a software adapter's device has where it can.
+WIDE_ATOMICS = frozenset({"shader-int64", "shader-int64-atomic-all-ops"})
+
 
 class NoAdapterError(InputError):
     """This machine cannot draw."""
@@ -32,7 +35,9 @@ def get_device() -> Any:
     with suppress(RuntimeError):  # the caller's program has already started wgpu
         set_instance_extras(backends=["Primary"])  # Mesa's OpenGL adapter has too few features
     try:
-        return wgpu.gpu.request_adapter_sync(power_preference="high-performance").request_device_sync()
+        adapter = wgpu.gpu.request_adapter_sync(power_preference="high-performance")
+        wide = adapter.info["adapter_type"] == "CPU" and adapter.features >= WIDE_ATOMICS
+        return adapter.request_device_sync(required_features=sorted(WIDE_ATOMICS) if wide else [])
     except (RuntimeError, wgpu.GPUError):
         remedy = (
             "Install your GPU's Vulkan driver, or the software one, lavapipe: "

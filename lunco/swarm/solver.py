@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lunco import gpu
+from lunco.gpu.device import WIDE_ATOMICS
 from lunco.placements import PLACEMENT
 from lunco.rigid.materials import Material
 from lunco.rigid.poses import Array
@@ -69,7 +70,7 @@ class Solver:
         what = f"the {{}} of {count:,} GPU bodies"
         #: By their names in the WGSL.
         self.buffers = {name: gpu.make_buffer(each, what.format(name)) for name, each in (sizes | tables).items()}
-        self.buffers["only_kind"] = self.buffers["kinds"]
+        self.buffers |= {"only_kind": self.buffers["kinds"], "twinned_sums": self.buffers["sums"]}
         gpu.write(self.buffers["owners"], np.array([self._moving], np.uint32))
         self._reaches = around.reaches
         materials = [*(kind.material for kind, _ in layout.kinds), *(each.material for each in around.colliders)]
@@ -82,6 +83,7 @@ class Solver:
         layout = self.layout
         software = gpu.is_software()
         symbols = {"ROUND": layout.round, "ALIKE": layout.round and len(layout.kinds) == 1, "PLANAR": not software}
+        symbols["TWINNED"] = software and gpu.get_device().features >= WIDE_ATOMICS
         symbols["ROLLING"] = any(each.rolling_friction for each in materials)
         symbols["BOUNCING"] = any(each.restitution for each in materials)
         each = -(-layout.count // WIDTH)

@@ -21,6 +21,23 @@ struct Gathered {
     hardest: f32,
 }
 
+#if TWINNED == true
+// The same buffer.
+var<storage, read_write> twinned_sums: array<atomic<i64>>;
+
+fn add_twins(body: u32, word: u32, first: i32, second: i32) {
+    atomicAdd(&twinned_sums[word_of(body, word) / 2u], i64(first) + (i64(second) << 32u));
+}
+
+fn add_sum(body: u32, sum: Sum) {
+    add_twins(body, 2u, sum.velocity.z, sum.counts);
+    if any((sum.velocity | sum.spin) != vec3(0)) {
+        add_twins(body, 0u, sum.velocity.x, sum.velocity.y);
+        add_twins(body, 4u, sum.spin.x, sum.spin.y);
+        atomicAdd(&sums[word_of(body, 6u)], sum.spin.z);
+    }
+}
+#else
 fn add_sum(body: u32, sum: Sum) {
     atomicAdd(&sums[word_of(body, 3u)], sum.counts);
     if any((sum.velocity | sum.spin) != vec3(0)) {
@@ -32,6 +49,7 @@ fn add_sum(body: u32, sum: Sum) {
         atomicAdd(&sums[word_of(body, 6u)], sum.spin.z);
     }
 }
+#endif
 
 // For an impulse and a moment about its centre. What an oversized body's rounding leaves is added here.
 fn sum_of(own: Party, kind: Kind, impulse: vec3<f32>, moment: vec3<f32>, counts: i32, gathered: ptr<function, Gathered>) -> Sum {

@@ -40,7 +40,9 @@ fn half_sum(body: u32, half: u32) -> vec4<i32> {
     let run = word_of(0u, 1u);
     return vec4(sums[at], sums[at + run], sums[at + 2u * run], sums[at + 3u * run]);
 #else
-    return sums[2u * body + half];
+    let words = sums[2u * body + half];
+    let borrowed = vec4(0, i32(words.x < 0), 0, i32(words.z < 0 && half == 0u));
+    return select(words, words + borrowed, #{TWINNED});
 #endif
 }
 

@@ -7,7 +7,8 @@
 #import "state.wgsl"
 
 // With PLANAR, each of the eight is a run of its own, where a GPU's atomics are a third faster. Without, a body's lie
-// together, and a software adapter loads them four at a time.
+// together, and a software adapter loads them four at a time. With TWINNED it also adds to the first six in twos,
+// as 64-bit integers, so the second of two is one short while the first is negative.
 fn word_of(body: u32, word: u32) -> u32 {
 #if PLANAR == true
     return body + word * (settings.count + settings.oversized);
