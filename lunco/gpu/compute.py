@@ -20,7 +20,7 @@ from lunco.shader import Source, join
 GROUPS_IN_A_ROW = 1 << 15
 
 _BUFFER = re.compile(r"^var<\s*(uniform|storage)\s*(?:,\s*(\w+)\s*)?>\s*(\w+)", re.MULTILINE)
-_UNIFORM = re.compile(r"^var<uniform> (\w+): (\w+);", re.MULTILINE)
+_SETTINGS = re.compile(r"(?<=var<storage, read)> settings: Settings;")
 _KERNEL = re.compile(r"@compute\b[^{]*\{")
 _BINDING_TYPES = {"uniform": "uniform", "storage, read_write": "storage"}
 _USAGE = wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.UNIFORM | wgpu.BufferUsage.COPY_SRC | wgpu.BufferUsage.COPY_DST
@@ -66,12 +66,10 @@ def overwrite(target: Any, source: Any) -> None:
     get_device().queue.submit([encoder.finish()])
 
 
-def _hoisted(code: str, uniforms: list[tuple[str, str]]) -> str:
-    """Each kernel begins by copying its uniforms. Inside any branch or loop, lavapipe would load them lane by lane."""
-    for name, kind in uniforms:
-        code = code.replace(f"> {name}: {kind};", f"> {name}_as_bound: {kind}; var<private> {name}: {kind};", 1)
-    copies = "".join(f" {name} = {name}_as_bound;" for name, _ in uniforms)
-    return _KERNEL.sub(lambda found: found[0] + copies, code)
+def _hoisted(code: str) -> str:
+    """Each kernel begins by copying `settings`. Inside any branch or loop, lavapipe would load them lane by lane."""
+    code, found = _SETTINGS.subn(r"> bound_settings: Settings; var<private> settings: Settings;", code)
+    return _KERNEL.sub(r"\g<0> settings = bound_settings;", code) if found else code
 
 
 class Program:
@@ -81,7 +79,7 @@ class Program:
     """
 
     def __init__(self, source: Source, file: Path, *, hoist: bool = False) -> None:
-        """Errors are placed in `file` where they can be. `hoist` would let a user's text write to a uniform."""
+        """Errors are placed in `file` where they can be. `hoist` would let a user's text write to `settings`."""
         self._source, self._file = source, file
         self._pipelines: dict[str, Any] = {}
         self.names: list[str] = []
@@ -97,7 +95,7 @@ class Program:
 
         device, code = get_device(), _BUFFER.sub(number, source.text)
         if hoist and is_software():
-            code = _hoisted(code, _UNIFORM.findall(source.text))
+            code = _hoisted(code)
         with source_errors(source, file):
             self._module = device.create_shader_module(label=file.name, code=code)
         self._group = device.create_bind_group_layout(entries=entries)
