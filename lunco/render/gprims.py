@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 from pxr import Sdf, Usd, UsdGeom
 
+from lunco.render.binds import Binds
 from lunco.render.curves import read_curves
 from lunco.render.looks import Looks
 from lunco.render.meshes import Mesh, read_subset
@@ -25,8 +26,8 @@ def has_material(subset: Usd.Prim) -> bool:
 class Gprims:
     """Native instances share their geometry, so it is read once."""
 
-    def __init__(self, stage: Stage) -> None:
-        self._stage, self._looks = stage, Looks(stage)
+    def __init__(self, stage: Stage, binds: Binds) -> None:
+        self._stage, self._looks = stage, Looks(stage, binds)
         self._meshes: dict[tuple[Sdf.Path, str], Mesh] = {}
         self._faces: dict[Sdf.Path, Mask] = {}
         self._geometries: dict[tuple[Sdf.Path, str], Geometry] = {}

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 from pxr import Usd, UsdGeom
 
 from lunco.graph import PortSpec, Role
+from lunco.render.binds import Binds
 from lunco.render.images import Texture
 from lunco.render.network import Reader, Recipe
 from lunco.render.recipes import Recipes, fit
-from lunco.render.scene import Look, Primvar, Wrap
+from lunco.render.scene import Look, Primvar, Resource
 from lunco.shader import Field, port_spec
 from lunco.stage import Stage, numbers
 from lunco.stage.authored import is_wired_primvar
@@ -32,8 +33,8 @@ class _Found:
 
 
 class Looks:
-    def __init__(self, stage: Stage) -> None:
-        self._stage, self._recipes = stage, Recipes(stage)
+    def __init__(self, stage: Stage, binds: Binds) -> None:
+        self._stage, self._recipes = stage, Recipes(stage, binds)
         self._wires: dict[Usd.Prim, Mapping[str, Usd.Prim]] = {}
         instancers = [prim for prim in stage.prims if prim.IsA(UsdGeom.PointInstancer)]
         #: The prototypes whose instancer gives them a colour, and an opacity.
@@ -61,7 +62,7 @@ class Looks:
         )
         clear = opacity.varies or (opacity.value or (1.0,))[0] < 1
         recipe = self._recipes.bound_to(prim)
-        if recipe.wirable:
+        if recipe.node:
             return self._wgsl_look(prim, recipe, colour.value or _GREY), tint, clear
         look = self._preview_look(prim, recipe)
         if not isinstance(recipe.opacity, Reader):
@@ -197,6 +198,6 @@ def _default(field: Field, colour: tuple[float, ...]) -> tuple[float, ...]:
     return (*colour, 1.0)[: len(field.numbers)] if field.engine else port_spec(field).default
 
 
-def _resources(recipe: Recipe) -> tuple[Texture | Wrap, ...]:
-    unused: dict[str, Texture | Wrap] = {"texture": Texture(), "sampler": ("repeat", "repeat")}
+def _resources(recipe: Recipe) -> tuple[Resource, ...]:
+    unused: dict[str, Resource] = {"texture": Texture(), "sampler": ("repeat", "repeat")}
     return tuple(recipe.resources.get(name) or unused[kind] for name, kind in recipe.shader.resources.items())

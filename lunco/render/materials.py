@@ -12,7 +12,7 @@ from lunco.errors import Diagnostics, InputError
 from lunco.gpu import compile_shader, get_device, read, shader_errors
 from lunco.render.scene import Array, Blend, Gprim
 from lunco.render.sinks import Sinks
-from lunco.render.textures import Textures
+from lunco.render.textures import Textures, layout_entry
 from lunco.shader import Packer, Shader
 
 HDR_FORMAT, DEPTH_FORMAT, SAMPLES = "rgba16float", "depth32float", 4
@@ -54,7 +54,7 @@ class Materials:
         self.buffer = device.create_buffer(size=self._packer.words.nbytes, usage=usage)
         access = "uniform" if shader.uniform else "read-only-storage"
         entries: list[dict[str, Any]] = [{"buffer": {"type": access, "has_dynamic_offset": True}}]
-        entries += ({kind: {}} for kind in shader.resources.values())
+        entries += map(layout_entry, sinks.scene.gprims[users[0]].look.resources)
         with shader_errors(shader):
             layout = self.layout = device.create_bind_group_layout(
                 entries=[{"binding": n, "visibility": wgpu.ShaderStage.FRAGMENT, **e} for n, e in enumerate(entries)]
@@ -110,11 +110,10 @@ class Materials:
         return self.pipelines[key]
 
 
-def make_materials(sinks: Sinks, frame_layout: Any) -> dict[Shader, Materials]:
+def make_materials(sinks: Sinks, frame_layout: Any, textures: Textures) -> dict[Shader, Materials]:
     """Compiles every shader, and raises one `InputError` for all that fail."""
     gprims, materials, problems = sinks.scene.gprims, {}, Diagnostics()
     users: dict[Shader, list[int]] = defaultdict(list)
-    textures = Textures()
     for number, gprim in enumerate(gprims):
         users[gprim.look.shader].append(number)
     for shader, numbers in users.items():

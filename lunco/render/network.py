@@ -11,8 +11,9 @@ from pathlib import Path
 from pxr import Usd, UsdShade
 
 from lunco.errors import InputError
+from lunco.render.binds import Binds
 from lunco.render.images import LONGEST_SIDE, Texture, inspect_image
-from lunco.render.scene import Wrap
+from lunco.render.scene import Resource
 from lunco.shader import Shader
 from lunco.stage import Stage
 from lunco.text import suggest
@@ -51,9 +52,9 @@ class Recipe:
     shader: Shader
     #: For the fields that it sets, what gives their numbers, in order.
     terms: Mapping[str, Sequence[Term]]
-    #: Whether the shader is the user's own WGSL.
-    wirable: bool = False
-    resources: Mapping[str, Texture | Wrap] = field(default_factory=dict)
+    #: Its Shader prim, if the shader is the user's own WGSL.
+    node: Usd.Prim | None = None
+    resources: Mapping[str, Resource] = field(default_factory=dict)
     #: What decides whether a preview surface is blended.
     opacity: Term = (1.0,)
 
@@ -71,8 +72,8 @@ class Input:
 
 
 class Network:
-    def __init__(self, stage: Stage) -> None:
-        self.stage = stage
+    def __init__(self, stage: Stage, binds: Binds) -> None:
+        self.stage, self.binds = stage, binds
         self._images: dict[Path, tuple[tuple[int, int], bool]] = {}
 
     def terminal(self, material: Usd.Prim, *names: str) -> Usd.Prim | None:

@@ -12,12 +12,41 @@ from numpy.typing import ArrayLike
 
 from lunco.gpu import get_device
 
+#: The layout entry of a texture of any float format.
+UNFILTERED: dict[str, Any] = {"texture": {"sample_type": "unfilterable-float"}}
+
 
 @functools.cache
 def module(*names: str) -> Any:
     """Some of the files in `wgsl/`, compiled as one."""
     texts = ((Path(__file__).with_name("wgsl") / name).read_text(encoding="utf-8") for name in names)
     return get_device().create_shader_module(label=names[-1], code="\n".join(texts))
+
+
+def layout_of(stages: int, *entries: dict[str, Any]) -> Any:
+    """Of a pipeline with one group, which has these bindings in order."""
+    device = get_device()
+    numbered = [{"binding": n, "visibility": stages, **entry} for n, entry in enumerate(entries)]
+    return device.create_pipeline_layout(bind_group_layouts=[device.create_bind_group_layout(entries=numbered)])
+
+
+def covering(name: str, format: str, *entries: dict[str, Any]) -> Any:
+    """The pipeline of a file in `wgsl/` that has one fragment function, for `cover`."""
+    code = module("cover.wgsl", name)
+    return get_device().create_render_pipeline(
+        layout=layout_of(wgpu.ShaderStage.FRAGMENT, *entries),
+        vertex={"module": code},
+        fragment={"module": code, "targets": [{"format": format}]},
+    )
+
+
+def cover(encoder: Any, view: Any, pipeline: Any, group: Any) -> None:
+    """A pass that gives every pixel of a view a new value."""
+    drawing = encoder.begin_render_pass(color_attachments=[{"view": view, "load_op": "clear", "store_op": "store"}])
+    drawing.set_pipeline(pipeline)
+    drawing.set_bind_group(0, group)
+    drawing.draw(3)
+    drawing.end()
 
 
 def storage(words: int) -> Any:

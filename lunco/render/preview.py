@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 
 from pxr import Usd
 
-from lunco.render.images import Texture
+from lunco.render.binds import sampler_for
 from lunco.render.network import Input, Network, Reader, Recipe, Term
-from lunco.render.scene import Wrap
+from lunco.render.scene import Nearest, Resource, Wrap
 from lunco.shader import Shader
 from lunco.text import snake_case, suggest
 
@@ -42,8 +42,8 @@ _ON_VERTICES = {("displayColor", 3), ("displayOpacity", 1)}
 
 @dataclass(frozen=True)
 class _Map:
-    texture: Texture
-    wrap: Wrap
+    texture: Resource
+    wrap: Wrap | Nearest
     #: The members of surface.wgsl's `Map`, up to its transforms.
     terms: list[Term]
     #: In the order in which they apply.
@@ -86,7 +86,7 @@ def preview_recipe(network: Network, node: Usd.Prim, variant: Variant) -> Recipe
         return Recipe(variant(symbols), terms, opacity=opacity)
 
     depth = max(1, *(len(each.transforms) for each in maps.values()))
-    resources: dict[str, Texture | Wrap] = {}
+    resources: dict[str, Resource] = {}
     terms["maps"] = []
     for name, each in maps.items():
         padding = [*_UNMOVED.values()] * (depth - len(each.transforms))
@@ -102,8 +102,15 @@ def _read_map(network: Network, attribute: Usd.Attribute, found: Input) -> _Map:
         raise stage.refusal(attribute, f"a UsdUVTexture has no output {found.output}", suggest(found.output, _CHANNELS))
     network.report_unknown(node, _TEXTURE_INPUTS)
     space = network.word(node, "sourceColorSpace", "auto", ("auto", "raw", "sRGB"))
-    texture = network.texture(node, "file", network.constant(node, "fallback", (0.0, 0.0, 0.0, 1.0)), space)
     wraps = [network.word(node, name, "useMetadata", _WRAPS) for name in ("wrapS", "wrapT")]
+    texture: Resource
+    if live := network.binds.on(node, ["file"], "a UsdUVTexture").get("file"):
+        texture, filled, wraps = live, True, [live.wrap if wrap == "useMetadata" else wrap for wrap in wraps]
+        if space == "sRGB":
+            stage.warn(node, f"its sourceColorSpace has no effect: {live.path} is linear", "Remove it.")
+    else:
+        texture = network.texture(node, "file", network.constant(node, "fallback", (0.0, 0.0, 0.0, 1.0)), space)
+        filled = texture.file is not None
     black = [wrap in ("black", "useMetadata") for wrap in wraps]
 
     transforms: list[list[Term]] = []
@@ -115,15 +122,15 @@ def _read_map(network: Network, attribute: Usd.Attribute, found: Input) -> _Map:
         seen.add(source)
         network.report_unknown(source, ("in", *_UNMOVED))
         transforms.insert(0, [network.term(source, key, value) for key, value in _UNMOVED.items()])
-    if texture.file and before == Input():
+    if filled and before == Input():
         stage.warn(source, f"has no inputs:{name}, so one texel covers it", "Connect a UsdPrimvarReader_float2.")
     st = network.term(source, name, (0.0, 0.0))
     terms = [
         network.term(node, "scale", (1.0,) * 4),
         network.term(node, "bias", (0.0,) * 4),
-        tuple(float(each and texture.file is not None) for each in black),
+        tuple(float(each and filled) for each in black),
         replace(st, vertex_bit=_BITS[attribute.GetBaseName()] << 16) if isinstance(st, Reader) else st,
         (float(_CHANNELS[found.output]),),
     ]
     wrap = "clamp" if black[0] else wraps[0], "clamp" if black[1] else wraps[1]
-    return _Map(texture, wrap, terms, transforms)
+    return _Map(texture, sampler_for(texture, wrap), terms, transforms)

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from pxr import Sdf, Tf, Usd, UsdGeom, UsdLux
 
+from lunco.live_textures import LiveTexture
 from lunco.placements import Placer
+from lunco.render.binds import Binds
 from lunco.render.copies import bounds_of, colours_of
 from lunco.render.gprims import DRAWN, Gprims, has_material
 from lunco.render.instancers import read_instancer, read_particles
@@ -35,16 +37,19 @@ class _Inherited(NamedTuple):
     instancer: Sdf.Path = Sdf.Path.emptyPath
 
 
-def read_scene(stage: Stage, placers: Sequence[Placer] = ()) -> Scene:
+def read_scene(
+    stage: Stage, placers: Sequence[Placer] = (), textures: Mapping[str, LiveTexture] | None = None
+) -> Scene:
+    binds = Binds(stage, {path: texture.spec for path, texture in (textures or {}).items()})
     with Tf.DiagnosticTrap() as trap:
-        scene = _Reader(stage, placers).read()
+        scene = _Reader(stage, placers, binds).read()
         trap.Clear()  # USD warns of bindings without their API schema, and still follows them
     return scene
 
 
 class _Reader:
-    def __init__(self, stage: Stage, placers: Sequence[Placer]) -> None:
-        self._stage, self._source = stage, Gprims(stage)
+    def __init__(self, stage: Stage, placers: Sequence[Placer], binds: Binds) -> None:
+        self._stage, self._source, self._binds = stage, Gprims(stage, binds), binds
         self._placed = {path: kinds for each in placers for path, (_, kinds) in each.placed.instancers.items()}
         self._nodes: list[Node] = []
         self._lights: list[Light] = []

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from pxr import Usd, UsdShade
 
 from lunco.errors import InputError
 from lunco.graph import Port
-from lunco.render.images import Texture
+from lunco.live_textures import TextureSpec
+from lunco.render.binds import Binds
 from lunco.render.network import Network, Recipe, Term
 from lunco.render.preview import display_recipe, preview_recipe
-from lunco.render.scene import Wrap
+from lunco.render.scene import Nearest, Resource
 from lunco.shader import Field, Shader, load_shader, port_spec
 from lunco.stage import Stage
 from lunco.stage.defines import read_defines
@@ -36,10 +38,11 @@ def fit(stage: Stage, attribute: Usd.Attribute, field: Field) -> tuple[float, ..
 
 
 class Recipes:
-    def __init__(self, stage: Stage) -> None:
-        self._stage, self._network = stage, Network(stage)
+    def __init__(self, stage: Stage, binds: Binds) -> None:
+        self._stage, self._network = stage, Network(stage, binds)
         self._shaders: dict[tuple[object, ...], Shader] = {}
         self._materials: dict[Usd.Prim, Recipe] = {}
+        self._variants: dict[tuple[Shader, frozenset[str]], Shader] = {}
         #: For gprims with no material that lunco can draw.
         self.display = display_recipe(self._shader)
 
@@ -62,7 +65,21 @@ class Recipes:
             return self.display
         if material.GetPrim() not in self._materials:
             self._materials[material.GetPrim()] = self._read(material.GetPrim())
-        return self._materials[material.GetPrim()]
+        recipe = self._materials[material.GetPrim()]
+        if recipe.node and (own := self._bound(prim, recipe.shader)):
+            recipe = replace(recipe, resources=self._resources(recipe.node, recipe.shader, prim, own))
+        return self._with_own_layout(recipe)
+
+    def _with_own_layout(self, recipe: Recipe) -> Recipe:
+        """Gprims that share a shader share its layout, and that says what is not filtered."""
+        unfiltered = frozenset(
+            name
+            for name, each in recipe.resources.items()
+            if isinstance(each, Nearest) or (isinstance(each, TextureSpec) and not each.filterable)
+        )
+        if not unfiltered:
+            return recipe
+        return replace(recipe, shader=self._variants.setdefault((recipe.shader, unfiltered), replace(recipe.shader)))
 
     def _read(self, material: Usd.Prim) -> Recipe:
         stage, terminal = self._stage, self._network.terminal
@@ -90,10 +107,7 @@ class Recipes:
         stage, network = self._stage, self._network
         if node.HasAttribute("info:wgsl:vertexAsset"):
             stage.warn(node.GetAttribute("info:wgsl:vertexAsset"), "vertex stages are not supported", "Remove it.")
-        known = {name: name for name in (*(field.name for field in shader.fields), *shader.resources)}
-        for name in (given.GetBaseName() for given in UsdShade.Shader(node).GetInputs()):
-            if name not in known and snake_case(name) in known:
-                known[snake_case(name)] = name
+        known = _spellings(node, shader)
         network.report_unknown(node, {*known, *known.values()})
         terms: dict[str, list[Term]] = {}
         for field in shader.fields:
@@ -103,13 +117,35 @@ class Recipes:
                 terms[field.name] = [reader]
             elif found.holder:
                 terms[field.name] = [fit(stage, found.holder, field)]
-        resources: dict[str, Texture | Wrap] = {}
+        return Recipe(shader, terms, node, self._resources(node, shader, node, {}))
+
+    def _bound(self, prim: Usd.Prim, shader: Shader) -> dict[str, TextureSpec]:
+        names = [name for name, kind in shader.resources.items() if kind == "texture"]
+        return self._network.binds.on(prim, names, shader.file.name)
+
+    def _resources(
+        self, node: Usd.Prim, shader: Shader, user: Usd.Prim, own: Mapping[str, TextureSpec]
+    ) -> dict[str, Resource]:
+        """`own` is what the gprim `user` binds."""
+        network, known = self._network, _spellings(node, shader)
+        textures: dict[str, Resource] = {**self._bound(node, shader), **own}
+        samplers = {}
         for name, kind in shader.resources.items():
             if kind == "sampler":
-                wrap = network.word(node, known[name], "repeat", ("repeat", "mirror", "clamp"))
-                resources[name] = wrap, wrap
+                samplers[name] = network.word(node, known[name], "", ("repeat", "mirror", "clamp"))
+            elif name in textures:
+                continue
             elif "normal" in name.lower():
-                resources[name] = network.texture(node, known[name], _FLAT, default_space="raw")
+                textures[name] = network.texture(node, known[name], _FLAT, default_space="raw")
             else:
-                resources[name] = network.texture(node, known[name], _WHITE)
-        return Recipe(shader, terms, True, resources)
+                textures[name] = network.texture(node, known[name], _WHITE)
+        return textures | {n: network.binds.sampler(user, shader, n, textures, wrap) for n, wrap in samplers.items()}
+
+
+def _spellings(node: Usd.Prim, shader: Shader) -> dict[str, str]:
+    """For each field and resource, the name of its input."""
+    known = {name: name for name in (*(field.name for field in shader.fields), *shader.resources)}
+    for name in (given.GetBaseName() for given in UsdShade.Shader(node).GetInputs()):
+        if name not in known and snake_case(name) in known:
+            known[snake_case(name)] = name
+    return known

@@ -22,6 +22,7 @@ from lunco.render.shadows import Shadows
 from lunco.render.sinks import Sinks
 from lunco.render.sky import Sky
 from lunco.render.target import Target
+from lunco.render.textures import Textures
 
 _VIEW, _GLOBALS = 36, 4  # floats in the structs of prelude.wgsl
 #: Group 0 of the prelude.
@@ -48,7 +49,8 @@ class Renderer:
         self.batches = Batches(sinks)
         self._sky = Sky(self._scene.lights, self._layout)
         self._lights = Lights(sinks.lights, self._sky.layers)
-        self.materials = make_materials(sinks, self._layout)
+        self._textures = Textures()
+        self.materials = make_materials(sinks, self._layout, self._textures)
         self._shadows = Shadows(self._scene, self.materials)
         self.target: Target | None = None
 
@@ -85,6 +87,7 @@ class Renderer:
             materials.upload(slots)
 
         encoder = get_device().create_command_encoder()
+        self._textures.refresh(encoder, self._sinks.textures)
         suns = self._lights.place(slots, world, self._sinks.visible(slots))
         shadow_layers = self._shadows.encode(encoder, self.batches.buffer, draws, everything, suns, view, size)
         lighting = self._lights.upload(shadow_layers, view, aspect)

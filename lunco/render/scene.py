@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lunco.graph import PortSpec
+from lunco.live_textures import TextureSpec
 from lunco.render.images import Texture
 from lunco.render.optics import Camera, Light
 from lunco.shader import Shader
@@ -22,6 +23,17 @@ Mask = NDArray[np.bool_]
 Blend = Literal["opaque", "alpha", "additive"]
 #: A sampler: repeat, mirror or clamp, along u and along v.
 Wrap = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Nearest:
+    """A sampler that does not filter."""
+
+    wrap: Wrap
+
+
+#: What a shader binds: an image, a simulated texture or a sampler.
+Resource = Texture | TextureSpec | Wrap | Nearest
 
 
 @dataclass(frozen=True)
@@ -185,7 +197,7 @@ class Look:
     #: Ports that stand in for some of the numbers of `values`.
     primvars: tuple[Primvar, ...] = ()
     #: The shader's textures and samplers, in the order of their bindings.
-    resources: tuple[Texture | Wrap, ...] = ()
+    resources: tuple[Resource, ...] = ()
 
 
 @dataclass(frozen=True)

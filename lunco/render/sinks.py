@@ -7,10 +7,12 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from lunco.graph import Participant, PortLayout, PortRegistry, PortSpec, Role
+from lunco.live_textures import LiveTexture
 from lunco.placements import Placer
 from lunco.render.deformations import Deformations
 from lunco.render.keyframes import DeviceState
 from lunco.render.light_ports import LightPorts
+from lunco.render.live import LiveTextures
 from lunco.render.look_ports import declare_looks
 from lunco.render.placed.sources import Placements
 from lunco.render.scene import Array, Mask, Scene
@@ -44,19 +46,22 @@ class Sinks(Participant):
         deformed: Mapping[str, int] | None = None,
         torn: Mapping[str, int] | None = None,
         placers: Sequence[Placer] = (),
+        textures: Mapping[str, LiveTexture] | None = None,
     ) -> None:
         """`bodies` has each body's pose slots and authored pose. Nothing may move a prim that is `placed`.
 
         `deformed` has the first slot of the points of a Mesh, BasisCurves or Points, or of the positions of a
         PointInstancer: x, y and z of each, in the world, in metres. `torn` has the first slot of the faces of a
-        Mesh: one each, which is 0 once the face is gone. The scene must have been read with the same `placers`.
+        Mesh: one each, which is 0 once the face is gone. The scene must have been read with the same `placers`
+        and `textures`.
         """
         self.deformations = Deformations(scene, deformed or {}, torn or {})
         self.scene = scene
         self._bodies = bodies
         self._carried = {path: pose for each in placers for path, (_, pose) in each.placed.bodies.items()}
         self.placements = Placements(scene, placers, carriers(scene.nodes, bodies, self._carried))
-        self.device_states: Sequence[DeviceState] = self.placements.sources
+        self.textures = LiveTextures(scene, textures or {})
+        self.device_states: Sequence[DeviceState] = [*self.placements.sources, *[self.textures] * bool(textures)]
         on_device = (path for each in placers for path in (*each.placed.instancers, *each.placed.meshes))
         #: The prims that nothing else may move, each with what places it.
         self._placed = dict.fromkeys(placed, "the rigid solver and its joints place")

@@ -37,7 +37,7 @@ class Sky:
         )
         self._pipeline = None
         if any(light.background for light in lights):
-            code = module("prelude.wgsl", "sky.wgsl")
+            code = module("prelude.wgsl", "cover.wgsl", "sky.wgsl")
             self._pipeline = device.create_render_pipeline(
                 layout=device.create_pipeline_layout(bind_group_layouts=[frame_layout]),
                 vertex={"module": code, "entry_point": "vertex"},

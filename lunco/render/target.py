@@ -13,7 +13,7 @@ from lunco.errors import refusal
 from lunco.gpu import get_device
 from lunco.render.bloom import Bloom
 from lunco.render.materials import DEPTH_FORMAT, HDR_FORMAT, SAMPLES
-from lunco.render.passes import bind_group, module, storage, upload
+from lunco.render.passes import bind_group, cover, module, storage, upload
 
 _MOST_PIXELS = 1 << 25  # an 8K frame
 
@@ -61,12 +61,7 @@ class Target:
         upload(self._strength, [bloom])
         if bloom:
             self._bloom.encode(encoder)
-        attachment = {"view": self.picture.create_view(), "load_op": "clear", "store_op": "store"}
-        mapping = encoder.begin_render_pass(color_attachments=[attachment])
-        mapping.set_pipeline(_tone_mapper())
-        mapping.set_bind_group(0, self._bind_group)
-        mapping.draw(3)
-        mapping.end()
+        cover(encoder, self.picture.create_view(), _tone_mapper(), self._bind_group)
         get_device().queue.submit([encoder.finish()])
 
     def read(self) -> NDArray[np.uint8]:

@@ -1,15 +1,20 @@
-"""The images and samplers on the device, each made once for all materials."""
+"""The images, simulated textures and samplers on the device, each made once for all materials."""
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
 import wgpu
 
+from lunco.errors import refusal
 from lunco.gpu import get_device
+from lunco.live_textures import TextureSpec
 from lunco.render.images import Texture, mipmaps
-from lunco.render.scene import Wrap
+from lunco.render.live import LiveTextures
+from lunco.render.passes import UNFILTERED, bind_group, cover, covering
+from lunco.render.scene import Nearest, Resource, Wrap
 
 _MODES = {"repeat": "repeat", "mirror": "mirror-repeat", "clamp": "clamp-to-edge"}
 _ANISOTROPY = 16
@@ -17,13 +22,47 @@ _ANISOTROPY = 16
 
 class Textures:
     def __init__(self) -> None:
-        self.made: dict[Texture | Wrap, Any] = {}
+        self.made: dict[Resource, Any] = {}
 
-    def resource(self, wanted: Texture | Wrap) -> Any:
+    def resource(self, wanted: Resource) -> Any:
         """A texture's view, or a sampler."""
         if wanted not in self.made:
-            self.made[wanted] = _upload(wanted) if isinstance(wanted, Texture) else _sampler(wanted)
+            self.made[wanted] = _make(wanted)
         return self.made[wanted]
+
+    def refresh(self, encoder: Any, live: LiveTextures) -> None:
+        """Materials sample copies of the simulated textures, so a camera may draw into one that it sees."""
+        for spec, view in self.made.items():
+            if isinstance(spec, TextureSpec):
+                pipeline = _flipper(spec.format)
+                group = bind_group(pipeline.get_bind_group_layout(0), live.texture(spec).create_view())
+                cover(encoder, view, pipeline, group)
+
+
+def layout_entry(resource: Resource) -> dict[str, Any]:
+    if isinstance(resource, Texture | TextureSpec):
+        return {"texture": {}} if isinstance(resource, Texture) or resource.filterable else UNFILTERED
+    return {"sampler": {"type": "non-filtering" if isinstance(resource, Nearest) else "filtering"}}
+
+
+@functools.cache
+def _flipper(format: str) -> Any:
+    return covering("flip.wgsl", format, UNFILTERED)
+
+
+def _make(wanted: Resource) -> Any:
+    match wanted:
+        case Texture():
+            return _upload(wanted)
+        case TextureSpec():
+            usage = wgpu.TextureUsage.TEXTURE_BINDING | wgpu.TextureUsage.RENDER_ATTACHMENT
+            if max(wanted.size) > (limit := get_device().limits["max-texture-dimension-2d"]):
+                raise refusal(f"{wanted.path} is wider than the {limit:,} texels of this GPU", "Make it smaller.")
+            return get_device().create_texture(size=(*wanted.size, 1), format=wanted.format, usage=usage).create_view()
+        case Nearest((u, v)):
+            return get_device().create_sampler(address_mode_u=_MODES[u], address_mode_v=_MODES[v])
+        case _:
+            return _sampler(wanted)
 
 
 def _upload(texture: Texture) -> Any:

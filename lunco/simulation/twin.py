@@ -159,11 +159,12 @@ def compile_twin(stage: Stage, recipe: Recipe, previous: Twin | None = None) -> 
     for participant in owners:
         participant.declare(ports)
     placers = [each for each in owners if isinstance(each, Placer)]
-    scene = render.read_scene(stage, placers)
+    textures = fields.textures if fields else {}
+    scene = render.read_scene(stage, placers, textures)
     if world:
-        sinks = render.Sinks(scene, world.poses(), world.placed(), world.deformed(), world.torn(), placers)
+        sinks = render.Sinks(scene, world.poses(), world.placed(), world.deformed(), world.torn(), placers, textures)
     else:
-        sinks = render.Sinks(scene, {}, (), placers=placers)
+        sinks = render.Sinks(scene, {}, (), placers=placers, textures=textures)
     sinks.declare(ports)
     everyone = (*owners, sinks)
     _report_shadowed(stage, ports, programs)

@@ -53,7 +53,7 @@ def report_unread(stage: Stage, ports: PortRegistry, prototypes: Iterable[Usd.Pr
                 advice = ports.advice(f"{prim.GetPath()}.inputs:{item.GetBaseName()}")
                 remedy = f"Only inputs:, outputs: and primvars: take wires. {advice}"
                 stage.diagnostics.error(stage.place(str(item.GetPath()), wire=True), "is wired, but is no port", remedy)
-            elif name.startswith(BIND) and prim.GetTypeName() in _BINDERS:
+            elif name.startswith(BIND) and (prim.GetTypeName() in _BINDERS or stage.was_read(prim, name)):
                 continue
             elif name.startswith("lunco:") and not name.startswith(WIRE_OPTIONS):
                 if not any(name in _known().get(kind, ()) for kind in kinds):
@@ -67,6 +67,8 @@ def report_unread(stage: Stage, ports: PortRegistry, prototypes: Iterable[Usd.Pr
 
 
 def _advice(name: str) -> str:
+    if name.startswith(BIND):
+        return "It belongs to an update step, a bound WGSL Shader or its gprim, a UsdUVTexture or a PointInstancer."
     owner = next((kind for kind, names in _known().items() if name in names), None)
     return f"It belongs to {owner}." if owner else suggest(name, (n for own in _known().values() for n in own))
 

@@ -196,12 +196,12 @@ class Stage:
         self.diagnostics.warning(self.place(str(item.GetPath())), message, remedy)
 
     def _ask(self, prim: Usd.Prim, name: str) -> Usd.Prim:
-        if name.startswith(PHYSICS):
+        if name.startswith((*PHYSICS, "lunco:bind:")):
             self._asked.add((prim.GetPath(), name))
         return prim
 
     def was_read(self, prim: Usd.Prim, name: str) -> bool:
-        """Whether a physics property has been asked for through one of the readers below."""
+        """Whether a physics property or a bind has been asked for through one of the readers below."""
         return (prim.GetPath(), name) in self._asked
 
     def value(self, prim: Usd.Prim, name: str) -> Any:
