@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self, cast
 
 from lunco.errors import Diagnostics, InputError
+from lunco.fields.probes import Courier
 from lunco.fields.steps import Clear, Copy, Draw, Recipe, Step, Update
 from lunco.fields.textures import Texture, make_encoder, submit
 from lunco.graph import Frame, Participant, PortLayout, PortRegistry, PortSpec, Role, Routine
@@ -34,7 +35,9 @@ class Fields(Participant):
     name = "texture simulations"
     early = True
 
-    def __init__(self, textures: Mapping[str, Texture], recipes: Sequence[Recipe]) -> None:
+    def __init__(self, textures: Mapping[str, Texture], recipes: Sequence[Recipe], courier: Courier) -> None:
+        #: Its gauges are participants too, to be declared after this one.
+        self.courier = courier
         self.textures, self.recipes = textures, {recipe.path: recipe for recipe in recipes}
         self._steps = [step for recipe in recipes for step in recipe.steps]
         self._updates = [step for step in self._steps if isinstance(step, Update)]
@@ -106,9 +109,10 @@ class Fields(Participant):
             for path, recipe in self.recipes.items():
                 if frame.slots[self._slots[path] + _PAUSED] < 0.5:
                     encoder = self._run(encoder, recipe, frame)
-            submit(encoder)
+            self.courier.end_tick(encoder, frame)
 
-        return Routine(run, [self._slots[path] + _STEP for path in self.recipes])
+        measured = (slot for gauge in self.courier.gauges for slot in gauge.slots)
+        return Routine(run, [*(self._slots[path] + _STEP for path in self.recipes), *measured])
 
     def reset(self, path: str, frame: Frame) -> None:
         encoder = make_encoder()

@@ -8,6 +8,7 @@ from pxr import Usd, UsdGeom
 
 from lunco.errors import InputError
 from lunco.fields.participant import Fields
+from lunco.fields.probes import read_gauges
 from lunco.fields.steps import Clear, Copy, Draw, Recipe, Step
 from lunco.fields.textures import Texture, limits
 from lunco.fields.updates import read_update
@@ -62,7 +63,8 @@ def read_fields(stage: Stage) -> Fields | None:
             message = f"is owned by both {first.path} and {recipe.path}, which run in that order and each reset it"
             remedy = "For independent runs, put the texture below the prim that both reference."
             stage.diagnostics.warning(stage.place(texture.spec.path), message, remedy)
-    return Fields(shelf, recipes) if shelf or recipes else None
+    courier = read_gauges(stage, shelf, recipes)
+    return Fields(shelf, recipes, courier) if shelf or recipes else None
 
 
 def _of_type(stage: Stage, *kinds: str) -> list[Usd.Prim]:

@@ -12,6 +12,9 @@ import wgpu
 from lunco.gpu.device import get_device
 
 Note = TypeVar("Note")
+#: A buffer, an offset and a size, both multiples of 4. Or a texture, a corner, a width and height, and the bytes that
+#: each row is given, a multiple of 256. What comes before a texture must be a multiple of 16 bytes.
+Part = tuple[Any, int, int] | tuple[Any, tuple[int, int], tuple[int, int], int]
 
 
 @dataclass
@@ -33,16 +36,19 @@ class Readback(Generic[Note]):
     def __len__(self) -> int:
         return len(self._flying)
 
-    def send(self, encoder: Any, note: Note, parts: Sequence[tuple[Any, int, int]]) -> None:
-        """Submits the encoder, with a copy of each buffer from an offset on, for a size. Both are multiples of 4."""
-        sizes = [size for _, _, size in parts]
+    def send(self, encoder: Any, note: Note, parts: Sequence[Part]) -> None:
+        """Submits the encoder, with a copy of each part."""
+        sizes = [part[2] if len(part) == 3 else part[2][1] * part[3] for part in parts]
         needed, at = max(4, sum(sizes)), 0
         if not self._spare or (staging := self._spare.pop()).size < needed:
             usage = wgpu.BufferUsage.MAP_READ | wgpu.BufferUsage.COPY_DST
             staging = get_device().create_buffer(size=needed, usage=usage)
-        for buffer, offset, size in parts:
-            if size:
-                encoder.copy_buffer_to_buffer(buffer, offset, staging, at, size)
+        for part, size in zip(parts, sizes, strict=True):
+            if len(part) == 4:
+                rows = {"buffer": staging, "offset": at, "bytes_per_row": part[3]}
+                encoder.copy_texture_to_buffer({"texture": part[0], "origin": (*part[1], 0)}, rows, (*part[2], 1))
+            elif size:
+                encoder.copy_buffer_to_buffer(part[0], part[1], staging, at, size)
             at += size
         get_device().queue.submit([encoder.finish()])
         # Plain READ submits once more, which is only needed for writes that are still queued.

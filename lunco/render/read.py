@@ -20,7 +20,7 @@ from lunco.render.optics import LIGHT_KINDS, Camera, Light, read_camera, read_li
 from lunco.render.scene import Copies, Geometry, Gprim, Indices, Instancer, Node, Scene, Step
 from lunco.render.transforms import read_node
 from lunco.stage import Stage
-from lunco.stage.stage import DEFINED
+from lunco.stage.stage import DEFINED, is_xformable
 
 _MOST_INSTANCES = 10_000_000  # of one gprim
 _PAINT = ("primvars:displayColor", "primvars:displayOpacity")
@@ -97,7 +97,7 @@ class _Reader:
             if subset and not prim.GetParent().IsA(UsdGeom.Mesh):
                 stage.warn(prim, "its material is not drawn: only a Mesh has subsets", "Move it below a Mesh.")
                 return
-            if subset or prim.IsA(UsdGeom.Xformable) or (holds_something and prim.IsA(UsdGeom.Imageable)):
+            if subset or is_xformable(prim) or (holds_something and prim.IsA(UsdGeom.Imageable)):
                 self._nodes.append(read_node(stage, prim, node))
                 node, visible = len(self._nodes) - 1, visible and self._nodes[-1].visible
                 self._inherited[path] = _Inherited(node, visible, rendered, instancer)

@@ -13,6 +13,7 @@ from lunco.render.primvars import warn_of_animation
 from lunco.render.scene import Array, Indices, Mask, Node
 from lunco.stage import Stage, numbers
 from lunco.stage.arrays import unit
+from lunco.stage.stage import is_xformable
 
 _Op = UsdGeom.XformOp
 _SHOWN = 0.5  # the least value of `visible` that shows a prim
@@ -22,8 +23,9 @@ _IDENTITY = np.eye(4)
 def read_node(stage: Stage, prim: Usd.Prim, above: int) -> Node:
     path, visible = str(prim.GetPath()), stage.value(prim, "visibility") != "invisible"
     warn_of_animation(stage, prim.GetAttribute("visibility"), "Wire inputs:visible instead.")
-    if not (xformable := UsdGeom.Xformable(prim)):
+    if not is_xformable(prim):
         return Node(path, above, above, _IDENTITY, np.ones(3), _IDENTITY, stage.world(prim), visible, movable=False)
+    xformable = UsdGeom.Xformable(prim)
     ops = xformable.GetOrderedXformOps()
     authored = [name for name in prim.GetAuthoredPropertyNames() if name.startswith("xformOp:")]
     order = [name.removeprefix("!invert!") for name in xformable.GetXformOpOrderAttr().Get() or ()]

@@ -22,7 +22,7 @@ from lunco.simulation.display import Picture, port_table
 from lunco.simulation.queries import Physics, Vector
 from lunco.simulation.recording import Recording, select
 from lunco.simulation.spawning import is_within, with_prim, without_prim
-from lunco.simulation.textures import Texture, TextureSimulation
+from lunco.simulation.textures import Texture, TextureProbe, TextureSimulation
 from lunco.simulation.twin import PathLike, Runner, Twin, assemble
 from lunco.simulation.values import Reading, Value, checked_write, reading
 from lunco.text import counted, suggest
@@ -331,6 +331,10 @@ class Simulation:
     def texture_simulation(self, path: str) -> TextureSimulation:
         """A `LunCoTextureSimulation`, to pause, step or reset it."""
         return TextureSimulation(self, path)
+
+    def probe(self, path: str) -> TextureProbe:
+        """A `LunCoTextureProbe`, to sample its window."""
+        return TextureProbe(self, path)
 
     def teleport(
         self,

@@ -18,6 +18,7 @@ from lunco.simulation.twin import PathLike, Recipe, Twin, compile_twin
 from lunco.simulation.values import Value
 from lunco.stage import Stage
 from lunco.stage.revise import layer_for, revise
+from lunco.stage.stage import is_xformable, to_world
 from lunco.text import suggest
 
 
@@ -152,12 +153,11 @@ def _place(
     prim: Usd.Prim, position: NDArray[np.float64] | None, orientation: NDArray[np.float64] | None, stage: Stage
 ) -> None:
     """An outermost op does it, so its scale and animation are kept, and so is whichever of the two is not given."""
-    movable = UsdGeom.Xformable(prim)
-    if not movable or not movable.ComputeLocalToWorldTransform(stage.start).GetDeterminant():
-        why = "is scaled to nothing" if movable else f"is a {prim.GetTypeName() or 'prim with no type'}"
+    movable, cache = UsdGeom.Xformable(prim), UsdGeom.XformCache(stage.start)
+    if not is_xformable(prim) or not (world := to_world(prim, cache)).GetDeterminant():
+        why = "is scaled to nothing" if is_xformable(prim) else f"is a {prim.GetTypeName() or 'prim with no type'}"
         remedy = "Put an Xform around it in its asset."
         raise refusal(f"{why}, so it takes no position or orientation", remedy, Place(subject=str(prim.GetPath())))
-    world = movable.ComputeLocalToWorldTransform(stage.start)
     if orientation is not None:
         parts = Gf.Transform(world)
         parts.SetRotation(Gf.Rotation(Gf.Quatd(*orientation / np.linalg.norm(orientation))))
@@ -167,7 +167,7 @@ def _place(
     alone = movable.GetResetXformStack()
     own = [op for op in movable.GetOrderedXformOps() if op.GetName() != "xformOp:transform:spawn"]
     movable.SetXformOpOrder(own, alone)
-    parent = Gf.Matrix4d(1) if alone else movable.ComputeParentToWorldTransform(stage.start)
+    parent = Gf.Matrix4d(1) if alone else to_world(prim.GetParent(), cache)
     shift = movable.GetLocalTransformation(stage.start).GetInverse() * world * parent.GetInverse()
     (added := movable.AddTransformOp(opSuffix="spawn")).Set(shift)
     movable.SetXformOpOrder([added, *own], alone)

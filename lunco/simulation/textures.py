@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection
+from numbers import Real
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
@@ -10,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from lunco.errors import refusal
 from lunco.fields import Fields
+from lunco.fields.probes import Probe
 from lunco.fields.textures import limits
 from lunco.text import suggest
 
@@ -65,6 +68,26 @@ class Texture(_Handle):
         if not ((least <= given) & (given <= most)).all():
             raise refusal(f"{self.path} is {spec.format}", f"Give values from {least:g} to {most:g}.")
         self._simulation._engine.change(lambda _: texture.write(given))
+
+
+class TextureProbe(_Handle):
+    """Get one from `Simulation.probe`."""
+
+    _kind = "LunCoTextureProbe"
+
+    def _among(self, fields: Fields) -> dict[str, Probe]:
+        return {each.setup.path: each for each in fields.courier.gauges if isinstance(each, Probe)}
+
+    def sample(self, x: float, y: float, z: float | None = None) -> NDArray[np.float64] | None:
+        """The channels at a point of the world, in metres, from the window that the ports show.
+
+        Outside the window it is the nearest edge. Before the first window it is None.
+        """
+        point = [x, y] if z is None else [x, y, z]
+        if not all(isinstance(each, Real) and math.isfinite(each) for each in point):
+            raise refusal(f"{self.path} cannot be sampled at {tuple(point)}", "Give two or three finite numbers.")
+        probe = self._among(self._fields())[self.path]
+        return probe.sample(self._simulation._engine.settled(), list(map(float, point)))
 
 
 class TextureSimulation(_Handle):

@@ -18,6 +18,7 @@ from lunco.graph import Engine, Participant, Port, PortRegistry, Schedule
 from lunco.native import NoCompilerError
 from lunco.placements import Placer
 from lunco.simulation.events import read_triggers
+from lunco.simulation.following import Following
 from lunco.simulation.lint import lint_wires
 from lunco.simulation.order import order
 from lunco.simulation.physics import read_physics
@@ -145,7 +146,7 @@ def compile_twin(stage: Stage, recipe: Recipe, previous: Twin | None = None) -> 
         *physics,
         *programs,
         *parameters,
-        *([fields] if fields else []),
+        *([fields, *fields.courier.gauges] if fields else []),
         *(participant for make in recipe.participants for participant in make(stage.usd)),
         *read_triggers(stage),
         *read_requirements(stage),
@@ -166,6 +167,10 @@ def compile_twin(stage: Stage, recipe: Recipe, previous: Twin | None = None) -> 
     else:
         sinks = render.Sinks(scene, {}, (), placers=placers, textures=textures)
     sinks.declare(ports)
+    if fields and fields.courier.gauges:
+        following = Following(sinks, world.poses() if world else {}, placers)
+        for gauge in fields.courier.gauges:
+            gauge.attach(following.follow)
     everyone = (*owners, sinks)
     _report_shadowed(stage, ports, programs)
     report_unread(stage, ports, ownership.hidden.values())

@@ -18,6 +18,7 @@ from lunco.errors import Diagnostics, InputError, Place, refusal
 from lunco.stage.assets import Assets
 from lunco.stage.layers import Layers
 from lunco.stage.locate import index_lines
+from lunco.stage.vocabulary import movable_types
 from lunco.text import read_text, suggest
 
 DEFAULT_TICK_RATE = 60.0
@@ -30,6 +31,25 @@ DEFINED = Usd.TraverseInstanceProxies(Usd.PrimIsActive & Usd.PrimHasDefiningSpec
 def all_prims(usd: Usd.Stage) -> Iterator[Usd.Prim]:
     """Every active, defined prim, those inside instances included."""
     yield from usd.Traverse(Usd.TraverseInstanceProxies())
+
+
+def is_xformable(prim: Usd.Prim) -> bool:
+    """Whether a prim has a transform, which USD does not know of lunco's types unless their plugin is registered."""
+    return bool(prim.IsA(UsdGeom.Xformable)) or prim.GetTypeName() in movable_types()
+
+
+def to_world(prim: Usd.Prim, cache: UsdGeom.XformCache) -> Gf.Matrix4d:
+    """The cache alone passes over the transforms of lunco's own types, if USD does not know them."""
+    own = prim
+    while own and own.GetTypeName() not in movable_types():
+        own = own.GetParent()
+    if not own or own.IsA(UsdGeom.Xformable):
+        return cache.GetLocalToWorldTransform(prim)
+    below, reset = cache.ComputeRelativeTransform(prim, own)
+    if reset:
+        return below
+    matrix = below * (xformable := UsdGeom.Xformable(own)).GetLocalTransformation(cache.GetTime())
+    return matrix if xformable.GetResetXformStack() else matrix * to_world(own.GetParent(), cache)
 
 
 def applied_schemas(prim: Usd.Prim) -> list[str]:
@@ -290,7 +310,7 @@ class Stage:
     def world(self, prim: Usd.Prim) -> NDArray[np.float64]:
         """The authored 4×4 that takes a column point in the prim's frame to the world, both in metres."""
         try:
-            return self.matrix(self._transforms.GetLocalToWorldTransform(prim))
+            return self.matrix(to_world(prim, self._transforms))
         except Tf.ErrorException:
             raise self.refusal(
                 prim, "it or an ancestor has an xformOp of the wrong type", "Correct its type."

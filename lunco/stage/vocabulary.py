@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import json
 from pathlib import Path
 
 from pxr import Sdf
@@ -22,3 +23,12 @@ def vocabulary() -> dict[str, frozenset[str]]:
             for kind in (schema.name, *schema.customData.get("readOn", ())):
                 found[kind] = found.get(kind, frozenset()) | names
     return found
+
+
+@functools.cache
+def movable_types() -> frozenset[str]:
+    """Those of lunco's types that have a transform."""
+    files = Path(__file__).with_name("schema").rglob("plugInfo.json")
+    plugins = (plugin for file in files for plugin in json.loads(file.read_text())["Plugins"])
+    types = (each for plugin in plugins for each in plugin["Info"]["Types"].values())
+    return frozenset(each["schemaIdentifier"] for each in types if "UsdGeomXformable" in each["bases"])

@@ -14,7 +14,16 @@ from lunco.stage import AuthoredPort, Stage, applied_schemas
 from lunco.swarm.ownership import HOOK_TYPES
 
 #: How the types and schemas start that do not care which solver moves them.
-_AT_HOME = (*HOOK_TYPES, "LunCoGpu", "LunCoEmitter", "LunCoProgram", "LunCoEngine", "LunCoRequirement", "LunCoEvent")
+_AT_HOME = (
+    *HOOK_TYPES,
+    "LunCoGpu",
+    "LunCoEmitter",
+    "LunCoProgram",
+    "LunCoEngine",
+    "LunCoRequirement",
+    "LunCoEvent",
+    "LunCoTexture",
+)
 _NO_USE = ("lunco:gpu:", "lunco:fluid:ignored", "lunco:engine:")
 
 

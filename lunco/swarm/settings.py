@@ -13,8 +13,8 @@ from lunco.errors import Place
 from lunco.rigid.poses import Array
 from lunco.rigid.scene import Scene
 from lunco.stage import Stage, applied_schemas
+from lunco.stage.delay import read_delay
 from lunco.swarm.bodies import Group
-from lunco.swarm.delay import read_delay
 
 #: m/s, as for CPU bodies.
 REST_SPEED = 1e-3

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
-from pxr import Usd, UsdGeom, UsdPhysics
+from pxr import Usd, UsdPhysics
 
 from lunco.errors import Place, refusal
 from lunco.graph import PortSpec, Role
@@ -167,6 +167,4 @@ def _centre(stage: Stage, prim: Usd.Prim) -> tuple[float, ...]:
         message = f"is below {body}, but its distance is from where it stands at time 0"
         stage.warn(prim, message, "Wire inputs:centre from the body's position.")
     world = stage.world(prim)
-    if not prim.IsA(UsdGeom.Xformable):  # the schema is not registered
-        world = world @ stage.matrix(UsdGeom.Xformable(prim).GetLocalTransformation(stage.start))
     return tuple(np.asarray(world[:3, 3]).tolist())

@@ -16,8 +16,8 @@ from lunco.solvers.soft_block.gauge import columns
 from lunco.solvers.soft_block.read import STUD, read_block
 from lunco.solvers.unmet import DEFORMABLES, listed
 from lunco.stage import Stage, applied_schemas
+from lunco.stage.delay import read_delay
 from lunco.swarm.colliders import MET
-from lunco.swarm.delay import read_delay
 from lunco.swarm.soft.body import SoftBody
 from lunco.swarm.soft.participant import SoftParticipant
 
