@@ -204,6 +204,24 @@ def test_sleepers_keep_still_bear_their_load_and_wake_when_struck(simulate):
     assert sleepers.min() < 8
 
 
+def test_a_deep_column_that_falls_asleep_as_it_sways_settles_and_stays_asleep(simulate):
+    sim = simulate(scene(G, "double lunco:sleep:speed = 0.02", sleep=True) + stuff() + GROUND + crowd(bed(1, 22, 0)[0]))
+    _, sleepers, reaction = trace(sim, ["/Grains.outputs:sleepers", "/Ground.outputs:reaction_y"], 6)
+    assert (np.diff(sleepers) >= 0).all() and (sleepers[180:] == 22).all()
+    assert reaction[300:] == pytest.approx(-22 * M * G, rel=1e-3)
+    assert sim.read("/Grains.outputs:overlap") == pytest.approx(21 * G / 480**2 / (0.73 * 0.25) / R, rel=0.01)
+
+
+def test_sleepers_fall_when_the_body_under_them_is_taken_away(simulate):
+    under = crowd([(0, R, 0)], name="Under")
+    sim = simulate(scene(sleep=True) + stuff() + GROUND + under + crowd(bed(1, 4, 0)[0][1:]))
+    sim.run(1.5)
+    assert states(sim).asleep.all()
+    sim.bodies("/Under").teleport((1, R, 0))
+    sim.run(0.25)
+    assert sim.bodies("/Grains").state().velocity[:, 1] == pytest.approx(-G * 0.25, rel=0.02)
+
+
 def test_a_body_that_starts_asleep_hangs_until_it_is_struck(simulate):
     lines = 'token lunco:body:owner = "gpu"', f"double radius = {R}", f"float physics:mass = {M}", BOUND
     hanging = body("Sphere", "Hanging", *lines, "bool physics:startsAsleep = 1", apis=["MaterialBindingAPI"])

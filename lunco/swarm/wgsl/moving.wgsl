@@ -13,6 +13,8 @@ var<storage, read_write> sums: array<vec4<i32>>;
 var<storage, read_write> supported: array<u32>;
 
 const TICKS_TO_SLEEP = 20u;
+// The share of the speed that wakes it, from which a sleeper gives way to other bodies.
+const GIVING_WAY = 0.02;
 // Skins within which a body looks for colliders. If there is none, that is its clearance.
 const LOOKOUT = 4.0;
 
@@ -143,7 +145,10 @@ fn end_move(body: Move, kind: Kind) {
         flags |= select(0u, ASLEEP, ((note & REST) >> REST_SHIFT) >= TICKS_TO_SLEEP);
     }
     var spin = body.spin;
-    if (flags & ASLEEP) == 0u {
+    // Held among springs, it would pass a load on late, which drives its neighbours' sway up to the speed that frees it.
+    // So that speed lies far below the one that wakes it.
+    let gives_way = body.counts != 0u && (note & PARKED) == 0u && speed > GIVING_WAY * settings.rest_speed;
+    if (flags & ASLEEP) == 0u || gives_way {
         // In free flight this is the leapfrog method.
         let way = settings.h * select(0.5 * (own.velocity + body.velocity), body.velocity, body.pressed) + body.shift;
         // The same dither for all bodies keeps a slow drift true, and bodies of one velocity together.
