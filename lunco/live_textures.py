@@ -68,5 +68,9 @@ class Painter(ABC):
     """Draws what a camera sees."""
 
     @abstractmethod
+    def prepare(self, target: LiveTexture) -> None:
+        """Before a run. Raises `InputError` if it could not draw into this."""
+
+    @abstractmethod
     def paint(self, camera: str, slots: NDArray[np.float64], time: float, target: LiveTexture) -> None:
         """Submits the picture of a settled tick to `target.present()`. What was submitted before, it sees."""

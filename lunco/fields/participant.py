@@ -73,8 +73,13 @@ class Fields(Participant):
 
     def prepare(self) -> None:
         _ = self._passes
+        for step in (step for step in self._steps if isinstance(step, Draw)):
+            cast(Painter, self.painter).prepare(step.target)
 
     def adopt(self, newer: Self) -> bool:
+        if any(isinstance(step, Draw) for step in self._steps):
+            return False  # every look is then a part of the run
+
         def outline(fields: Fields) -> list[object]:
             ports = ([(f.name, f.numbers, f.default) for f in update.kernel.fields] for update in fields._updates)
             return [*ports, *((update.path, list(update.textures)) for update in fields._updates)]

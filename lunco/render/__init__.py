@@ -5,7 +5,8 @@
 
 from lunco.render.extents import Extents
 from lunco.render.framing import View, frame, look_through, view_from
+from lunco.render.painter import Cameras
 from lunco.render.read import read_scene
 from lunco.render.sinks import Sinks
 
-__all__ = ["Extents", "Sinks", "View", "frame", "look_through", "read_scene", "view_from"]
+__all__ = ["Cameras", "Extents", "Sinks", "View", "frame", "look_through", "read_scene", "view_from"]

@@ -25,9 +25,10 @@ VERTICES = {
     ],
 }
 _KEEP = {"src_factor": "zero", "dst_factor": "one", "operation": "add"}
+_OVER = {"src_factor": "one", "dst_factor": "one-minus-src-alpha", "operation": "add"}
 _BLENDS: dict[str, Any] = {
     "opaque": None,
-    "alpha": {"color": {**_KEEP, "src_factor": "src-alpha", "dst_factor": "one-minus-src-alpha"}, "alpha": _KEEP},
+    "alpha": {"color": {**_OVER, "src_factor": "src-alpha"}, "alpha": _OVER},
     "additive": {"color": {**_KEEP, "src_factor": "src-alpha"}, "alpha": _KEEP},
 }
 #: The built-in surface multiplies by alpha itself, since clear glass still reflects.

@@ -10,9 +10,10 @@ import wgpu
 from numpy.typing import NDArray
 
 from lunco.gpu import get_device
+from lunco.live_textures import LiveTexture
 from lunco.render.batches import Batches
 from lunco.render.buffers import Draw
-from lunco.render.framing import View
+from lunco.render.framing import View, look_through
 from lunco.render.lights import Lights
 from lunco.render.materials import make_materials
 from lunco.render.passes import bind_group, storage, upload
@@ -21,7 +22,7 @@ from lunco.render.scene import Array
 from lunco.render.shadows import Shadows
 from lunco.render.sinks import Sinks
 from lunco.render.sky import Sky
-from lunco.render.target import Target
+from lunco.render.target import Canvas, Film, Target
 from lunco.render.textures import Textures
 
 _VIEW, _GLOBALS = 36, 4  # floats in the structs of prelude.wgsl
@@ -53,6 +54,7 @@ class Renderer:
         self.materials = make_materials(sinks, self._layout, self._textures)
         self._shadows = Shadows(self._scene, self.materials)
         self.target: Target | None = None
+        self._films: dict[tuple[int, int], tuple[Film, Shadows]] = {}
 
     def draw(
         self, slots: Array, time: float, view: View, size: tuple[int, int], only: Collection[int] | None = None
@@ -64,15 +66,30 @@ class Renderer:
         self, slots: Array, time: float, view: View, size: tuple[int, int], only: Collection[int] | None = None
     ) -> Target:
         """Like `draw`, but leaves the picture on the device, as the target's `picture`."""
-        with self._sinks.placements.still():
-            return self._paint(slots, time, view, size, only)
-
-    def _paint(
-        self, slots: Array, time: float, view: View, size: tuple[int, int], only: Collection[int] | None
-    ) -> Target:
         if self.target is None or self.target.size != size:
             self.target = Target(size)
-        gprims, eye = self._scene.gprims, view.pose[:3, 3]
+        with self._sinks.placements.still():
+            self.target.finish(self._paint(slots, time, view, self.target, self._shadows, only), view.bloom)
+        return self.target
+
+    def film(self, size: tuple[int, int]) -> tuple[Film, Shadows]:
+        """Camera steps have their own, so that they and other pictures do not make each other's anew."""
+        if size not in self._films:
+            self._films[size] = Film(size), Shadows(self._scene, self.materials)
+        return self._films[size]
+
+    def capture(self, slots: Array, time: float, camera: str, target: LiveTexture) -> None:
+        """As `Painter.paint`."""
+        film, shadows = self.film(target.spec.size)
+        with self._sinks.placements.still():
+            view = look_through(self._scene, self._sinks.world_matrices(slots), camera)
+            film.finish(self._paint(slots, time, view, film, shadows, None), target.present())
+
+    def _paint(
+        self, slots: Array, time: float, view: View, canvas: Canvas, shadows: Shadows, only: Collection[int] | None
+    ) -> Any:
+        """Gives the encoder, which is still to be submitted."""
+        gprims, eye, size = self._scene.gprims, view.pose[:3, 3], canvas.size
         world = self._sinks.world_matrices(slots)
         world[:, :3, 3] -= eye
         aspect, back, turn = size[0] / size[1], view.pose[:3, 2], np.eye(4)
@@ -89,23 +106,22 @@ class Renderer:
         encoder = get_device().create_command_encoder()
         self._textures.refresh(encoder, self._sinks.textures)
         suns = self._lights.place(slots, world, self._sinks.visible(slots))
-        shadow_layers = self._shadows.encode(encoder, self.batches.buffer, draws, everything, suns, view, size)
+        shadow_layers = shadows.encode(encoder, self.batches.buffer, draws, everything, suns, view, size)
         lighting = self._lights.upload(shadow_layers, view, aspect)
         upload(self._view, [*clip_from_eye.T.flat, *eye, view.exposure, *back, view.orthographic, *size, *lighting])
 
         opaque = [draw for draw in draws if draw.seen and gprims[draw.gprim].blend == "opaque"]
         blended = [draw for draw in draws if draw.seen and gprims[draw.gprim].blend != "opaque"]
-        drawing = self.target.begin(encoder)
-        drawing.set_bind_group(0, self._bind_group())
+        drawing = canvas.begin(encoder)
+        drawing.set_bind_group(0, self._bind_group(shadows))
         self._encode(drawing, opaque)
         self._sky.encode(drawing)
         self._encode(drawing, sorted(blended, key=lambda draw: float(draw.bounds.mean(axis=0) @ back)))
         drawing.end()
-        self.target.finish(encoder, view.bloom)
-        return self.target
+        return encoder
 
-    def _bind_group(self) -> Any:
-        lights, shadows, sky = self._lights, self._shadows, self._sky
+    def _bind_group(self, shadows: Shadows) -> Any:
+        lights, sky = self._lights, self._sky
         buffers = self._view, self._globals, self.batches.buffer, lights.buffer, lights.lists, shadows.buffer
         return bind_group(self._layout, *buffers, shadows.maps, *shadows.samplers, sky.sharp, sky.blurred, sky.sampler)
 

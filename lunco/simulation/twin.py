@@ -197,7 +197,10 @@ def compile_twin(stage: Stage, recipe: Recipe, previous: Twin | None = None) -> 
         except InputError as error:
             stage.diagnostics.extend(error.diagnostics)
     schedule = order(stage, ports, everyone, wiring)
-    return Twin(stage, ports, authored, wiring, schedule, everyone, sinks, tuple(held), recipe, ownership, fields)
+    twin = Twin(stage, ports, authored, wiring, schedule, everyone, sinks, tuple(held), recipe, ownership, fields)
+    if fields:
+        fields.painter = render.Cameras(lambda: twin.renderer)
+    return twin
 
 
 def _several(given: Iterable[PathLike]) -> Iterable[PathLike]:

@@ -16,5 +16,5 @@ fn fragment(@builtin(position) position: vec4<f32>) -> @location(0) vec4<f32> {
             luminance += lunco_panorama(i, direction, 0.0, pixel);
         }
     }
-    return vec4<f32>(min(luminance, vec3<f32>(6e4)), 1.0);
+    return vec4<f32>(min(luminance, vec3<f32>(6e4)), 0.0);
 }
