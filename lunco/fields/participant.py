@@ -7,6 +7,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self, cast
 
+import numpy as np
+from numpy.typing import NDArray
+
 from lunco.errors import Diagnostics, InputError
 from lunco.fields.probes import Courier
 from lunco.fields.steps import Clear, Copy, Draw, Recipe, Step, Update
@@ -45,6 +48,10 @@ class Fields(Participant):
         self.painter: Painter | None = None
         #: The simulations whose reset port was up at the last tick.
         self._held: set[str] = set()
+        #: What the caller has changed at time 0, and a new start leaves: textures, and simulations with their steps.
+        self._touched: dict[str, float] = {}
+        #: The simulations that a spawn has just added.
+        self._new: list[str] = []
 
     def declare(self, ports: PortRegistry) -> None:
         self._slots = {path: ports.declare(path, _SIMULATION) for path in self.recipes}
@@ -72,6 +79,8 @@ class Fields(Participant):
         return passes
 
     def prepare(self) -> None:
+        for texture in self.textures.values():
+            texture.present()
         _ = self._passes
         for step in (step for step in self._steps if isinstance(step, Draw)):
             cast(Painter, self.painter).prepare(step.target)
@@ -84,7 +93,10 @@ class Fields(Participant):
             ports = ([(f.name, f.numbers, f.default) for f in update.kernel.fields] for update in fields._updates)
             return [*ports, *((update.path, list(update.textures)) for update in fields._updates)]
 
-        if fits := outline(self) == outline(newer):
+        def images(fields: Fields) -> list[bytes]:
+            return [each.image.tobytes() for each in fields.textures.values() if each.image is not None]
+
+        if fits := outline(self) == outline(newer) and images(self) == images(newer):
             pairs = zip(self._updates, newer._updates, strict=True)
             self._passes = self._compile([replace(own, kernel=saved.kernel) for own, saved in pairs])
         return fits
@@ -95,11 +107,22 @@ class Fields(Participant):
 
     def initialize(self, frame: Frame) -> None:
         encoder = make_encoder()
-        for texture in self.textures.values():
-            texture.clear(encoder)
-        for recipe in self.recipes.values():
-            encoder = self._run(encoder, recipe, frame, on_reset=True)
+        for texture in (texture for path, texture in self.textures.items() if path not in self._touched):
+            texture.reset(encoder)
+        for path, recipe in self.recipes.items():
+            if path in self._touched:
+                frame.slots[self._slots[path] + _STEP] = self._touched[path]
+            else:
+                encoder = self._run(encoder, recipe, frame, on_reset=True)
         submit(encoder)
+
+    def _touch(self, path: str, frame: Frame) -> None:
+        """A texture or a simulation has been changed between two ticks."""
+        if not frame.tick:
+            self._touched[path] = 0
+            for recipe in self.recipes.values():
+                if path in (paths := [recipe.path, *(texture.spec.path for texture in recipe.owned)]):
+                    self._touched |= dict.fromkeys(paths, frame.slots[self._slots[recipe.path] + _STEP])
 
     def begin(self, frame: Frame) -> None:
         self._held = {path for path in self.recipes if frame.slots[self._slots[path] + _RESET] >= 0.5}
@@ -122,12 +145,24 @@ class Fields(Participant):
     def reset(self, path: str, frame: Frame) -> None:
         encoder = make_encoder()
         for texture in self.recipes[path].owned:
-            texture.clear(encoder)
+            texture.reset(encoder)
         submit(self._run(encoder, self.recipes[path], frame, on_reset=True))
+        if path in self._touched:
+            self._touch(path, frame)
 
     def step(self, path: str, frame: Frame) -> None:
         """Once, even if it is paused."""
         submit(self._run(make_encoder(), self.recipes[path], frame))
+        self._touch(path, frame)
+
+    def write(self, path: str, texels: NDArray[np.floating], frame: Frame) -> None:
+        """As `Texture.write`, but it outlasts a new start at time 0."""
+        self.textures[path].write(texels)
+        self._touch(path, frame)
+
+    def spoilt(self) -> str:
+        owned = dict.fromkeys(texture for recipe in self.recipes.values() for texture in recipe.owned)
+        return " ".join(filter(None, (texture.spoilt() for texture in owned)))
 
     def _run(self, encoder: Any, recipe: Recipe, frame: Frame, *, on_reset: bool = False) -> Any:
         """Gives the encoder to go on with."""
@@ -157,11 +192,11 @@ class Fields(Participant):
         encoder = make_encoder()
         copies = {path: texture.duplicate(encoder) for path, texture in self.textures.items()}
         submit(encoder)
-        return copies, self._held
+        return copies, self._held, dict(self._touched)
 
     def restore(self, state: object) -> None:
-        copies, self._held = cast(tuple[dict[str, Any], set[str]], state)
-        encoder = make_encoder()
+        copies, self._held, touched = cast(tuple[dict[str, Any], set[str], dict[str, float]], state)
+        self._touched, encoder = dict(touched), make_encoder()
         for path, copy in copies.items():
             self.textures[path].copy_from(encoder, copy)
         submit(encoder)
@@ -174,5 +209,13 @@ class Fields(Participant):
                 texture.copy_from(encoder, earlier.present())
         submit(encoder)
         self._held = previous._held & self.recipes.keys()
-        for path in (path for path in self.recipes if path not in previous.recipes):
+        self._touched = {path: n for path, n in previous._touched.items() if path in {*self.recipes, *self.textures}}
+        self._new = [path for path in self.recipes if path not in previous.recipes]
+
+    def resume(self, frame: Frame) -> None:
+        for path in self._new:
             self.reset(path, frame)
+        self._held |= {path for path in self._new if frame.slots[self._slots[path] + _RESET] >= 0.5}
+
+    def close(self) -> None:
+        self._touched = {}

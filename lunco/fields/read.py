@@ -7,9 +7,11 @@ import math
 from pxr import Usd, UsdGeom
 
 from lunco.errors import InputError
+from lunco.fields.images import fit_image, read_image
+from lunco.fields.lint import refuse_bare_names, warn_of_overruled_level, warn_of_short_pulses
 from lunco.fields.participant import Fields
 from lunco.fields.probes import read_gauges
-from lunco.fields.steps import Clear, Copy, Draw, Recipe, Step
+from lunco.fields.steps import Clear, Copy, Draw, Recipe, Step, Update
 from lunco.fields.textures import Texture, limits
 from lunco.fields.updates import read_update
 from lunco.live_textures import FORMATS, TextureSpec
@@ -26,9 +28,13 @@ class Shelf(dict[str, Texture]):
     def __init__(self, stage: Stage) -> None:
         self._stage = stage
         for prim in _of_type(stage, "LunCoTexture"):
+            refuse_bare_names(stage, prim, [])
+            warn_of_overruled_level(stage, prim, "lunco:texture:scale")
             with stage.reading(prim):
-                spec = _read_spec(stage, prim)
-                self[spec.path] = Texture(spec, stage.place(spec.path))
+                stored = read_image(stage, prim)
+                spec = _read_spec(stage, prim, (128, 128) if stored is None else stored.shape[1::-1])
+                image = None if stored is None else fit_image(stage, prim, stored, spec)
+                self[spec.path] = Texture(spec, stage.place(spec.path), image)
 
     def named(self, prim: Usd.Prim, name: str) -> list[Texture]:
         """Those that a relationship names."""
@@ -71,11 +77,11 @@ def _of_type(stage: Stage, *kinds: str) -> list[Usd.Prim]:
     return [prim for prim in stage.prims if prim.GetTypeName() in kinds]
 
 
-def _read_spec(stage: Stage, prim: Usd.Prim) -> TextureSpec:
+def _read_spec(stage: Stage, prim: Usd.Prim, usual_size: tuple[int, ...]) -> TextureSpec:
     def wrong(name: str, value: object, remedy: str) -> InputError:
         return stage.refusal(prim.GetAttribute(f"lunco:texture:{name}"), f"is {value}", remedy)
 
-    size = stage.vector(prim, "lunco:texture:size", 2) or (128, 128)
+    size = stage.vector(prim, "lunco:texture:size", 2) or usual_size
     if not all(1 <= side <= _LARGEST and side == int(side) for side in size):
         raise wrong("size", f"{size[0]:g} by {size[1]:g}", f"Author whole numbers, from 1 to {_LARGEST:,}.")
     if not 0.05 <= (scale := stage.number(prim, "lunco:texture:scale", 1)) <= 1:
@@ -105,6 +111,7 @@ def _read_spec(stage: Stage, prim: Usd.Prim) -> TextureSpec:
 
 def _read_recipe(stage: Stage, prim: Usd.Prim, shelf: Shelf, listed: dict[Usd.Prim, Usd.Prim]) -> Recipe:
     steps = []
+    refuse_bare_names(stage, prim, ["paused", "reset"])
     if not (named := stage.targets(prim, _LIST)):
         stage.warn(prim, "has no steps", f"Name them in `rel {_LIST}`, in their order.")
     for step in named:
@@ -115,7 +122,11 @@ def _read_recipe(stage: Stage, prim: Usd.Prim, shelf: Shelf, listed: dict[Usd.Pr
             message = f"names {step.GetPath()}, which is a step of {first.GetPath()}"
             raise stage.refusal(prim.GetRelationship(_LIST), message, "Give each simulation steps of its own.")
         with stage.reading(step):
-            steps.append(_read_step(stage, step, shelf))
+            steps.append(read := _read_step(stage, step, shelf))
+            parameters = [field.name for field in read.kernel.fields] if isinstance(read, Update) else []
+            refuse_bare_names(stage, step, ["enabled", *parameters])
+            warn_of_overruled_level(stage, step, "lunco:step:repeat")
+    warn_of_short_pulses(stage, prim)
     written = (step.target for step in steps if not isinstance(step, Draw))
     owned = dict.fromkeys([*shelf.named(prim, "lunco:simulation:textures"), *written])
     return Recipe(str(prim.GetPath()), tuple(steps), tuple(owned))

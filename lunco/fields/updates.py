@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from pxr import Usd
 
 from lunco.errors import InputError, Place, refusal
+from lunco.fields.sampling import samplings
 from lunco.fields.steps import Step, Update
 from lunco.fields.textures import STORABLE, Texture
 from lunco.live_textures import BIND, TextureSpec
@@ -103,8 +104,8 @@ def _with_previous(kernel: Kernel, step: Step, bound: dict[str, Texture | None])
     if (count := len(bound) + bool(reads)) > _MOST_TEXTURES:
         raise refusal(f"reads {count} textures", f"Read up to {_MOST_TEXTURES}, with previous. Use two steps.")
     textures = bound | ({"previous": step.target} if target.double else {})
-    for found in re.finditer(r"\b(\w+)\s*,\s*(linear_repeat|linear_clamp)\b", own.text):
-        if (texture := textures.get(found[1])) and not texture.spec.filterable:
-            message = f"{found[2]} cannot filter {texture.spec.path}, which is {texture.spec.format}"
-            raise refusal(message, "Use nearest_clamp or load_clamp, or a 16-bit format.", own.place(found.start()))
+    for (name, sampler), offset in samplings(own.text, "update").items():
+        if sampler.startswith("linear_") and (texture := textures.get(name)) and not texture.spec.filterable:
+            message = f"{sampler} cannot filter {texture.spec.path}, which is {texture.spec.format}"
+            raise refusal(message, "Use nearest_clamp or load_clamp, or a 16-bit format.", own.place(offset))
     return textures

@@ -268,7 +268,10 @@ class Engine:
         if not isinstance(saved, Snapshot) or saved.owner is not self._identity:
             raise refusal("this is not a snapshot of this simulation", "Pass what its snapshot() returned.")
         if saved.revision != self._revision:
-            raise refusal("this snapshot is from before a spawn or a despawn", "Take another after each of those.")
+            raise refusal(
+                "this snapshot is from before a spawn or a despawn, or another quality level",
+                "Take another after each of those.",
+            )
         self._fault, self.ending = None, ""
         self._require_running()
         for participant, state in zip(self._participants, saved.states, strict=True):
@@ -339,6 +342,9 @@ class Engine:
             if kind == "owed":
                 frame.slots[slot] = frame.slots[owner]
         frame.slots[targets] = values
+        self._settle_tape.run(1)
+        for participant in (each for each, previous in namesakes if previous):
+            participant.resume(frame)
         self._settle_tape.run(1)
 
     def close(self) -> None:

@@ -117,5 +117,9 @@ class Participant(ABC):
         self.begin(frame)
         self.restore(previous.save())
 
+    def resume(self, frame: Frame) -> None:
+        """After `carry`, once the new slots are settled: start those parts of it that the spawn has added."""
+        return
+
     def close(self) -> None:
         return

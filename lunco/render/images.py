@@ -2,22 +2,15 @@
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageFile, UnidentifiedImageError
+from PIL import Image
 
-from lunco.errors import Place, refusal
-
-#: The longest side that every WebGPU device takes.
-LONGEST_SIDE = 8192
-_FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "TGA")
+from lunco.image_files import LONGEST_SIDE, deep_mode, open_image, read_texels
 
 
 @dataclass(frozen=True)
@@ -30,25 +23,10 @@ class Texture:
     stand_in: tuple[float, ...] = (1.0, 1.0, 1.0, 1.0)
 
 
-@contextmanager
-def _opened(file: Path) -> Iterator[ImageFile.ImageFile]:
-    place = Place(str(file))
-    try:
-        with warnings.catch_warnings(action="ignore"), Image.open(file, formats=_FORMATS) as image:
-            yield image
-    except UnidentifiedImageError:
-        raise refusal(f"{file.name} is no {', '.join(_FORMATS)} image", "Save it as a PNG.", place) from None
-    except Image.DecompressionBombError:
-        remedy = f"Reduce it to {LONGEST_SIDE} pixels a side."
-        raise refusal(f"{file.name} has too many pixels to read", remedy, place) from None
-    except (OSError, SyntaxError, ValueError, IndexError) as error:
-        raise refusal(f"{file.name} is damaged or unreadable ({error})", "Save it again.", place) from None
-
-
 def inspect_image(file: Path) -> tuple[tuple[int, int], bool]:
     """A whole image's size, and whether UsdUVTexture's `auto` takes it as sRGB. Raises if it is damaged."""
-    with _opened(file) as image:
-        size, srgb = image.size, not _deep_mode(image) and image.mode not in ("1", "L", "LA")
+    with open_image(file) as image:
+        size, srgb = image.size, not deep_mode(image) and image.mode not in ("1", "L", "LA")
         if "srgb" in image.info or "gamma" in image.info:
             srgb = "srgb" in image.info or abs(image.info["gamma"] - 1 / 2.2) < 0.1
         if image.format == "PNG":
@@ -59,34 +37,6 @@ def inspect_image(file: Path) -> tuple[tuple[int, int], bool]:
     return size, srgb
 
 
-def _deep_mode(image: ImageFile.ImageFile) -> str:
-    """The channels of a 16-bit PNG, as Pillow names them. Empty for other images."""
-    raw = str(image.tile[0].args) if image.format == "PNG" else ""
-    return raw.removesuffix(";16B") if raw.endswith(";16B") else ""
-
-
-def _texels(file: Path) -> NDArray[Any]:
-    """(height, width, 4) of uint8 or uint16. Grey fills red, green and blue."""
-
-    def unpacked(mode: str) -> NDArray[Any]:
-        with _opened(file) as image:
-            image.tile = [tile._replace(args=mode) for tile in image.tile]
-            return np.asarray(image, np.uint16)
-
-    with _opened(file) as image:
-        if not (mode := _deep_mode(image)):
-            return np.asarray(image.convert("RGBA"))
-    # Pillow keeps one byte of a 16-bit colour. Told the wrong byte order, it keeps the other.
-    if mode == "I":
-        texels = unpacked("I;16B")[..., np.newaxis][..., [0, 0, 0]]
-    elif mode == "LA":
-        both = unpacked("RGBA")
-        texels = both[..., [0, 0, 0, 2]] << 8 | both[..., [1, 1, 1, 3]]
-    else:
-        texels = unpacked(f"{mode};16B") << 8 | unpacked(f"{mode};16L")
-    return np.pad(texels, ((0, 0), (0, 0), (0, 4 - texels.shape[2])), constant_values=0xFFFF)
-
-
 def mipmaps(texture: Texture) -> list[NDArray[Any]]:
     """Levels of (height, width, 4), bottom row first, averaged in linear light.
 
@@ -94,7 +44,7 @@ def mipmaps(texture: Texture) -> list[NDArray[Any]]:
     """
     if not texture.file:
         return [np.clip([[texture.stand_in]], -6e4, 6e4).astype(np.float16)]
-    texels = _texels(texture.file)[::-1]
+    texels = read_texels(texture.file)[::-1]
     height, width = texels.shape[:2]
     sizes = [(max(width >> n, 1), max(height >> n, 1)) for n in range(max(width, height).bit_length())]
     sizes = [size for size in sizes if max(size) <= LONGEST_SIDE]

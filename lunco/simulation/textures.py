@@ -57,7 +57,7 @@ class Texture(_Handle):
 
     def write(self, texels: ArrayLike) -> None:
         """Replace every texel, until a reset. With one channel, the last axis may be left out."""
-        texture = self._fields().textures[self.path]
+        texture = (fields := self._fields()).textures[self.path]
         spec, (least, most) = texture.spec, limits(texture.spec)
         try:
             given = np.atleast_3d(np.asarray(texels, np.float64))
@@ -67,7 +67,7 @@ class Texture(_Handle):
             raise refusal(f"{self.path} has the shape {shape}, not {np.shape(texels)}", "Give rows, top first.")
         if not ((least <= given) & (given <= most)).all():
             raise refusal(f"{self.path} is {spec.format}", f"Give values from {least:g} to {most:g}.")
-        self._simulation._engine.change(lambda _: texture.write(given))
+        self._simulation._engine.change(lambda frame: fields.write(self.path, given, frame))
 
 
 class TextureProbe(_Handle):

@@ -30,3 +30,12 @@ def rule(result, head=""):
 
 
 HERE = "load_clamp(previous, texel)"
+AFFINE = {
+    "Affine.wgsl": rule(f"{HERE} * parameters.gain + parameters.add", "struct Parameters { gain: f32, add: f32 }")
+}
+#: Adds 1 to /T. It needs `AFFINE`.
+COUNT = update("Count", "T", "float inputs:gain = 1\nfloat inputs:add = 1", file="Affine")
+
+
+def red(sim, path="/T"):
+    return sim.texture(path).read()[..., 0]
