@@ -9,6 +9,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from lunco.cli.main import BAD_INPUT, FAILED, GOOD, UNVERIFIED, output_file
 from lunco.errors import NOWHERE, Diagnostic, InputError, Place, refusal
@@ -16,7 +17,11 @@ from lunco.graph import Port
 from lunco.record import record_csv
 from lunco.simulation import Simulation, Twin, assemble, select
 from lunco.simulation.simulation import MOST_TICKS
+from lunco.stage.compose import compose, every_choice
 from lunco.text import counted, show_text
+
+if TYPE_CHECKING:
+    from lunco.verify import Report
 
 
 def _assemble(arguments: Namespace, *, probe: bool = True) -> Twin:
@@ -171,14 +176,41 @@ def _film(arguments: Namespace, twin: Twin, file: Path) -> None:
 
 
 def verify(arguments: Namespace) -> int:
-    from lunco.verify import Status, verify
+    from lunco.verify import Levels, Status
+
+    folder = arguments.output or Path("evidence", arguments.stage.stem)
+    wild = [text for text in arguments.variant if text.removesuffix("}").endswith("=*")]
+    if len(wild) > 1:
+        raise refusal("only one --variant can have a *", "Choose a variant in the others.")
+
+    def choosing(variants: list[str]) -> Namespace:
+        return Namespace(**{**vars(arguments), "variant": variants})
+
+    report: Report | Levels
+    if wild:
+        others = [text for text in arguments.variant if text not in wild]
+        layers, libraries = arguments.layer, arguments.library
+        usd, reports = compose(arguments.stage, layers=layers, variants=others, libraries=libraries).usd, {}
+        for level in every_choice(usd, wild[0]):
+            choice = wild[0].replace("=*", f"={level}")
+            try:
+                reports[level] = _verify(choosing([*others, choice]), folder / level)
+            except InputError as error:
+                raise InputError(Diagnostic("note", NOWHERE, f"with --variant {choice}"), *error.diagnostics) from None
+        (report := Levels(reports)).save(folder)
+    else:
+        report = _verify(arguments, folder)
+    print(report.as_json() if arguments.json else report.as_text())
+    return {Status.PASS: GOOD, Status.FAIL: FAILED, Status.UNVERIFIED: UNVERIFIED}[report.status]
+
+
+def _verify(arguments: Namespace, folder: Path) -> Report:
+    from lunco.verify import verify
 
     twin = warned_twin(arguments)
-    folder = arguments.output or Path("evidence", arguments.stage.stem)
     report = verify(twin, folder, scenario=arguments.scenario, until=arguments.until, runner=arguments.runner)
     for found in twin.stage.diagnostics:
         if found.severity == "error":
             print(found, file=sys.stderr)
     report.save(folder)
-    print(report.as_json() if arguments.json else report.as_text())
-    return {Status.PASS: GOOD, Status.FAIL: FAILED, Status.UNVERIFIED: UNVERIFIED}[report.status]
+    return report

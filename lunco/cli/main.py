@@ -114,7 +114,8 @@ def _parser() -> argparse.ArgumentParser:
         add("--set", type=_setting, action="append", default=[], metavar="ADDRESS=VALUE", help="hold an input")
         add("--dt", type=_seconds, metavar="S", help="the tick (default: the stage's rate, else 1/60)")
         add("--layer", type=Path, action="append", default=[], metavar="FILE", help="an override layer")
-        add("--variant", action="append", default=[], metavar="CHOICE", help="'/Prim{set=choice}' or set=choice")
+        choices = "'/Prim{set=choice}' or set=choice; verify runs every one with 'set=*'"
+        add("--variant", action="append", default=[], metavar="CHOICE", help=choices)
         add("--library", type=Path, action="append", default=[], metavar="DIR", help="for lunco:// and Modelica")
         add("--trust-fmus", action="store_true", help="load .fmu files in this process, not in workers")
         add("--verbose", action="store_true", help="turn the FMUs' own logging on, and show all of it")

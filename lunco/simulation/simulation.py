@@ -21,8 +21,8 @@ from lunco.render import view_from
 from lunco.simulation.display import Picture, port_table
 from lunco.simulation.queries import Physics, Vector
 from lunco.simulation.recording import Recording, select
-from lunco.simulation.spawning import is_within, with_prim, without_prim
 from lunco.simulation.textures import Texture, TextureProbe, TextureSimulation
+from lunco.simulation.spawning import is_within, with_prim, with_quality, without_prim
 from lunco.simulation.twin import PathLike, Runner, Twin, assemble
 from lunco.simulation.values import Reading, Value, checked_write, reading
 from lunco.text import counted, suggest
@@ -259,14 +259,21 @@ class Simulation:
         self._require_revisable()
         self._become(without_prim(self._twin, str(path)), str(path))
 
+    def set_quality(self, level: str) -> None:
+        """Choose a variant of every `quality` set. Texture simulations are reset, and everything else goes on."""
+        self._require_revisable()
+        self._become(with_quality(self._twin, str(level)), None)
+        for path in self._twin.fields.recipes if self._twin.fields else ():
+            self.texture_simulation(path).reset()
+
     def _require_revisable(self) -> None:
         self._engine.require_idle()
         if self._edited:
             message = "has been edited since it was opened, and a spawn or despawn would bring the edits into the run"
             raise refusal(message, "Open it again.", Place(self._twin.stage.file))
 
-    def _become(self, twin: Twin, path: str) -> None:
-        held = [(port, numbers) for port, numbers in twin.held if is_within(port.address, path)]
+    def _become(self, twin: Twin, path: str | None) -> None:
+        held = [(port, numbers) for port, numbers in twin.held if path and is_within(port.address, path)]
         self._engine = self._engine.succeed(twin.ports, twin.participants, twin.schedule, twin.wiring.stimuli, held)
         known, self._twin, self._handles = set(self._twin.stage.diagnostics), twin, {}
         self._listen()

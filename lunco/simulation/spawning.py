@@ -17,9 +17,14 @@ from lunco.simulation.queries import Vector, _optional
 from lunco.simulation.twin import PathLike, Recipe, Twin, compile_twin
 from lunco.simulation.values import Value
 from lunco.stage import Stage
+from lunco.stage.compose import every_choice, select_variant
 from lunco.stage.revise import layer_for, revise
 from lunco.stage.stage import is_xformable, to_world
+from lunco.stage.stage import all_prims
 from lunco.text import suggest
+
+_QUALITY = "quality"
+_SWITCHED = ("lunco:texture:scale", "lunco:texture:size", "lunco:step:repeat")
 
 
 def is_within(address: str, path: str) -> bool:
@@ -95,11 +100,35 @@ def without_prim(twin: Twin, path: str) -> Twin:
     return _revised(twin, path, edit, settings)
 
 
+def with_quality(twin: Twin, level: str) -> Twin:
+    """Raises `InputError`. `twin` is not changed."""
+    if level not in (levels := every_choice(twin.stage.usd, f"{_QUALITY}=*")):
+        raise refusal(f"there is no quality level '{level}'", suggest(level, levels))
+    chosen = replace(twin, recipe=replace(twin.recipe, quality=level))
+    revised = _revised(chosen, "/", lambda _: None, twin.recipe.settings)
+    # Whatever else goes on is taken to be what it was.
+    remedy = f"Open the stage with variants=['{_QUALITY}={level}']."
+    for stage in (twin.stage, revised.stage):
+        specs = (spec for prim in stage.usd.TraverseAll() for spec in prim.GetPrimStack())
+        for spec in (spec for spec in specs if f"{{{_QUALITY}=" in str(spec.path)):
+            others = {*spec.properties.keys(), *spec.ListInfoKeys()} - {*_SWITCHED, "specifier"}
+            if others:
+                message = f"a level that authors {min(others)} cannot be switched during a run"
+                raise refusal(message, remedy, stage.place_of(spec))
+    return revised
+
+
 def _revised(twin: Twin, path: str, edit: Callable[[Usd.Stage], None], settings: Mapping[str, Value]) -> Twin:
     recipe: Recipe = replace(twin.recipe, settings=settings, spawned=Sdf.Layer.CreateAnonymous("spawned.usda"))
     if twin.recipe.spawned:
         recipe.spawned.TransferContent(twin.recipe.spawned)
-    stage = revise(recipe.base, recipe.variants, recipe.spawned, edit, ssp.expand_systems)
+
+    def edit_and_choose(usd: Usd.Stage) -> None:
+        edit(usd)
+        if recipe.quality and any(prim.GetVariantSets().HasVariantSet(_QUALITY) for prim in all_prims(usd)):
+            select_variant(usd, f"{_QUALITY}={recipe.quality}")
+
+    stage = revise(recipe.base, recipe.variants, recipe.spawned, edit_and_choose, ssp.expand_systems)
     changed = {prim.GetPath() for prim in stage.prims} ^ {prim.GetPath() for prim in twin.stage.prims}
     if others := sorted(other for other in changed if not other.HasPrefix(path)):
         message = f"would come or go with {path}, because it is part of a copy"

@@ -50,6 +50,8 @@ class Recipe:
     probe: bool = True
     #: The `Sdf.Layer` with every spawn and despawn so far, if there has been one.
     spawned: Sdf.Layer = None
+    #: The level that was last chosen during the run, if any was.
+    quality: str = ""
 
 
 @dataclass(frozen=True)

@@ -49,7 +49,7 @@ def compose(
             session.subLayerOffsets[len(session.subLayerPaths) - 1] = Sdf.LayerOffset(0.0, scale)
         usd = _open(root, session, given, opened)
         for variant in variants:
-            _select(usd, variant)
+            select_variant(usd, variant)
         trap.Clear()  # USD's warnings repeat the composition errors, which are reported below
     stage = Stage(usd, opened, assets, diagnostics, [*overrides, root], dt)
     _report_composition(stage, opened)
@@ -77,7 +77,8 @@ def _open(root: Sdf.Layer, session: Sdf.Layer, like: Usd.Stage | None, opened: L
             trap.Clear()
 
 
-def _select(usd: Usd.Stage, text: str) -> None:
+def _owners(usd: Usd.Stage, text: str) -> tuple[list[Sdf.Path], str, str]:
+    """The prims that a choice concerns, its variant set and its variant."""
     place = Place(subject=f"--variant {text}")
     parsed = _VARIANT.fullmatch(text)
     if not parsed:
@@ -88,6 +89,23 @@ def _select(usd: Usd.Stage, text: str) -> None:
     if not owners:
         sets = [f"{p.GetPath()}{{{s}=}}" for p in all_prims(usd) for s in p.GetVariantSets().GetNames()]
         raise refusal("no such variant set", suggest(text, sets, "The stage has no variant sets."), place)
+    return owners, name, choice
+
+
+def every_choice(usd: Usd.Stage, text: str) -> list[str]:
+    """The variants that `set=*` or `/Prim{set=*}` stands for."""
+    owners, name, _ = _owners(usd, text)
+    sets = (usd.GetPrimAtPath(owner).GetVariantSet(name) for owner in owners)
+    if not (choices := sorted({choice for each in sets for choice in each.GetVariantNames()})):
+        raise refusal("this variant set is empty", "Give it variants.", Place(subject=f"--variant {text}"))
+    return choices
+
+
+def select_variant(usd: Usd.Stage, text: str) -> None:
+    place, (owners, name, choice) = Place(subject=f"--variant {text}"), _owners(usd, text)
+    if choice == "*":
+        remedy = f"Choose one of {', '.join(every_choice(usd, text))}."
+        raise refusal("only `lunco verify` can run every variant", remedy, place)
     with Usd.EditContext(usd, usd.GetSessionLayer()):
         for owner in owners:
             prim = usd.GetPrimAtPath(owner)

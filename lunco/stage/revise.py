@@ -8,7 +8,7 @@ from pathlib import Path
 from pxr import Sdf, Tf, Usd
 
 from lunco.errors import Diagnostics
-from lunco.stage.compose import _open, _report_composition, _report_surprises, _select
+from lunco.stage.compose import _open, _report_composition, _report_surprises, select_variant
 from lunco.stage.stage import Stage
 
 
@@ -36,7 +36,7 @@ def revise(
         try:
             usd = _open(root, session, base.usd, base._layers)
             for variant in variants:
-                _select(usd, variant)
+                select_variant(usd, variant)
             session.subLayerPaths.insert(0, layer.identifier)
             with Usd.EditContext(usd, layer):
                 edit(usd)

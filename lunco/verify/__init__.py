@@ -1,6 +1,6 @@
 """Runs a twin and judges it: its requirements, a scenario's checks, its driven visuals and its plumes."""
 
 from lunco.verify.run import verify
-from lunco.verify.verdicts import Report, Status
+from lunco.verify.verdicts import Levels, Report, Status
 
-__all__ = ["Report", "Status", "verify"]
+__all__ = ["Levels", "Report", "Status", "verify"]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import enum
 import itertools
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -66,14 +66,7 @@ class Report:
         return json.dumps(fields, indent=2)
 
     def save(self, folder: Path) -> None:
-        """Write `verdicts.json`. Pictures that only an earlier report lists would mislead, so they go."""
-        file = folder / "verdicts.json"
-        with suppress(OSError, ValueError, LookupError, TypeError):
-            earlier = {Path(path).name for path in json.loads(file.read_text())["pictures"]}
-            for name in earlier - {path.name for path in self.pictures}:
-                (folder / name).with_suffix(".png").unlink(missing_ok=True)
-        folder.mkdir(parents=True, exist_ok=True)
-        file.write_text(self.as_json() + "\n")
+        _replace_verdicts(folder, self.as_json(), self.pictures)
 
     def as_text(self) -> str:
         lines = []
@@ -101,6 +94,41 @@ class Report:
             "nothing to check: the stage has no requirement and no driven visual, and no scenario called sim.check"
         )
         return "\n".join([*lines, f"{self.status}: {counts or nothing}"])
+
+
+@dataclass(frozen=True)
+class Levels:
+    """A report for each variant of one set, such as each level of quality."""
+
+    reports: Mapping[str, Report]
+
+    @property
+    def status(self) -> Status:
+        return worst(report.status for report in self.reports.values())
+
+    def as_json(self) -> str:
+        levels = {level: json.loads(report.as_json()) for level, report in self.reports.items()}
+        stage = next(iter(self.reports.values())).stage
+        return json.dumps({"stage": stage, "verdict": self.status, "levels": levels}, indent=2)
+
+    def save(self, folder: Path) -> None:
+        _replace_verdicts(folder, self.as_json(), ())
+
+    def as_text(self) -> str:
+        parts = [f"== {level} ==\n{report.as_text()}" for level, report in self.reports.items()]
+        summary = ", ".join(f"{level} {report.status}" for level, report in self.reports.items())
+        return "\n\n".join([*parts, f"{self.status}: {summary}"])
+
+
+def _replace_verdicts(folder: Path, text: str, pictures: Iterable[Path]) -> None:
+    """Write `verdicts.json`. Pictures that only an earlier report lists would mislead, so they go."""
+    file = folder / "verdicts.json"
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        earlier = {Path(path).name for path in json.loads(file.read_text())["pictures"]}
+        for name in earlier - {path.name for path in pictures}:
+            (folder / name).with_suffix(".png").unlink(missing_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
+    file.write_text(text + "\n")
 
 
 _HEADINGS = {
