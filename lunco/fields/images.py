@@ -47,4 +47,5 @@ def _resample(rows: NDArray[Any], count: int) -> NDArray[Any]:
     edges = np.linspace(0, len(rows), count + 1)
     within = np.minimum(edges.astype(int), len(rows) - 1)
     beyond = (within + 1 - edges)[:, np.newaxis, np.newaxis] * rows[within]
-    return np.diff(np.cumsum(rows, axis=0, dtype=np.float64)[within] - beyond, axis=0) * (count / len(rows))
+    below = np.cumsum(rows, axis=0, dtype=np.float64)[within] - beyond
+    return np.asarray(np.diff(below, axis=0) * (count / len(rows)))

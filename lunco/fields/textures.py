@@ -117,7 +117,7 @@ class Texture(LiveTexture):
             return ""
         texels = self.read()
         # Some GPUs store the greatest finite value for whatever is greater.
-        wrong = ~(np.abs(texels) < limits(spec)[1]) & (texels != np.float32(spec.clear[: spec.channels]))
+        wrong = ~(np.abs(texels) < limits(spec)[1]) & (texels != np.array(spec.clear[: spec.channels], np.float32))
         if not wrong.any():
             return ""
         row, column, _ = first = np.unravel_index(wrong.argmax(), wrong.shape)

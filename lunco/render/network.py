@@ -11,8 +11,9 @@ from pathlib import Path
 from pxr import Usd, UsdShade
 
 from lunco.errors import InputError
+from lunco.image_files import LONGEST_SIDE
 from lunco.render.binds import Binds
-from lunco.render.images import LONGEST_SIDE, Texture, inspect_image
+from lunco.render.images import Texture, inspect_image
 from lunco.render.scene import Resource
 from lunco.shader import Shader
 from lunco.stage import Stage
