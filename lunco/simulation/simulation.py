@@ -21,8 +21,8 @@ from lunco.render import view_from
 from lunco.simulation.display import Picture, port_table
 from lunco.simulation.queries import Physics, Vector
 from lunco.simulation.recording import Recording, select
-from lunco.simulation.textures import Texture, TextureProbe, TextureSimulation
 from lunco.simulation.spawning import is_within, with_prim, with_quality, without_prim
+from lunco.simulation.textures import Texture, TextureProbe, TextureSimulation
 from lunco.simulation.twin import PathLike, Runner, Twin, assemble
 from lunco.simulation.values import Reading, Value, checked_write, reading
 from lunco.text import counted, suggest

@@ -19,8 +19,7 @@ from lunco.simulation.values import Value
 from lunco.stage import Stage
 from lunco.stage.compose import every_choice, select_variant
 from lunco.stage.revise import layer_for, revise
-from lunco.stage.stage import is_xformable, to_world
-from lunco.stage.stage import all_prims
+from lunco.stage.stage import all_prims, is_xformable, to_world
 from lunco.text import suggest
 
 _QUALITY = "quality"
