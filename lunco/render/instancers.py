@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 import numpy as np
-from pxr import Usd, UsdGeom
+from pxr import Usd, UsdGeom, UsdPhysics
 
+from lunco.live_textures import BIND
+from lunco.render.binds import Binds
 from lunco.render.primvars import check_range, read_integers, read_points, read_primvar, read_widths
-from lunco.render.scene import Array, Indices, Instancer, Mask
+from lunco.render.scene import Array, Indices, Instancer, Mask, Texels
 from lunco.stage import Stage
 from lunco.text import counted
+
+_STRETCH = "lunco:instancer:stretch"
+_MOST_TEXELS = 10_000_000
 
 
 def read_instancer(
@@ -28,6 +33,38 @@ def read_instancer(
     matrices, shown = _authored(stage, prim, len(kinds)) if placed is None else _placed(stage, prim, len(kinds))
     chosen = [(each, np.flatnonzero(shown & (kinds == number))) for number, each in enumerate(prototypes)]
     return _instancer(stage, prim, matrices), chosen
+
+
+def read_texels(stage: Stage, prim: Usd.Prim, node: int, binds: Binds) -> tuple[Texels, Indices] | None:
+    """If it takes its instances from a texture: with the prototype of each."""
+    bound = binds.on(prim, ("positions", "orientations", "directions"), "a PointInstancer")
+    if stage.vector(prim, _STRETCH) and "directions" not in bound:
+        stage.warn(prim.GetAttribute(_STRETCH), "has no effect", f"Author `rel {BIND}directions`.")
+    if not bound:
+        return None
+    if not (positions := bound.get("positions")):
+        raise stage.refusal(prim, f"binds {min(bound)}, but no positions", f"Author `rel {BIND}positions`.")
+    if len(bound) == 3:
+        raise stage.refusal(prim, "binds both orientations and directions", "Remove one.")
+    for name, spec in bound.items():
+        if spec.size != positions.size:
+            message = f"names {spec.path}, whose size is not that of {positions.path}"
+            raise stage.refusal(prim.GetRelationship(BIND + name), message, "Give the two one size.")
+        if name == "orientations" and spec.channels < 4:
+            raise stage.refusal(prim.GetRelationship(BIND + name), f"is {spec.format}", "Use an rgba format.")
+    below = (each for root in stage.targets(prim, "prototypes") for each in Usd.PrimRange.AllPrims(root))
+    if body := next((each for each in below if each.HasAPI(UsdPhysics.RigidBodyAPI)), None):
+        message = f"takes its instances from a texture, but {body.GetPath()} is a rigid body"
+        raise stage.refusal(prim, message, "Remove the bind, or the physics.")
+    sizes = np.linalg.svd(stage.world(prim)[:3, :3], compute_uv=False)
+    if sizes[2] < 0.999 * sizes[0]:
+        message = "is scaled unevenly, which moves the instances of a texture but does not distort them"
+        stage.warn(prim, message, "Scale its prototypes instead.")
+    stretch = stage.number(prim, _STRETCH, 0, least=0)
+    texels = Texels(node, positions, bound.get("orientations"), bound.get("directions"), stretch)
+    if texels.count > _MOST_TEXELS:
+        raise stage.refusal(prim, f"makes {texels.count:,} instances", f"Keep to {_MOST_TEXELS:,}.")
+    return texels, np.resize(read_integers(stage, prim, "protoIndices"), texels.count)
 
 
 def _placed(stage: Stage, prim: Usd.Prim, count: int) -> tuple[Array, Mask]:

@@ -14,7 +14,8 @@ class LiveTextures(DeviceState):
     def __init__(self, scene: Scene, textures: Mapping[str, LiveTexture]) -> None:
         self._own = self._textures = textures
         sampled = {each for gprim in scene.gprims for each in gprim.look.resources if isinstance(each, TextureSpec)}
-        self._specs = sampled
+        placing = {spec for each in scene.texels for spec in (each.positions, each.orientations, each.directions)}
+        self._specs = sampled | {spec for spec in placing if spec}
 
     def texture(self, spec: TextureSpec) -> Any:
         """The wgpu texture to show now, with row 0 at the top."""

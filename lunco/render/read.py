@@ -15,9 +15,9 @@ from lunco.placements import Placer
 from lunco.render.binds import Binds
 from lunco.render.copies import bounds_of, colours_of
 from lunco.render.gprims import DRAWN, Gprims, has_material
-from lunco.render.instancers import read_instancer, read_particles
+from lunco.render.instancers import read_instancer, read_particles, read_texels
 from lunco.render.optics import LIGHT_KINDS, Camera, Light, read_camera, read_light
-from lunco.render.scene import Copies, Geometry, Gprim, Indices, Instancer, Node, Scene, Step
+from lunco.render.scene import Copies, Geometry, Gprim, Indices, Instancer, Node, Scene, Step, Texels
 from lunco.render.transforms import read_node
 from lunco.stage import Stage
 from lunco.stage.stage import DEFINED, is_xformable
@@ -52,6 +52,7 @@ class _Reader:
         self._stage, self._source, self._binds = stage, Gprims(stage, binds), binds
         self._placed = {path: kinds for each in placers for path, (_, kinds) in each.placed.instancers.items()}
         self._nodes: list[Node] = []
+        self._texels: list[Texels] = []
         self._lights: list[Light] = []
         self._cameras: list[Camera] = []
         self._inherited: dict[Sdf.Path, _Inherited] = {}
@@ -80,7 +81,8 @@ class _Reader:
             for gprim in self._gprims.values()
             for each in drawn[gprim.path] or [replace(gprim, visible=False, rendered=False)]
         )
-        return Scene(stage.up, tuple(self._nodes), tuple(gprims), tuple(self._lights), tuple(self._cameras))
+        nodes, lights, cameras = tuple(self._nodes), tuple(self._lights), tuple(self._cameras)
+        return Scene(stage.up, nodes, tuple(gprims), lights, cameras, tuple(self._texels))
 
     def _is_in_place(self, path: Sdf.Path) -> bool:
         return path in self._defined and self._inherited[path].instancer.isEmpty
@@ -107,6 +109,7 @@ class _Reader:
                 if gprim := self._source.read(prim, node, visible, rendered):
                     self._gprims[path] = gprim
             elif kind == "PointInstancer":
+                self._read_texels(prim, node)
                 self._instancers[path] = read_instancer(stage, prim, self._placed.get(str(path)))
             elif kind in LIGHT_KINDS:
                 if any(above in self._prototypes for above in path.GetPrefixes()):
@@ -118,6 +121,14 @@ class _Reader:
             elif prim.IsA(UsdGeom.Boundable) or prim.HasAPI(UsdLux.LightAPI):
                 known = ", ".join((*DRAWN, "PointInstancer", *LIGHT_KINDS))
                 stage.warn(prim, f"is not drawn: {kind} is not supported", f"Use {known}.")
+
+    def _read_texels(self, prim: Usd.Prim, node: int) -> None:
+        if found := read_texels(self._stage, prim, node, self._binds):
+            if any(above in self._prototypes for above in prim.GetPath().GetPrefixes()):
+                message = "takes its instances from a texture, so it cannot be in a prototype"
+                raise self._stage.refusal(prim, message, "Move it out.")
+            self._texels.append(found[0])
+            self._placed[str(prim.GetPath())] = found[1]
 
     def _expand(self, path: Sdf.Path, steps: tuple[Step, ...], through: tuple[Sdf.Path, ...]) -> Iterator[Gprim]:
         """What a gprim or an instancer draws, when `steps` lead to it `through` instancers and their prototypes."""

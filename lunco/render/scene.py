@@ -140,6 +140,22 @@ class Instancer:
     colours: Array
 
 
+@dataclass(frozen=True)
+class Texels:
+    """The textures from which a PointInstancer takes an instance for each texel, row by row."""
+
+    node: int
+    positions: TextureSpec
+    orientations: TextureSpec | None = None
+    directions: TextureSpec | None = None
+    #: An instance grows along its z by this, times the length of its direction.
+    stretch: float = 0.0
+
+    @property
+    def count(self) -> int:
+        return math.prod(self.positions.size)
+
+
 class Step(NamedTuple):
     """From an instancer down to a gprim, or to another instancer, in one of its prototypes."""
 
@@ -231,3 +247,4 @@ class Scene:
     gprims: tuple[Gprim, ...]
     lights: tuple[Light, ...]
     cameras: tuple[Camera, ...]
+    texels: tuple[Texels, ...] = ()

@@ -15,7 +15,7 @@ from lunco.render.light_ports import LightPorts
 from lunco.render.live import LiveTextures
 from lunco.render.look_ports import declare_looks
 from lunco.render.placed.sources import Placements
-from lunco.render.scene import Array, Mask, Scene
+from lunco.render.scene import Array, Mask, Scene, Texels
 from lunco.render.transforms import Tree, authored_values, carriers
 
 if TYPE_CHECKING:
@@ -115,8 +115,13 @@ class Sinks(Participant):
         if not (found := self.placements.crowds):
             return {}
         from lunco.render.placed.crowds import PlacedCrowd
+        from lunco.render.placed.texels import TexelSource
 
-        return {n: PlacedCrowd(n, self.scene.gprims[n], self.tree, *rows) for n, rows in found.items()}
+        made = {each: TexelSource(each, self.textures, self.world_matrices) for each in self.scene.texels}
+        return {
+            n: PlacedCrowd(n, self.scene.gprims[n], self.tree, made[of] if isinstance(of, Texels) else of, first)
+            for n, (of, first) in found.items()
+        }
 
     @functools.cached_property
     def placed_meshes(self) -> dict[int, PlacedMesh]:

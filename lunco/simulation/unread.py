@@ -21,6 +21,7 @@ _LOOSE = {
     "PhysicsScene": ("lunco:substeps",),
     **dict.fromkeys(("SphereLight", "RectLight", "DiskLight"), ("lunco:light:range",)),
     **dict.fromkeys(("DomeLight", "DomeLight_1"), ("lunco:light:background",)),
+    "PointInstancer": ("lunco:instancer:stretch",),
     "Camera": ("lunco:camera:bloom",),
 }
 #: The types whose readers look at every `lunco:bind:` name.

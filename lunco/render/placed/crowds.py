@@ -42,6 +42,7 @@ class PlacedCrowd:
         self._meshes: dict[int, tuple[Buffers, Buffers | None]] = {}
 
     def _shape(self, slots: Array) -> None:
+        self._source.settle(slots)
         linear, offsets = self._one.place(slots, np.eye(3), np.zeros(3))
         self._members.shape(self._geometry.bounds, linear, offsets.T)
 
@@ -55,6 +56,7 @@ class PlacedCrowd:
 
         It reads all the rows back, so it is for a click and not for a frame.
         """
+        self._source.settle(slots)
         linear, offsets = self._one.place(slots, np.eye(3), np.zeros(3))
         reach = np.linalg.norm(np.abs(moved_boxes(self._geometry.bounds, linear, offsets.T)).max(axis=(0, 1)))
         rows, origin = self._source.read(self._rows, start)
@@ -66,8 +68,8 @@ class PlacedCrowd:
 
     def upload(self, buffer: Any, first: int, slots: Array, sight: Sight) -> Iterator[Draw]:
         """Into the instances from `first` on."""
-        members, rows = self._members, self._source.rows(sight.eye)
         self._shape(slots)
+        members, rows = self._members, self._source.rows(sight.eye)
         members.look(sight, self._round.radius if self._round else 0.0, _LIMITS)
         if self._sorted:
             members.sort(rows, sight.eye)

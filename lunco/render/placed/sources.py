@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -13,7 +14,7 @@ from lunco.errors import refusal
 from lunco.native import indices
 from lunco.placements import PLACEMENT, Placer
 from lunco.render.keyframes import DeviceState, Kept
-from lunco.render.scene import Array, Indices, Mask, Scene
+from lunco.render.scene import Array, Indices, Mask, Scene, Texels
 from lunco.render.transforms import rotations
 
 if TYPE_CHECKING:
@@ -29,15 +30,19 @@ class Rows(NamedTuple):
     origin: Array
 
 
-class Source(DeviceState):
-    def __init__(self, placer: Placer, anchor: Array) -> None:
-        """`anchor` is a point of the world near which its things start."""
-        self._own, self.anchor = placer, anchor
-        self._placer = placer
+class Source(ABC):
+    """Gives rows of `PLACEMENT`."""
 
+    #: A point of the world near which its things start.
+    anchor: Array
+
+    @abstractmethod
     def rows(self, origin: Array) -> Rows:
         """Good until the next call. Those of a keyframe have an origin of their own."""
-        return Rows(*self.shown.content) if self.shown else Rows(self._placer.place(origin), origin)
+
+    def settle(self, slots: Array) -> None:
+        """Before a crowd asks for its rows, in case they depend on the slots."""
+        return
 
     def read(self, chosen: Indices, origin: Array) -> tuple[np.ndarray, Array]:
         """Some rows on the CPU, and their origin."""
@@ -47,6 +52,15 @@ class Source(DeviceState):
         first = int(chosen.min())
         rows = read(buffer, PLACEMENT, int(chosen.max()) + 1 - first, first * PLACEMENT.itemsize)
         return rows[chosen - first], origin
+
+
+class PlacerSource(Source, DeviceState):
+    def __init__(self, placer: Placer, anchor: Array) -> None:
+        self._own, self.anchor = placer, anchor
+        self._placer = placer
+
+    def rows(self, origin: Array) -> Rows:
+        return Rows(*self.shown.content) if self.shown else Rows(self._placer.place(origin), origin)
 
     @functools.cached_property
     def _probe(self) -> Members | None:
@@ -86,9 +100,9 @@ def bulk(points: Array) -> tuple[Array, float]:
 class Placements:
     def __init__(self, scene: Scene, placers: Sequence[Placer], carriers: Indices) -> None:
         """`carriers` has, for each node, the node of the placed body that it follows, or -1."""
-        self.sources: list[Source] = []
-        #: By the number of a gprim: the source and the first row of its instancer, and of its points.
-        self.crowds: dict[int, tuple[Source, int]] = {}
+        self.sources: list[PlacerSource] = []
+        #: By the number of a gprim: the source, or the textures, and the first row of its instancer, and of its points.
+        self.crowds: dict[int, tuple[Source | Texels, int]] = {}
         self.meshes: dict[int, tuple[Source, int]] = {}
         #: For each source that moves bodies: the nodes that follow one, and the row of each.
         self.carried: dict[Source, tuple[Indices, Indices]] = {}
@@ -96,13 +110,17 @@ class Placements:
         self._still = False
         for placer in placers:
             self._add(scene, placer, carriers)
+        from_textures = {each.node: each for each in scene.texels}
+        for number, gprim in enumerate(scene.gprims):
+            if gprim.node in from_textures and gprim.copies and gprim.rendered:
+                self.crowds[number] = from_textures[gprim.node], 0
 
     def _add(self, scene: Scene, placer: Placer, carriers: Indices) -> None:
         placed, paths = placer.placed, [node.path for node in scene.nodes]
         named = {*placed.instancers, *placed.bodies, *placed.meshes}
         if not (places := [node.world[:3, 3] for node in scene.nodes if node.path in named]):
             return
-        self.sources.append(source := Source(placer, np.median(places, axis=0)))
+        self.sources.append(source := PlacerSource(placer, np.median(places, axis=0)))
         rows = indices(placed.bodies[paths[n]][0] if n >= 0 and paths[n] in placed.bodies else -1 for n in carriers)
         if len(nodes := np.flatnonzero(rows >= 0)):
             self.carried[source] = nodes, rows[nodes]
