@@ -13,9 +13,10 @@ from lunco.fields.participant import Fields
 from lunco.fields.probes import read_gauges
 from lunco.fields.steps import Clear, Copy, Draw, Recipe, Step, Update
 from lunco.fields.textures import Texture, limits
-from lunco.fields.updates import read_update
+from lunco.fields.updates import read_graph, read_update
 from lunco.live_textures import FORMATS, TextureSpec
 from lunco.stage import Stage
+from lunco.stage.authored import update_graphs
 
 _STEPS = ("LunCoUpdateStep", "LunCoCameraStep", "LunCoClearStep", "LunCoCopyStep")
 _LIST, _TARGET = "lunco:simulation:steps", "lunco:step:target"
@@ -63,6 +64,8 @@ def read_fields(stage: Stage) -> Fields | None:
             stage.refused.add(str(prim.GetPath()))
             if str(prim.GetParent().GetPath()) not in stage.refused:
                 stage.warn(prim, "is never run", f"Name it in `rel {_LIST}` of a LunCoTextureSimulation.")
+    running = {step.owner for recipe in recipes for step in recipe.steps if isinstance(step, Update)}
+    stage.refused |= update_graphs(stage) - running
     owners: dict[Texture, Recipe] = {}
     for recipe, texture in [(each, texture) for each in recipes for texture in each.owned]:
         if (first := owners.setdefault(texture, recipe)) is not recipe:
@@ -134,7 +137,9 @@ def _read_recipe(stage: Stage, prim: Usd.Prim, shelf: Shelf, listed: dict[Usd.Pr
 
 def _read_step(stage: Stage, prim: Usd.Prim, shelf: Shelf) -> Step:
     on_reset = stage.choice(prim, "lunco:step:when", "everyStep", ("everyStep", "onReset")) == "onReset"
-    step = Step(str(prim.GetPath()), shelf.one(prim, _TARGET, "target"), on_reset)
+    graph = read_graph(stage, prim)
+    aimed = graph if graph and not stage.targets(prim, _TARGET) and stage.targets(graph, _TARGET) else prim
+    step = Step(str(prim.GetPath()), shelf.one(aimed, _TARGET, "target"), on_reset)
     if (kind := prim.GetTypeName()) == "LunCoUpdateStep":
         return read_update(stage, prim, step, shelf)
     if kind == "LunCoClearStep":

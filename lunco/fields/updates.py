@@ -12,13 +12,15 @@ from typing import TYPE_CHECKING
 from pxr import Usd
 
 from lunco.errors import InputError, Place, refusal
+from lunco.fields.graph import compile_graph
 from lunco.fields.sampling import samplings
 from lunco.fields.steps import Step, Update
 from lunco.fields.textures import STORABLE, Texture
 from lunco.live_textures import BIND, TextureSpec
-from lunco.shader import Kernel, load_kernel
+from lunco.shader import Generated, Kernel, load_kernel
 from lunco.shader.kernel import TEXTURE
 from lunco.stage import Stage
+from lunco.stage.authored import STEP_GRAPH
 from lunco.stage.defines import read_defines
 from lunco.text import suggest
 
@@ -44,17 +46,46 @@ def blaming(step: str) -> Iterator[None]:
         raise InputError(*(n if d.place.file else d for n, d in zip(named, error.diagnostics, strict=True))) from None
 
 
+def read_graph(stage: Stage, prim: Usd.Prim) -> Usd.Prim | None:
+    """The NodeGraph that an update step has in place of a file."""
+    if prim.GetTypeName() != "LunCoUpdateStep" or not (graph := stage.target(prim, STEP_GRAPH)):
+        return None
+    if graph.GetTypeName() != "NodeGraph":
+        message = f"names {graph.GetPath()}, which is no NodeGraph"
+        raise stage.refusal(prim.GetRelationship(STEP_GRAPH), message, "Name one.")
+    if stage.asset(prim, _SOURCE):
+        raise stage.refusal(prim, "has both a graph and a WGSL file", f"Remove `{STEP_GRAPH}` or `{_SOURCE}`.")
+    return graph
+
+
+def _from_graph(stage: Stage, prim: Usd.Prim, graph: Usd.Prim, step: Step, shelf: Shelf, repeat: int) -> Update:
+    compiled = compile_graph(stage, prim, graph, step.target, shelf.named)
+    with blaming(step.path):
+        kernel = _load(stage, prim, compiled.module, step.target.spec)
+        for found in (found for found in TEXTURE.finditer(kernel.own.text) if found[1] not in compiled.textures):
+            remedy = "Have the function take it as an argument."
+            raise refusal("WGSL that a graph calls cannot declare a texture", remedy, kernel.own.place(found.start()))
+        textures = _with_previous(kernel, step, compiled.textures)
+    fields = tuple(replace(field, name=name) for field, name in zip(kernel.fields, compiled.parameters, strict=True))
+    kernel = replace(kernel, fields=fields)
+    return Update(**vars(step), repeat=repeat, kernel=kernel, owner=str(graph.GetPath()), textures=textures)
+
+
 def read_update(stage: Stage, prim: Usd.Prim, step: Step, shelf: Shelf) -> Update:
     repeat = stage.whole(prim, "lunco:step:repeat", 1, range(1, _MOST_PASSES + 1))
+    if graph := read_graph(stage, prim):
+        return _from_graph(stage, prim, graph, step, shelf, repeat)
     if not (file := stage.file_at(prim, _SOURCE)):
-        raise stage.refusal(prim, "has no update", f"Name a WGSL file in `asset {_SOURCE}`.")
+        raise stage.refusal(
+            prim, "has no update", f"Name a WGSL file in `asset {_SOURCE}`, or a NodeGraph in `rel {STEP_GRAPH}`."
+        )
     with blaming(step.path):
         kernel = _load(stage, prim, file, step.target.spec)
         textures = _with_previous(kernel, step, _bound(stage, prim, kernel, shelf))
     return Update(**vars(step), repeat=repeat, kernel=kernel, owner=step.path, textures=textures)
 
 
-def _load(stage: Stage, prim: Usd.Prim, file: Path, target: TextureSpec) -> Kernel:
+def _load(stage: Stage, prim: Usd.Prim, file: Path | Generated, target: TextureSpec) -> Kernel:
     symbols = {
         **read_defines(stage, prim),
         "LUNCO_DOUBLE": str(target.double).lower(),

@@ -10,7 +10,7 @@ from typing import Any
 
 from lunco.errors import Diagnostics, Place, refusal
 from lunco.shader.annotations import annotate
-from lunco.shader.modules import HIDDEN, Finder, link_hosted
+from lunco.shader.modules import HIDDEN, Finder, Generated, link_hosted
 from lunco.shader.reflect import Field, reflect
 from lunco.shader.source import Source, blank
 
@@ -42,7 +42,7 @@ class Kernel:
 
 
 def load_kernel(
-    file: Path,
+    file: Path | Generated,
     prelude: Path,
     host: Path,
     entries: Sequence[str],
@@ -65,8 +65,12 @@ def load_kernel(
         what = "anything but a texture_2d<f32>" if textures else "a buffer, a texture or a sampler"
         raise refusal(f"this file cannot bind {what}", remedy, own.place(bound.start()))
     fields, size, uniform = reflect(own, _STRUCT)
+    if isinstance(file, Generated):
+        file = file.file
+    else:
+        fields = annotate(fields, file, own, diagnostics, _STRUCT)
     lines = [f"const {name} = {value}u;\n" for name, value in (constants or {}).items()]
     if fields:
         lines.append(f"var<{'uniform' if uniform else 'storage, read'}> {_VARIABLE}: {_STRUCT};\n")
     source = hosting + Source("".join(lines), (Place(str(file)),) * len(lines)) + own
-    return Kernel(file, source, own, defined, tuple(annotate(fields, file, own, diagnostics, _STRUCT)), size)
+    return Kernel(file, source, own, defined, tuple(fields), size)

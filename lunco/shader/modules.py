@@ -25,6 +25,18 @@ _DECLARATION = re.compile(r"[{}]|\b(?:fn|struct|const|alias|override|var(?:\s*<[
 _NAME = re.compile(r"@(?:builtin|interpolate)\s*\([^)]*\)|[.@]\s*\w+|\b(?P<name>[^\W\d]\w*(?:::\w+)*)|(?P<end>\})")
 
 
+@dataclass(frozen=True)
+class Generated:
+    """A module that is no file. It has no `#` lines, and reaches another's names only as `alias::name`."""
+
+    source: Source
+    imports: Mapping[str, Path | Generated] = field(default_factory=dict)
+
+    @property
+    def file(self) -> Path:
+        return Path(self.source.origins[0].file)
+
+
 @dataclass(eq=False)
 class _Module:
     file: Path
@@ -35,6 +47,7 @@ class _Module:
     modules: dict[str, _Module] = field(default_factory=dict)
     #: What it imports by name: the module, the name there, and the import's place.
     items: dict[str, tuple[_Module, str, Place]] = field(default_factory=dict)
+    generated: bool = False
 
 
 def link(prelude: Path, file: Path, find: Finder, symbols: Mapping[str, str]) -> tuple[Source, Source]:
@@ -51,7 +64,7 @@ def link(prelude: Path, file: Path, find: Finder, symbols: Mapping[str, str]) ->
 def link_hosted(
     prelude: Path,
     host: Path,
-    file: Path,
+    file: Path | Generated,
     entries: Sequence[str],
     supplied: Collection[str],
     find: Finder,
@@ -63,7 +76,7 @@ def link_hosted(
     root = linker.load(file)
     users, defined = linker.finished[first:], tuple(entry for entry in entries if entry in root.names)
     for entry in defined:
-        linker.preprocessor.define(f"DEFINES_{entry}", Place(str(file)))
+        linker.preprocessor.define(f"DEFINES_{entry}", Place(str(root.file)))
     linker.load(host)
     ours = [module for module in linker.finished if module not in users]
     for module in (module for module in ours if module is not linker.prelude):
@@ -72,6 +85,8 @@ def link_hosted(
     hosting = sum(map(_resolve, ours), Source())
     # A user's `fn round` must not stand in for WGSL's own where the host calls it.
     taken |= set(re.findall(r"\b\w+(?=\s*[(<])|\b(?:[fiu]32|bool)\b", hosting.text)) - set(entries)
+    for module in (module for module in users if root.generated and module is not root):
+        module.names = {name: f"called_{name}" for name in module.names}  # nor where generated text calls it
     _keep_apart([root, *users], taken)
     return hosting, sum(map(_resolve, users), Source()), defined
 
@@ -98,11 +113,17 @@ class _Linker:
         self.finished: list[_Module] = []
         self.prelude = self.load(prelude)
 
-    def load(self, file: Path) -> _Module:
+    def load(self, file: Path | Generated) -> _Module:
+        if isinstance(file, Generated):
+            modules = {alias: self.load(each) for alias, each in file.imports.items()}
+            return self._finish(_Module(file.file, file.source, modules=modules, generated=True))
         if module := self._modules.get(file.resolve()):
             return module
         importer = self._modules[file.resolve()] = _Module(file)
         importer.source = self.preprocessor.read(file, lambda text, place: self._import(importer, text, place))
+        return self._finish(importer)
+
+    def _finish(self, importer: _Module) -> _Module:
         depth = 0
         for found in _DECLARATION.finditer(importer.source.text):
             depth += (found[0] == "{") - (found[0] == "}")
@@ -174,7 +195,8 @@ def _member(module: _Module, name: str, place: Place) -> str:
 def _resolve(module: _Module) -> Source:
     """A module's text, with each name as the joined text has it."""
     source, in_struct = module.source, False
-    scope = _visible(module) | {name: _member(*item) for name, item in module.items.items()} | module.names
+    scope = {} if module.generated else _visible(module)
+    scope |= {name: _member(*item) for name, item in module.items.items()} | module.names
 
     def rename(found: re.Match[str]) -> str:
         nonlocal in_struct

@@ -11,9 +11,9 @@ from pxr import Usd
 from lunco.graph import PortRegistry
 from lunco.live_textures import BIND
 from lunco.stage import Stage, applied_schemas
-from lunco.stage.authored import WIRE_OPTIONS
+from lunco.stage.authored import WIRE_OPTIONS, update_graphs
 from lunco.stage.vocabulary import vocabulary
-from lunco.text import counted, suggest
+from lunco.text import counted, is_within, suggest
 
 #: The `lunco:` attributes that are read though they are in no schema, by the type that they belong to. "" is any prim.
 _LOOSE = {
@@ -23,6 +23,7 @@ _LOOSE = {
     **dict.fromkeys(("DomeLight", "DomeLight_1"), ("lunco:light:background",)),
     "PointInstancer": ("lunco:instancer:stretch",),
     "Camera": ("lunco:camera:bloom",),
+    "NodeGraph": ("lunco:step:target", "lunco:loop:count"),
 }
 #: The types whose readers look at every `lunco:bind:` name.
 _BINDERS = ("LunCoUpdateStep",)
@@ -43,12 +44,13 @@ def report_unread(stage: Stage, ports: PortRegistry, prototypes: Iterable[Usd.Pr
     """One warning for each name, however many prims author it. `prototypes` are read besides the stage's prims."""
     found: dict[tuple[str, str], list[Usd.Object]] = defaultdict(list)
     schemas = [kind for kind in _known() if kind.startswith("LunCo")]
+    graphs = update_graphs(stage)
     for prim in (*stage.prims, *prototypes):
         kinds = ["", prim.GetTypeName(), *applied_schemas(prim)]
         for kind in kinds:
             if kind.startswith("LunCo") and kind not in _known():
                 found[f"{kind} is not run", suggest(kind, schemas)].append(prim)
-        for item in prim.GetAuthoredProperties():
+        for item in (item for item in prim.GetAuthoredProperties() if not (graphs and _is_graphs(item, graphs))):
             name = item.GetName()
             if _is_stray_wire(item):
                 advice = ports.advice(f"{prim.GetPath()}.inputs:{item.GetBaseName()}")
@@ -65,6 +67,13 @@ def report_unread(stage: Stage, ports: PortRegistry, prototypes: Iterable[Usd.Pr
     for (message, remedy), items in found.items():
         more = f" (here and on {counted(len(items) - 1, 'other prim')})" if len(items) > 1 else ""
         stage.warn(items[0], message + more, remedy)
+
+
+def _is_graphs(item: Usd.Property, graphs: set[str]) -> bool:
+    """Whether it is a port of an update graph, or binds a texture within one."""
+    if item.GetName().startswith(BIND):
+        return any(is_within(str(item.GetPrimPath()), graph) for graph in graphs)
+    return item.GetName().startswith("inputs:") and str(item.GetPrimPath()) in graphs
 
 
 def _advice(name: str) -> str:

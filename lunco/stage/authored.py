@@ -18,6 +18,8 @@ Signal = Callable[[NDArray[np.float64]], NDArray[np.float64]]
 _FACTOR, _OFFSET, _DELAY = "lunco:factor:", "lunco:offset:", "lunco:delay:"
 #: With a port's name after them, these say what its wire does.
 WIRE_OPTIONS = (_FACTOR, _OFFSET, _DELAY)
+#: The relationship by which an update step names its NodeGraph.
+STEP_GRAPH = "lunco:step:graph"
 
 
 @dataclass(frozen=True)
@@ -54,14 +56,24 @@ class AuthoredPort:
 
 
 def read_authored_ports(stage: Stage) -> dict[str, AuthoredPort]:
-    """Every authored port by address. Shading networks and UsdLux's own inputs are not ports."""
+    """Every authored port by address. UsdLux's inputs are none, nor shading networks but an update graph's inputs."""
     ports: dict[str, AuthoredPort] = {}
+    graphs = update_graphs(stage)
     with Tf.DiagnosticTrap() as trap:
         for prim in stage.prims:
-            if not (prim.IsA(UsdShade.Shader) or prim.IsA(UsdShade.NodeGraph)):
+            if graphs and str(prim.GetPath()) in graphs:
+                ports.update((p.address, p) for p in _read_prim(stage, prim) if p.name.startswith("inputs:"))
+            elif not (prim.IsA(UsdShade.Shader) or prim.IsA(UsdShade.NodeGraph)):
                 ports.update((port.address, port) for port in _read_prim(stage, prim))
         trap.Clear()  # USD warns of connections that it drops; `connections_of` makes those errors
     return ports
+
+
+def update_graphs(stage: Stage) -> set[str]:
+    """The paths of the NodeGraphs that update steps name."""
+    steps = (prim.GetRelationship(STEP_GRAPH) for prim in stage.prims if prim.GetTypeName() == "LunCoUpdateStep")
+    named = (stage.usd.GetPrimAtPath(path) for each in steps if each for path in each.GetTargets())
+    return {str(prim.GetPath()) for prim in named if prim and prim.GetTypeName() == "NodeGraph"}
 
 
 def is_wired_primvar(prim: Usd.Prim, name: str) -> bool:
