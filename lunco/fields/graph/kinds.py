@@ -35,7 +35,9 @@ def wgsl_type(width: int) -> str:
 
 _VECTORS = {"vector2": 2, "vector3": 3, "vector4": 4}
 _TYPES = {"float": 1, **_VECTORS, "color3": 3, "color4": 4}
-_MODULO = "({in1} - {in2} * floor({in1} / {in2}))"
+_LEFT = "({in1} - {in2} * floor({in1} / {in2}))"
+# A GPU's quotient may be a last digit off, and its floor then a whole one.
+_MODULO = "select(select(L, L - {in2}, abs(L) >= abs({in2})), L + {in2}, L * {in2} < {T}(0.0))".replace("L", _LEFT)
 # WGSL's pow leaves out a negative base, and 0 to the power of 0.
 _WHOLE_POWER = (
     "pow(abs({in1}), {in2}) * select({T}(1.0), {T}(-1.0), ({in1} < {T}(0.0)) & (fract({in2} * 0.5) != {T}(0.0)))"
