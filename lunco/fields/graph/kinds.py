@@ -113,7 +113,7 @@ def _materialx() -> Iterator[tuple[str, Kind]]:
 
 
 _HERE, _UV = (2, "vec2<f32>(texel)"), (2, "uv_of(texel)")
-_SPOT = {"position": _UV, "frequency": (1, 1), "z": (1, 0)}
+_SPOT: dict[str, tuple[int, float | str]] = {"position": _UV, "frequency": (1, 1), "z": (1, 0)}
 _POINT = "vec3({position} * {frequency}, {z})"
 _PAIR = {"in1": (ANY, 0), "in2": (ANY, 0)}
 _SAMPLERS = {name: name.replace("-", "_") for name in ("linear-repeat", "linear-clamp", "nearest-clamp")}
