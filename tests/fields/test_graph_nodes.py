@@ -84,6 +84,8 @@ def materialx_cases():
     yield "constant_integer", {"value": 7}, 7
     yield "constant_boolean", {"value": 1}, 1
     yield "power_float", {"in1": 2, "in2": 0.5}, 2**0.5
+    yield "modulo_float", {"in1": 41, "in2": 41}, 0
+    yield "smoothstep_float", {"in": 2, "low": 1, "high": 1}, 1
     yield "add_vector3", {"in1": A[:3], "in2": 2}, A[:3] + 2
     yield "multiply_vector2", {"in1": A[:2]}, A[:2]
 

@@ -5,7 +5,7 @@ import pytest
 
 from tests.fields.graph_kit import graph, graph_step, node, running, wired
 from tests.fields.kit import simulation, texture
-from tests.helpers import prim, program, usda, warnings_of, wire
+from tests.helpers import ROOT, prim, program, usda, warnings_of, wire
 
 
 def around(address, path):
@@ -163,3 +163,25 @@ def test_the_inputs_of_a_graph_are_ports_and_nothing_inside_is(simulate):
     np.testing.assert_allclose(sim.texture("/T").read()[0, 0], (3 + 2, 7, 4, 5), 1e-6)
     assert not warnings_of(sim)
     assert not any(port.address.startswith(("/G/", "/G.outputs")) for port in sim._twin.ports)
+
+
+def test_two_references_to_one_simulation_have_their_own_inputs(simulate):
+    rule = graph("G", "Add", node("Was", "previous"), node("Add", "ND_add_vector4FA", in1=wired("Was"), in2=wired(".by", 1)), by=1, path="/Run/G")
+    whole = (texture("T") + simulation(graph_step("G", "T"))).replace("</", "</Run/")
+    body = prim("Xform", "Run", rule, whole).replace("def", "class", 1)
+    body += "".join(prim("Xform", name, meta="references = </Run>\ninstanceable = true") for name in "AB")
+    sim = simulate(body, values={"/B/G.inputs:by": 5})
+    sim.step(2)
+    assert [sim.texture(f"/{name}/T").read()[0, 0, 0] for name in "AB"] == [2, 10]
+
+
+def test_the_manuals_graph_fades(simulate):
+    text = (ROOT / "docs/update_graphs.md").read_text().split("```usda")[1].partition("```")[0]
+    sim = simulate(text + texture("Trail", (1, 1), "r32float", "double4 lunco:texture:clear = (1, 0, 0, 0)"))
+    sim.step(10)
+    assert sim.texture("/Trail").read().item() == pytest.approx(0.98**10, 1e-5)
+
+
+def test_the_shipped_stage_verifies_at_its_own_speed_alone(cli):
+    assert cli("verify", ROOT / "stages/fields/dye.usda").status == 0
+    assert cli("verify", ROOT / "stages/fields/dye.usda", "--set", "/Carry.inputs:speed=2", "--until", 1.3).status == 1

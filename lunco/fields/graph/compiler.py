@@ -26,6 +26,8 @@ from lunco.text import suggest
 _COUNT = "lunco:loop:count"
 #: Of one loop, and of all that are run for a texel. Lavapipe silently ends them at twice that.
 _LONGEST_LOOP, _MOST_TURNS = 64, 32768
+#: After so many, no more nodes are read. Each suggestion takes a search.
+_MOST_PROBLEMS = 50
 
 
 @dataclass(frozen=True)
@@ -151,6 +153,8 @@ class _Compiler:
             nodes = {node.GetPath(): node for node in network.members(graph)}
             for path in network.needed(stage, graph, nodes):
                 scope.nodes[path], node = None, nodes[path]
+                if len(list(self._problems)) >= _MOST_PROBLEMS:
+                    continue
                 with self._collecting():
                     self._refuse_options(node)
                     scope.nodes[path] = (self._subgraph if node.GetTypeName() == GRAPH else self._node)(node, scope)
