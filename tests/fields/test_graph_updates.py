@@ -166,7 +166,14 @@ def test_the_inputs_of_a_graph_are_ports_and_nothing_inside_is(simulate):
 
 
 def test_two_references_to_one_simulation_have_their_own_inputs(simulate):
-    rule = graph("G", "Add", node("Was", "previous"), node("Add", "ND_add_vector4FA", in1=wired("Was"), in2=wired(".by", 1)), by=1, path="/Run/G")
+    rule = graph(
+        "G",
+        "Add",
+        node("Was", "previous"),
+        node("Add", "ND_add_vector4FA", in1=wired("Was"), in2=wired(".by", 1)),
+        by=1,
+        path="/Run/G",
+    )
     whole = (texture("T") + simulation(graph_step("G", "T"))).replace("</", "</Run/")
     body = prim("Xform", "Run", rule, whole).replace("def", "class", 1)
     body += "".join(prim("Xform", name, meta="references = </Run>\ninstanceable = true") for name in "AB")
