@@ -60,6 +60,9 @@ def read_graph(stage: Stage, prim: Usd.Prim) -> Usd.Prim | None:
 
 def _from_graph(stage: Stage, prim: Usd.Prim, graph: Usd.Prim, step: Step, shelf: Shelf, repeat: int) -> Update:
     compiled = compile_graph(stage, prim, graph, step.target, shelf.named)
+    for name in (f"inputs:{name}" for name in compiled.parameters if name != "enabled"):
+        if prim.GetAttribute(name) and not graph.GetAttribute(name).GetConnections():
+            raise stage.refusal(prim.GetAttribute(name), "is a port of the graph", f"Author it on {graph.GetPath()}.")
     with blaming(step.path):
         kernel = _load(stage, prim, compiled.module, step.target.spec)
         for found in (found for found in TEXTURE.finditer(kernel.own.text) if found[1] not in compiled.textures):

@@ -67,6 +67,7 @@ WRONG = [
     (running("A", node("A", "swizzle", in_=(1, 2), channels="xz")), "/G/A.inputs:channels", "'xz'"),
     (running("A", node("A", "sample")), "/G/A", "linear_repeat cannot filter /T"),
     (running("A", ONE, "rel lunco:bind:heat = </T>"), "/G.lunco:bind:heat", "no texture that a node reads"),
+    (running("A", add(in1=wired(".k", 1)), k=1, step_lines=["float inputs:k = 2"]), "/Sim/G.inputs:k", "on /G."),
     (loads(9), "/Sim/G", "reads 9 textures"),
     (running("A", nested(1, LOOP + "65")), "/G/A.lunco:loop:count", "from 1 to 64"),
     (running("A", nested(1, "int lunco:loop:count = 2")), "/G/A", "no accumulator"),
