@@ -21,8 +21,9 @@ from lunco.viewer.panels.editors import as_typed
 
 
 def view(arguments: Namespace) -> int:
-    def assemble(values: Mapping[str, Value]) -> Twin:
-        return warned_twin(Namespace(**vars(arguments) | {"set": [*arguments.set, *values.items()]}))
+    def assemble(values: Mapping[str, Value], *variants: str) -> Twin:
+        further = {"set": [*arguments.set, *values.items()], "variant": [*arguments.variant, *variants]}
+        return warned_twin(Namespace(**vars(arguments) | further))
 
     if not arguments.web:
         if arguments.port:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from lunco.errors import Diagnostics, InputError
 from lunco.fields.probes import Courier
 from lunco.fields.steps import Clear, Copy, Draw, Recipe, Step, Update
+from lunco.fields.stopwatch import Stopwatch
 from lunco.fields.textures import Texture, make_encoder, submit
 from lunco.graph import Frame, Participant, PortLayout, PortRegistry, PortSpec, Role, Routine
 from lunco.live_textures import Painter
@@ -46,6 +47,7 @@ class Fields(Participant):
         self._updates = [step for step in self._steps if isinstance(step, Update)]
         #: For the camera steps. It is given before the run is prepared.
         self.painter: Painter | None = None
+        self.stopwatch = Stopwatch()
         #: The simulations whose reset port was up at the last tick.
         self._held: set[str] = set()
         #: What the caller has changed at time 0, and a new start leaves: textures, and simulations with their steps.
@@ -168,9 +170,11 @@ class Fields(Participant):
         """Gives the encoder to go on with."""
         counter = self._slots[recipe.path] + _STEP
         count = 0 if on_reset else int(frame.slots[counter])
+        self.stopwatch.start(encoder, timed := "" if on_reset else recipe.path)
         for step in recipe.steps:
             if step.on_reset == on_reset and frame.slots[self._slots[step.path]] >= 0.5:
                 encoder = self._encode(encoder, step, frame, count)
+        self.stopwatch.stop(encoder, timed)
         frame.slots[counter] = 0 if on_reset else count + 1
         return encoder
 

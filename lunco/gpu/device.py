@@ -37,7 +37,8 @@ def get_device() -> Any:
     try:
         adapter = wgpu.gpu.request_adapter_sync(power_preference="high-performance")
         wide = adapter.info["adapter_type"] == "CPU" and adapter.features >= WIDE_ATOMICS
-        return adapter.request_device_sync(required_features=sorted(WIDE_ATOMICS) if wide else [])
+        wanted = {"timestamp-query", *(WIDE_ATOMICS if wide else ())}
+        return adapter.request_device_sync(required_features=sorted(wanted & adapter.features))
     except (RuntimeError, wgpu.GPUError):
         remedy = (
             "Install your GPU's Vulkan driver, or the software one, lavapipe: "
@@ -48,6 +49,13 @@ def get_device() -> Any:
 
 def is_software() -> bool:
     return bool(get_device().adapter.info["adapter_type"] == "CPU")
+
+
+def timestamp_period() -> float:
+    """The seconds in one count of a timestamp query. wgpu-py has no call for it."""
+    from wgpu.backends.wgpu_native._ffi import lib
+
+    return 1e-9 * float(lib.wgpuQueueGetTimestampPeriod(get_device().queue._internal))
 
 
 def shader_errors(shader: Shader) -> AbstractContextManager[None]:

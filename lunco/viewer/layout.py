@@ -12,6 +12,7 @@ from lunco.viewer.panels import edits, keys, messages, toolbar
 from lunco.viewer.panels.graph import Graph
 from lunco.viewer.panels.inspector import Inspector
 from lunco.viewer.panels.plots import Plots
+from lunco.viewer.panels.textures import Textures
 from lunco.viewer.panels.tree import Tree
 from lunco.viewer.panels.viewport import Viewport
 from lunco.viewer.panels.why import Why
@@ -38,7 +39,9 @@ class Layout:
             "Edits": lambda: edits.draw(desk),
             "Messages": lambda: messages.draw(desk),
         }
-        self._sizes = {"tree": 250.0, "inspector": 420.0, "below": 250.0, "why": 250.0}
+        self._textures = Textures(desk, screen)
+        below = 330.0 if self._textures.present else 250.0
+        self._sizes = {"tree": 250.0, "inspector": 420.0, "below": below, "why": 250.0}
 
     def draw(self, fail: Fail) -> None:
         """A panel that raises is given to `fail`, and the others are still drawn."""
@@ -57,7 +60,8 @@ class Layout:
         self._pane("tree", (0, top, x0, height), self._tree.draw)
         self._pane("middle", (x0 + _GAP, top, x1 - _GAP, y - _GAP), self._middle, padded=False)
         counts = {"Edits": len(desk.live.edits), "Messages": messages.count(desk)}
-        self._pane("below", (x0 + _GAP, y, x1 - _GAP, height), lambda: self._tabs(self._below, counts))
+        tabs = {"Textures": self._textures.draw, **self._below} if self._textures.present else self._below
+        self._pane("below", (x0 + _GAP, y, x1 - _GAP, height), lambda: self._tabs(tabs, counts))
         y1 = round(height - min(self._sizes["why"], 0.7 * height - _BAR)) if desk.port else height + _GAP
         self._pane("inspector", (x1, top, width, y1 - _GAP), self._inspector.draw)
         mouse = imgui.get_mouse_pos()

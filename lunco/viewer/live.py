@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import functools
 import time
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lunco.errors import Diagnostic, InputError, Place, refusal
-from lunco.graph import Event, Port, Role
+from lunco.errors import Diagnostic, InputError, Place, RunError, refusal
+from lunco.fields import Fields
+from lunco.graph import Event, Frame, Port, Role
 from lunco.native import indices
 from lunco.simulation import Twin
+from lunco.simulation.spawning import with_quality
 from lunco.simulation.twin import Runner
 from lunco.simulation.values import Reading, Value, checked_write, reading
 from lunco.text import noting_files
@@ -26,13 +30,16 @@ _LOOKS = (".wgsl", ".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".tga", ".w
 _BUDGET = 0.1  # wall-clock seconds of ticks in one frame
 
 
+class Assemble(Protocol):
+    def __call__(self, values: Mapping[str, Value], /, *variants: str) -> Twin:
+        """Reads the stage with further values and variant choices."""
+
+
 class Live:
     """After a shader is saved, `twin` is newer than the run, whose values are shown in its slots."""
 
-    def __init__(
-        self, assemble: Callable[[Mapping[str, Value]], Twin], runner: Runner = "auto", layers: Collection[Path] = ()
-    ) -> None:
-        """`assemble` reads the stage with further values. Edits may be saved into its override `layers`."""
+    def __init__(self, assemble: Assemble, runner: Runner = "auto", layers: Collection[Path] = ()) -> None:
+        """Edits may be saved into the stage's override `layers`."""
         self._assemble, self._runner, self._layers = assemble, runner, {layer.resolve() for layer in layers}
         self._watch, self._pace = Watch(), Pace()
         self._unloaded: set[Path] = set()
@@ -44,6 +51,10 @@ class Live:
         self.errors: tuple[Diagnostic, ...] = ()
         #: Counts the changes of `twin`, so that what is derived from it can be kept in between.
         self.generation = 0
+        #: Counts what is done to the textures between ticks.
+        self.touches = 0
+        #: The quality level that was chosen here, if one was.
+        self._quality = ""
         self._run = self._start(twin := self._read(self.edits))
         self._show(twin)
 
@@ -52,7 +63,7 @@ class Live:
         parameters = {a: value for a, value in edits.items() if self.twin.ports[a].role is Role.PARAMETER}
         with noting_files() as files:
             try:
-                twin = self._assemble(parameters)
+                twin = self._assemble(parameters, *([f"quality={self._quality}"] if self._quality else []))
                 if gone := [address for address in parameters if not twin.ports.find(address)]:
                     return self._read({a: value for a, value in edits.items() if a not in gone})
                 twin.stage.diagnostics.raise_errors()
@@ -92,6 +103,8 @@ class Live:
         self.generation += 1
         #: Each prim's type by its path. USD's own prims may expire when a file is read again.
         self.prims = {str(prim.GetPath()): str(prim.GetTypeName()) for prim in twin.stage.prims}
+        #: The choices of its `quality` variant sets, and those that are selected.
+        self.levels, self.level = _levels(twin)
         self._sources = _sources(twin, self._run.twin)
         for shown, running in zip(twin.sinks.device_states, self._run.twin.sinks.device_states, strict=True):
             shown.follow(running)
@@ -134,7 +147,7 @@ class Live:
 
     def _reload(self) -> None:
         try:
-            twin = self._read(self.edits)
+            twin = self._read_again()
             if any(file.suffix.lower() not in _LOOKS for file in self._unloaded) or not self._adopt(twin):
                 self._restart(twin)
         except InputError as error:
@@ -142,6 +155,16 @@ class Live:
             return
         self._unloaded.clear()
         self._show(twin)
+
+    def _read_again(self) -> Twin:
+        """A chosen quality level is given up if the stage no longer has it."""
+        try:
+            return self._read(self.edits)
+        except InputError:
+            if not self._quality or self._quality in _levels(self._assemble({}))[0]:
+                raise
+        self._quality = ""
+        return self._read(self.edits)
 
     def _adopt(self, twin: Twin) -> bool:
         pairs = zip(self._run.twin.participants, twin.participants, strict=False)
@@ -158,6 +181,46 @@ class Live:
         self._restart(self.twin)
         self._show(self.twin)
         self.errors = errors
+
+    def choose_quality(self, level: str) -> None:
+        """The run goes on if it can, and else starts again. Raises `InputError`, and then changes nothing."""
+        before, self._quality = self._quality, level
+        try:
+            if not (twin := self._switch_quality(level)):
+                self._restart(twin := self._read(self.edits))
+        except InputError:
+            self._quality = before
+            raise
+        self._show(twin)
+
+    def _switch_quality(self, level: str) -> Twin | None:
+        """As `Simulation.set_quality`. Gives the twin in which the run goes on, if there can be one."""
+        run = self._run
+        run.step(0)
+        if run.over or self.errors:
+            return None
+        try:
+            twin = with_quality(self.twin, level)
+            if [(p.address, p.slots) for p in twin.ports] != [(p.address, p.slots) for p in run.twin.ports]:
+                return None
+            _ = twin.renderer
+            run.become(twin)
+        except (InputError, RunError):
+            return None
+        self.touch(_reset_all)
+        return twin
+
+    @property
+    def fields(self) -> Fields | None:
+        """The run's own. Those of `twin` may never have run."""
+        return self._run.twin.fields
+
+    def touch(self, work: Callable[[Fields, Frame], None]) -> None:
+        """Let `work` alter the textures or their simulations, unless the run is over."""
+        self._run.step(0)
+        if (fields := self.fields) and not self._run.over:
+            self.touches += 1
+            self._run.engine.change(functools.partial(work, fields))
 
     @property
     def tick(self) -> int:
@@ -257,6 +320,19 @@ class Live:
 
     def close(self) -> None:
         self._run.close()
+
+
+def _reset_all(fields: Fields, frame: Frame) -> None:
+    for path in fields.recipes:
+        fields.reset(path, frame)
+
+
+def _levels(twin: Twin) -> tuple[list[str], str]:
+    """The choices that every `quality` variant set has, and those that are selected."""
+    owners = (prim for prim in twin.stage.prims if prim.HasVariantSets())
+    sets = [prim.GetVariantSet("quality") for prim in owners if prim.GetVariantSets().HasVariantSet("quality")]
+    shared = set.intersection(*(set(each.GetVariantNames()) for each in sets)) if sets else set()
+    return sorted(shared), ", ".join(sorted({each.GetVariantSelection() or "none" for each in sets}))
 
 
 def _is_driven(twin: Twin, port: Port) -> bool:

@@ -23,7 +23,7 @@ class Run:
         count = len(twin.ports)
         self._rows = np.zeros((min(_MOST_TICKS, max(600, _MOST_NUMBERS // max(count, 1))), count))
         self._stack = ExitStack()
-        self._stack.callback(self.engine.close)
+        self._stack.callback(lambda: self.engine.close())
         self._stack.enter_context(self.engine.observe(range(count), self._keep))
         #: What has stopped it for good, if anything has.
         self.fault = ""
@@ -46,6 +46,11 @@ class Run:
                 self.engine.step(ticks)
         except RunError as error:
             self.fault = str(error)
+
+    def become(self, twin: Twin) -> None:
+        """Go on in a twin with the same ports. If that fails, nothing has changed."""
+        self.engine = self.engine.succeed(twin.ports, twin.participants, twin.schedule, twin.wiring.stimuli, ())
+        self.twin = twin
 
     def first_tick(self) -> int:
         """The earliest that is still kept."""

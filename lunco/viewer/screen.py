@@ -48,7 +48,7 @@ class Screen:
         io.config_error_recovery_enable_assert = io.config_error_recovery_enable_tooltip = False
         io.config_error_recovery_enable_debug_log, io.config_error_recovery = True, True
         theme.apply()
-        self._shown: tuple[Any, imgui.ImTextureRef] | None = None
+        self._shown: dict[str, tuple[Any, imgui.ImTextureRef]] = {}
         self._last, self._owed = time.monotonic(), _SETTLING
         self._events: deque[dict[str, Any]] = deque()
         self._pointer = -imgui.FLT_MAX, -imgui.FLT_MAX
@@ -101,13 +101,16 @@ class Screen:
         elif kind == "char":
             io.add_input_characters_utf8(event.get("data") or "")
 
-    def texture(self, picture: Any) -> imgui.ImTextureRef:
-        """How imgui names a texture. Only the latest is kept."""
-        if not self._shown or self._shown[0] is not picture:
-            if self._shown:
-                self._backend.unregister_texture(self._shown[1])
-            self._shown = picture, self._backend.register_texture(picture.create_view())
-        return self._shown[1]
+    def texture(self, picture: Any, place: str = "") -> imgui.ImTextureRef:
+        """How imgui names a texture. Only the latest for each place is kept."""
+        if place not in self._shown or self._shown[place][0] is not picture:
+            self.forget(place)
+            self._shown[place] = picture, self._backend.register_texture(picture.create_view())
+        return self._shown[place][1]
+
+    def forget(self, place: str) -> None:
+        if place in self._shown:
+            self._backend.unregister_texture(self._shown.pop(place)[1])
 
     def frame(self, widgets: Callable[[], None]) -> None:
         imgui.set_current_context(self._imgui)

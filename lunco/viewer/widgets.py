@@ -69,3 +69,17 @@ def link(name: str, text: str, hint: str = "") -> bool:
     mark(name, text)
     tip(hint)
     return pressed
+
+
+def combo(name: str, text: str, hint: str) -> bool:
+    opened = imgui.begin_combo(f"##{name}", text, imgui.ComboFlags_.no_arrow_button | imgui.ComboFlags_.height_large)
+    if not opened:
+        mark(name, text)
+        tip(hint)
+    return opened
+
+
+def choice(name: str, text: str, chosen: bool) -> bool:
+    pressed, _ = imgui.selectable(text, chosen)
+    mark(name)
+    return pressed

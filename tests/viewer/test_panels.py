@@ -20,10 +20,10 @@ FORCE, EXTRA, RATE = "/Spring.outputs:force", "/Spring.inputs:extra", "/Spring.i
 
 
 class User(Probe):
-    def __init__(self, path, ratio):
+    def __init__(self, path, ratio, size=(900, 560)):
         super().__init__("probe.json", self.draw)
-        self.live = Live(lambda values: assemble(path, values=values))
-        self.canvas = RenderCanvas(size=(900, 560), pixel_ratio=ratio)
+        self.live = Live(lambda values, *variants: assemble(path, values=values, variants=variants))
+        self.canvas = RenderCanvas(size=size, pixel_ratio=ratio)
         self.viewer = Viewer(self.canvas, self.live)
         self.canvas.request_draw(self.viewer.draw)
         self.send()
@@ -76,8 +76,8 @@ def view(stage, monkeypatch, capfd):
     monkeypatch.setenv("LUNCO_VIEW_PROBE", "probe.json")
     users = []
 
-    def open_viewer(prims=LEG, ratio=1, **metadata):
-        users.append(User(stage(prims, LEG_FILES, **metadata), ratio))
+    def open_viewer(prims=LEG, ratio=1, size=(900, 560), **metadata):
+        users.append(User(stage(prims, LEG_FILES, **metadata), ratio, size))
         return users[-1]
 
     yield open_viewer

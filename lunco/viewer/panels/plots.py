@@ -39,7 +39,8 @@ class Plots:
         if not ports:
             label(f"Click {icons.ICON_FA_CHART_LINE} beside a port in the inspector to plot it.", theme.DIM)
             return
-        if changed := self._key != (key := (live.generation, live.tick, dict(live.edits), list(desk.plotted))):
+        key = live.generation, live.touches, live.tick, dict(live.edits), list(desk.plotted)
+        if changed := self._key != key:
             self._key, self._series = key, {port.address: live.series(port) for port in ports}
         colours = {port.address: theme.SERIES[number % len(theme.SERIES)] for number, port in enumerate(ports)}
         self._legend(ports, colours)

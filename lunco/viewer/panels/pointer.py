@@ -1,4 +1,4 @@
-"""Tells clicks from drags on a surface that fills a panel."""
+"""Tells clicks from drags on a surface in a panel."""
 
 from __future__ import annotations
 
@@ -15,10 +15,11 @@ class Surface:
     def __init__(self, name: str) -> None:
         self._name, self._dragging, self._last = name, False, ImVec2()
 
-    def place(self) -> None:
-        """Take the room that is left, and see what the mouse does in it."""
+    def place(self, size: tuple[int, int] | None = None) -> None:
+        """Take this size or else the room that is left, and see what the mouse does in it."""
         io, room = imgui.get_io(), imgui.get_content_region_avail()
-        self.corner, self.size = imgui.get_cursor_screen_pos(), (max(round(room.x), 1), max(round(room.y), 1))
+        self.corner = imgui.get_cursor_screen_pos()
+        self.size = size or (max(round(room.x), 1), max(round(room.y), 1))
         imgui.invisible_button(self._name, self.size, _ANY_BUTTON)
         mark(self._name)
         #: From the corner, in pixels.

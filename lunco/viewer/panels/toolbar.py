@@ -7,8 +7,7 @@ from imgui_bundle import imgui
 
 from lunco.viewer import theme
 from lunco.viewer.desk import SPEEDS, Desk
-from lunco.viewer.probe import mark
-from lunco.viewer.widgets import button, label, tip
+from lunco.viewer.widgets import button, choice, combo, label, tip
 
 _SQUARE, _SECTION = 34, 18
 
@@ -38,9 +37,9 @@ def _transport(desk: Desk) -> None:
     imgui.end_disabled()
     imgui.same_line()
     imgui.set_next_item_width(56)
-    if _combo("speed", f"{live.speed:g}×", "Speed ([ and ])"):
+    if combo("speed", f"{live.speed:g}×", "Speed ([ and ])"):
         for speed in SPEEDS:
-            if _choice(f"speed {speed:g}", f"{speed:g}×", speed == live.speed):
+            if choice(f"speed {speed:g}", f"{speed:g}×", speed == live.speed):
                 live.speed = speed
         imgui.end_combo()
 
@@ -79,11 +78,11 @@ def _views(desk: Desk, wide: bool) -> None:
 
     camera = desk.camera
     imgui.set_next_item_width(154)
-    if _combo("camera", f"{icons.ICON_FA_VIDEO}  {camera.through.rpartition('/')[2] or 'Free'}", "Camera (C)"):
-        if _choice("camera free", "Free", not camera.through):
+    if combo("camera", f"{icons.ICON_FA_VIDEO}  {camera.through.rpartition('/')[2] or 'Free'}", "Camera (C)"):
+        if choice("camera free", "Free", not camera.through):
             desk.set_free()
         for path in camera.choices:
-            if _choice(f"camera {path}", path, path == camera.through):
+            if choice(f"camera {path}", path, path == camera.through):
                 camera.look_through(path)
         imgui.end_combo()
     imgui.same_line()
@@ -98,17 +97,3 @@ def _views(desk: Desk, wide: bool) -> None:
         desk.wanted.add("save")
     if button("help", icons.ICON_FA_QUESTION, "Keys and mouse (H)", width=_SQUARE):
         desk.wanted.add("help")
-
-
-def _combo(name: str, text: str, hint: str) -> bool:
-    opened = imgui.begin_combo(f"##{name}", text, imgui.ComboFlags_.no_arrow_button | imgui.ComboFlags_.height_large)
-    if not opened:
-        mark(name, text)
-        tip(hint)
-    return opened
-
-
-def _choice(name: str, text: str, chosen: bool) -> bool:
-    pressed, _ = imgui.selectable(text, chosen)
-    mark(name)
-    return pressed

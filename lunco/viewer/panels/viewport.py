@@ -73,7 +73,7 @@ class Viewport:
     def _paint(self, view: View, size: tuple[int, int]) -> None:
         desk, live, now = self._desk, self._desk.live, time.monotonic()
         lens = [part.tobytes() if isinstance(part, np.ndarray) else part for part in vars(view).values()]
-        state = live.generation, live.time, desk.slots.tobytes(), lens, size
+        state = live.generation, live.touches, live.time, desk.slots.tobytes(), lens, size
         if changed := state != self._state:
             self._changed = now
         shrink = (_DRAFT_PIXELS / (size[0] * size[1])) ** 0.5
