@@ -219,6 +219,7 @@ class Fields(Participant):
     def resume(self, frame: Frame) -> None:
         for path in self._new:
             self.reset(path, frame)
+        self.courier.resume(frame)
         self._held |= {path for path in self._new if frame.slots[self._slots[path] + _RESET] >= 0.5}
 
     def close(self) -> None:

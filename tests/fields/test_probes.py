@@ -6,7 +6,7 @@ import pytest
 import lunco
 from lunco.live_textures import FORMATS
 from tests.fields.kit import HERE, rule, simulation, texture, update
-from tests.helpers import MODELS, at, body, gravity, prim, program, wire
+from tests.helpers import MODELS, ROOT, at, body, gravity, prim, program, wire
 
 TOTALS = ("sum", "mean", "minimum", "maximum")
 
@@ -270,3 +270,52 @@ def test_transforms_pass_through_textures_to_what_is_below(simulate):
     sim.step(3)
     assert sim.read("/T/Mark/P.outputs:value") == pytest.approx((1, 0.5))
     assert sim.read("/T/Late.outputs:value") == pytest.approx((2, 1))
+
+
+def test_totals_show_a_write_at_time_zero(simulate):
+    sim = simulate(COUNTING + totals(), COUNT)
+    sim.texture("/T").write(np.arange(64).reshape(8, 8))
+    assert outputs(sim, "/All", *TOTALS) == [2016, 31.5, 0, 63]
+
+
+def test_a_gauge_that_is_spawned_with_its_simulation_starts_from_the_reset(simulate):
+    whole = prim("Xform", "A", (COUNTING + totals()).replace("</", "</A/"))
+    sim = simulate(whole, COUNT)
+    sim.step(4)
+    sim.spawn("/B", "/A")
+    assert outputs(sim, "/B/All", "mean", "step", "result_tick") == [100, 0, 4]
+    sim.step(3)
+    assert [sim.read(f"/{name}/All.outputs:mean") for name in "AB"] == [105, 101]
+
+
+def test_results_in_flight_outlast_a_change_of_quality():
+    ports = "/Plate/Corner.outputs:value_r", "/Plate/Totals.outputs:mean_r"
+    with lunco.open(ROOT / "stages/fields/radiator.usda") as sim:
+        sim.step(30)
+        texels = sim.texture("/Plate/Heat").read()[..., :1].astype(float)
+        sim.set_quality("low")
+        sim.step(2)
+        expected = bilinear(texels, 0.16 / 0.18 * 96, 0.1 / 0.12 * 64)[0], texels.mean()
+        assert list(map(sim.read, ports)) == pytest.approx(expected, rel=1e-6)
+        sim.step(1)
+        assert sim.read("/Plate/Totals.outputs:step") == 1
+
+
+@pytest.mark.parametrize("quality", ["low", "high"])
+def test_the_radiator_follows_the_sum_of_its_heaters_images(quality):
+    """The stage's own reference is a cosine series. This is the heat kernel, mirrored in the plate's edges."""
+    ports = ["/Heater.outputs:power", "/Plate/Sensor.outputs:value_r"]
+    with lunco.open(ROOT / "stages/fields/radiator.usda", variants=[f"quality={quality}"]) as sim:
+        rows = []
+        for _ in range(160):
+            rows.append(list(map(sim.read, ports)))
+            sim.step(1)
+    power, rise = np.transpose(rows)
+    age = (np.arange(160) + 0.5) * 0.1
+    width = 2 * 0.012**2 + 4 * 0.0167 / 243 * age
+    n = np.arange(-3, 4)[:, np.newaxis]
+    across = sum(np.exp(-((-0.01 - x + 0.36 * n) ** 2) / width).sum(axis=0) for x in (-0.03, -0.15))
+    down = np.exp(-((0.01 + 0.12 * n) ** 2) / width).sum(axis=0)
+    exact = np.convolve(power, across * down / (np.pi * width) * np.exp(-10 / 243 * age) * 0.1 / 243)
+    np.testing.assert_allclose(rise[20:], exact[17:157], rtol=0.01)
+    assert np.diff(power).min() == -4

@@ -7,7 +7,7 @@ from abc import abstractmethod
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,6 +63,8 @@ class Gauge(Participant):
         self.waiting: deque[Result] = deque()
         #: What the ports show, and whether that is still what the texture began with.
         self.shown, self.initial = Result(0, 0, None, b""), True
+        #: Whether it goes on from before a spawn.
+        self.carried = False
         courier.add(self)
 
     def declare(self, ports: PortRegistry) -> None:
@@ -106,6 +108,10 @@ class Gauge(Participant):
         waiting, self.shown, self.initial = cast(tuple[Sequence[Result], Result, bool], state)
         self.waiting = deque(waiting)
 
+    def carry(self, previous: Self, frame: Frame) -> None:
+        super().carry(previous, frame)
+        self.carried = True
+
 
 class Courier:
     """Makes one readback a tick, however many gauges there are."""
@@ -134,6 +140,11 @@ class Courier:
         self.land(self._shortest)
         for gauge in self.gauges:
             gauge.publish(frame, tick)
+
+    def resume(self, frame: Frame) -> None:
+        """After a spawn, once its simulations have been reset, its gauges look again."""
+        for gauge in (gauge for gauge in self.gauges if not gauge.carried):
+            gauge.initialize(frame)
 
     def fetch(self, gauge: Gauge, frame: Frame) -> None:
         """A result of the present tick, at once."""

@@ -6,7 +6,7 @@ import logging
 import math
 import struct
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -20,20 +20,31 @@ if TYPE_CHECKING:
 _VALUE = PortSpec("value", Role.OUTPUT, description="of the texture at the probe, bilinear")
 _VALID = PortSpec("valid", Role.OUTPUT, "1", "a window has arrived, and the probe is in it", integer=True)
 _ROW = 256  # bytes; a copied row is a multiple of it
-_SLACK = 1e-6  # texels by which rounding may put a point beyond an edge
+_SLACK = 1e-9  # of the texture's side, by which rounding may put a point beyond an edge
 _OFF = "is off its texture", "Keep it over the texture, or have what it feeds heed outputs:valid."
 _LEFT = "has left its window", "Author a larger lunco:probe:window, or a shorter delay."
 
 
+class _Window(NamedTuple):
+    """It says all that it takes to read it, since a new quality level may resize the texture while it is in flight."""
+
+    corner: tuple[int, int]
+    size: tuple[int, int]
+    #: The bytes of a row.
+    row: int
+    #: The size of the texture.
+    whole: tuple[int, int]
+
+
 class Probe(Gauge):
-    """Places are in texels from the texture's top left corner, so a texel's centre is at a half."""
+    """A place on the texture goes from (0, 0) at its top left corner to (1, 1)."""
 
     def __init__(self, setup: Setup, courier: Courier, window: int) -> None:
         super().__init__(setup, courier)
         self.layout, spec = layout_of([(_VALUE, setup.units)], _VALID), setup.texture.spec
-        self._size, self._window = spec.size, (min(window, spec.size[0]), min(window, spec.size[1]))
+        self._size = min(window, spec.size[0]), min(window, spec.size[1])
         self._texel = struct.Struct(f"<{spec.channels}{spec.dtype.char}")
-        self._row = -(-self._window[0] * self._texel.size // _ROW) * _ROW
+        self._row = -(-self._size[0] * self._texel.size // _ROW) * _ROW
         self._one = 255 if spec.dtype == np.uint8 else 1
         #: The matrices of the texture and of the probe from which the rest was worked out.
         self._seen: tuple[Array | None, Array | None] = None, None
@@ -48,14 +59,15 @@ class Probe(Gauge):
         if plane is not self._seen[0] or own is not self._seen[1]:
             self._seen = plane, own
             u, v = self._locate(plane.tolist(), own[:3, 3].tolist())
-            (width, height), (across, down) = self._size, self._window
-            self._on = -_SLACK <= u <= width + _SLACK and -_SLACK <= v <= height + _SLACK
+            (width, height), (across, down) = self.setup.texture.spec.size, self._size
+            self._on = -_SLACK <= u <= 1 + _SLACK and -_SLACK <= v <= 1 + _SLACK
             self._place = u, v = (u, v) if math.isfinite(u + v) else (0.0, 0.0)
-            self._corner = (
-                min(max(math.floor(u + 0.5 - across / 2), 0), width - across),
-                min(max(math.floor(v + 0.5 - down / 2), 0), height - down),
+            corner = (
+                min(max(math.floor(u * width + 0.5 - across / 2), 0), width - across),
+                min(max(math.floor(v * height + 0.5 - down / 2), 0), height - down),
             )
-        return self._corner, (self.setup.texture.present(), self._corner, self._window, self._row)
+            self._window = _Window(corner, self._size, self._row, (width, height))
+        return self._window, (self.setup.texture.present(), self._window.corner, self._size, self._row)
 
     def _locate(self, plane: Sequence[Sequence[float]], point: Sequence[float]) -> tuple[float, float]:
         """The place in the texture's plane that is nearest to a point. NaN if the texture has no area."""
@@ -63,22 +75,23 @@ class Probe(Gauge):
         for (x, y, _, origin), coordinate in zip(plane, point, strict=False):
             xx, xy, yy = xx + x * x, xy + x * y, yy + y * y
             along_x, along_y = along_x + x * (coordinate - origin), along_y + y * (coordinate - origin)
-        if not (area := xx * yy - xy * xy) > 1e-12 * max(xx, yy) ** 2 * (len(point) == 2):
+        # Seen edge-on, rounding may leave it a sliver.
+        if not (area := xx * yy - xy * xy) > (1e-12 * max(xx, yy) ** 2 if len(point) == 2 else 0):
             return math.nan, math.nan
         x, y = (along_x * yy - along_y * xy) / area, (along_y * xx - along_x * xy) / area
         extent = self.setup.texture.spec.extent
-        return (0.5 + x / extent[0]) * self._size[0], (0.5 - y / extent[1]) * self._size[1]
+        return 0.5 + x / extent[0], 0.5 - y / extent[1]
 
     def _blend(self, place: tuple[float, float]) -> tuple[list[float], bool]:
         """The value there in the window that is shown, and whether the window has all that it takes."""
-        within, spans = True, []
-        for at, size, first, count in zip(place, self._size, self.shown.note, self._window, strict=True):
-            wanted = min(max(at - 0.5, 0), size - 1) - first
+        window, within, spans = self.shown.note, True, []
+        for at, size, first, count in zip(place, window.whole, window.corner, window.size, strict=True):
+            wanted = min(max(at * size - 0.5, 0), size - 1) - first
             held = min(max(wanted, 0), count - 1)
-            within &= abs(held - wanted) <= _SLACK
+            within &= abs(held - wanted) <= _SLACK * size
             spans.append((low := int(held), low + (held > low), held - low))
         (left, right, across), (top, bottom, down) = spans
-        read, content, size, row = self._texel.unpack_from, self.shown.content, self._texel.size, self._row
+        read, content, size, row = self._texel.unpack_from, self.shown.content, self._texel.size, window.row
         corners = [read(content, y * row + x * size) for y in (top, bottom) for x in (left, right)]
         return [
             ((upper := a + (b - a) * across) + (c + (d - c) * across - upper) * down) / self._one

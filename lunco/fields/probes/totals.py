@@ -59,18 +59,18 @@ class Totals(Gauge):
         computing.set_bind_group(0, groups[texture.front])
         computing.dispatch_workgroups(*self._squares)
         computing.end()
-        return self._area, (tallies, 0, tallies.size)
+        return (self._area, math.prod(texture.spec.size)), (tallies, 0, tallies.size)
 
     def outputs(self, frame: Frame) -> Sequence[float]:
-        spec = self.setup.texture.spec
+        spec, (area, texels) = self.setup.texture.spec, self.shown.note
         tallies = np.frombuffer(self.shown.content, np.float32).reshape(-1, 3, 4)[:, :, : spec.channels]
         with np.errstate(invalid="ignore"):
             sums, least, most = np.array(tallies.transpose(1, 2, 0), np.float64, order="C")
             total = sums.sum(axis=1)
             # A GPU's min and max pass over a NaN, but its sum does not.
             extremes = np.where(np.isnan(total), np.nan, [least.min(axis=1), most.max(axis=1)])
-            mean = total / math.prod(spec.size)
-            return [*total, *mean, *extremes.flat, *mean * self.shown.note]
+            mean = total / texels
+            return [*total, *mean, *extremes.flat, *mean * area]
 
 
 def _times_area(unit: str) -> str:
