@@ -319,3 +319,11 @@ def test_the_radiator_follows_the_sum_of_its_heaters_images(quality):
     exact = np.convolve(power, across * down / (np.pi * width) * np.exp(-10 / 243 * age) * 0.1 / 243)
     np.testing.assert_allclose(rise[20:], exact[17:157], rtol=0.01)
     assert np.diff(power).min() == -4
+
+
+def test_the_radiator_verifies_and_fails_with_a_wrong_capacity(cli):
+    command = "verify", ROOT / "stages/fields/radiator.usda", "--variant", "quality=medium"
+    assert cli(*command).status == 0
+    wrong = cli(*command, "--until", 3, "--set", "/Plate/Thermal/Conduct.inputs:capacity=243.5")
+    assert wrong.status == 1
+    assert "FAIL" in next(line for line in wrong.out.splitlines() if "EnergyIsKept" in line)
