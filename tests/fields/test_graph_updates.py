@@ -32,7 +32,6 @@ def summed(cells, mode):
 
 
 def after(sim, cells, steps=1):
-    sim.step(1)
     sim.texture("/T").write(np.asarray(cells, float)[..., None])
     sim.step(steps)
     return sim.texture("/T").read()[..., 0]
@@ -113,7 +112,6 @@ def test_the_three_samplers_and_a_load_at_a_coordinate(simulate):
         body + texture("T", (5, 3), "rgba32float") + texture("Wide", (5, 3)) + texture("Half", (4, 1), "r16float")
     )
     wide = np.random.default_rng(2).random((3, 5), np.float32)
-    sim.step(1)
     sim.texture("/Wide").write(wide[..., None])
     sim.texture("/Half").write([[[1], [2], [4], [8]]])
     sim.step(1)
