@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 import wgpu
 
-from lunco.errors import Diagnostics, InputError
+from lunco.errors import Diagnostics, InputError, Place, refusal
 from lunco.gpu import compile_shader, get_device, read, shader_errors
+from lunco.live_textures import TextureSpec
 from lunco.render.scene import Array, Blend, Gprim
 from lunco.render.sinks import Sinks
 from lunco.render.textures import Textures, layout_entry
@@ -123,6 +125,16 @@ def make_materials(sinks: Sinks, frame_layout: Any, textures: Textures) -> dict[
             first = gprims[numbers[0]]
             materials[shader].pipeline(first.blend, first.double_sided, False)
         except InputError as error:
-            problems.extend(error.diagnostics)
+            problems.extend(_in_plain_words(error, gprims[numbers[0]]).diagnostics)
     problems.raise_errors()
     return materials
+
+
+def _in_plain_words(error: InputError, gprim: Gprim) -> InputError:
+    """Only the device finds a sampler that reaches a texture by way of a function's arguments."""
+    found = re.search(r"Unable to filter the texture \(ResourceBinding \{ group: 1, binding: (\d+)", str(error))
+    if found and isinstance(spec := gprim.look.resources[int(found[1]) - 1], TextureSpec):
+        message = f"a sampler filters {spec.path}, which is {spec.format} and cannot be filtered"
+        remedy = "Give it a sampler of its own, or use load_bilinear of lunco::texels."
+        return refusal(message, remedy, Place(str(gprim.look.shader.file)))
+    return error

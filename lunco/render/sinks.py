@@ -6,7 +6,7 @@ import functools
 from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from lunco.graph import Frame, Participant, PortLayout, PortRegistry, PortSpec, Role
+from lunco.graph import Participant, PortLayout, PortRegistry, PortSpec, Role
 from lunco.live_textures import LiveTexture
 from lunco.placements import Placer
 from lunco.render.deformations import Deformations
@@ -90,11 +90,6 @@ class Sinks(Participant):
             else:
                 self.node_slots.append(ports.declare(node.path, TRANSFORM, {"inputs:translation": values}))
             self._visible_slots.append(ports.declare(node.path, VISIBILITY, {"inputs:visible": [float(node.visible)]}))
-
-    def start(self, frame: Frame) -> None:
-        """A twin that has shown another's run shows its own from here on, to its camera steps too."""
-        for state in self.device_states:
-            state.follow(state)
 
     def uniform_slots(self) -> set[int]:
         """The slots of all shader fields."""

@@ -1,10 +1,17 @@
+from contextlib import closing
+from pathlib import Path
+
 import numpy as np
 import pytest
+from PIL import Image
 
+from lunco.errors import InputError
 from lunco.live_textures import FORMATS
+from lunco.render import view_from
 from lunco.render.keyframes import Keyframes
 from lunco.simulation.twin import assemble
-from tests.fields.kit import HERE, rule, simulation, texture, update
+from lunco.viewer.live import Live
+from tests.fields.kit import HERE, rule, simulation, step, texture, update
 from tests.helpers import at, material, prim, warnings_of
 from tests.render.live import SAMPLED, fill, fragment, hdr, screen
 from tests.render.networks import CAMERA, glowing, link, node, quad
@@ -88,18 +95,41 @@ def test_pictures_show_the_present_half_and_keyframes_their_own_tick(simulate):
     assert (hdr(sim, (2, 2))[..., 0] == 4).all() and (sim.texture("/T").read() == 4).all()
 
 
-def test_a_twin_that_is_read_again_shows_the_running_one(simulate):
-    sim = simulate(*COUNTING)
-    sim.step(3)
-    running, sim._twin = sim._twin, assemble("stage.usda")
-    sim._twin.sinks.device_states[0].follow(running.sinks.device_states[0])
-    assert (hdr(sim, (2, 2))[..., 0] == 3).all()
+@pytest.mark.parametrize(
+    ("steps", "tick"), [((), 3), ((step("Camera", "See", "U", "rel lunco:step:camera = </Camera>"),), 0)]
+)
+def test_a_saved_look_shows_the_run_and_restarts_it_only_if_a_camera_step_sees_it(stage, steps, tick):
+    file = stage(screen("r32float") + texture("U") + simulation(update("Count", "T"), *steps), COUNTING[1])
+    with closing(Live(lambda values: assemble(file, values=values))) as live:
+        live.step(3)
+        Path("look.wgsl").write_text(SAMPLED["look.wgsl"].replace("in.uv)", "in.uv) + 10.0"))
+        for now in range(3):
+            live.update(now)
+        twin, slots = live.twin, live.slots()
+        picture = twin.renderer.paint(slots, 0, view_from(twin.sinks, slots, None, 1), (2, 2)).linear()
+        assert live.tick == tick and (picture[..., 0] == tick + 10).all()
+
+
+def test_verify_pictures_an_earlier_tick_with_its_own_texels(stage, cli):
+    files = COUNTING[1] | {"Count.wgsl": rule(f"{HERE}.r + 0.25")}
+    cli("verify", stage(COUNTING[0], files), "--until", 4 / 60, "-o", "out")
+    assert [Image.open(f"out/{name}.png").getpixel((640, 360))[0] for name in ("start", "end")] == [0, 255]
 
 
 def test_a_sampler_that_filters_cannot_read_32_bit_floats(refused):
     head = "var map: texture_2d<f32>;\nvar image: texture_2d<f32>;\nvar own: sampler;"
     files = {"look.wgsl": fragment("textureSample(image, own, in.uv) * textureSample(map, own, in.uv)", head)}
     assert "/T, which is r32float and cannot be filtered" in refused(screen("r32float"), files)
+
+
+def test_nor_can_it_by_way_of_a_function(simulate):
+    head = """var image: texture_2d<f32>; var map: texture_2d<f32>; var own: sampler;
+    fn corner(s: sampler, t: texture_2d<f32>) -> vec4f { return textureSample(t, s, vec2f(0.0)); }"""
+    sim = simulate(
+        screen("r32float"), {"look.wgsl": fragment("textureSample(image, own, in.uv) * corner(own, map)", head)}
+    )
+    with pytest.raises(InputError, match="/T, which is r32float and cannot be filtered"):
+        sim.render((2, 2))
 
 
 @pytest.mark.parametrize(
