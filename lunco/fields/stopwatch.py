@@ -50,7 +50,12 @@ class Stopwatch:
 
     def start(self, encoder: Any, path: str) -> None:
         if path in self._wanted:
+            from lunco.gpu import is_software
+
             self._stamp(encoder, path, 0)
+            if is_software():  # once lavapipe has drawn anything, it takes a timestamp only when that is asked for
+                queries, buffer = self._queries[path]
+                encoder.resolve_query_set(queries, 0, 1, buffer, 0)
 
     def stop(self, encoder: Any, path: str) -> None:
         """The encoder may be a later one than `start` had."""
