@@ -152,6 +152,13 @@ class Fields(Participant):
         if path in self._touched:
             self._touch(path, frame)
 
+    def restart(self, frame: Frame) -> None:
+        """Resets every simulation. The gauges start again too, since what they hold may be of another size."""
+        for path in self.recipes:
+            self.reset(path, frame)
+        for gauge in self.courier.gauges:
+            gauge.initialize(frame)
+
     def step(self, path: str, frame: Frame) -> None:
         """Once, even if it is paused."""
         submit(self._run(make_encoder(), self.recipes[path], frame))

@@ -263,8 +263,8 @@ class Simulation:
         """Choose a variant of every `quality` set. Texture simulations are reset, and everything else goes on."""
         self._require_revisable()
         self._become(with_quality(self._twin, str(level)), None)
-        for path in self._twin.fields.recipes if self._twin.fields else ():
-            self.texture_simulation(path).reset()
+        if self._twin.fields:
+            self._engine.change(self._twin.fields.restart)
 
     def _require_revisable(self) -> None:
         self._engine.require_idle()

@@ -69,3 +69,14 @@ def test_only_verify_takes_a_wildcard(stage, cli):
 def test_a_value_outside_the_variants_is_known_to_overrule_them(simulate):
     sim = simulate(levels().replace("float inputs:add", "int lunco:step:repeat = 2\nfloat inputs:add"), AFFINE)
     assert [each.message for each in sim.diagnostics] == ["overrules the quality level"]
+
+
+def test_no_result_of_the_old_size_arrives_after_a_switch(simulate):
+    totals = prim("LunCoTextureTotals", "All", "rel lunco:probe:texture = </W/T>", "int lunco:probe:delay = 2")
+    sim, means = simulate(levels() + totals, AFFINE), []
+    sim.step(5)
+    sim.set_quality("low")
+    for _ in range(5):
+        means.append(sim.read("/All.outputs:mean"))
+        sim.step()
+    assert means == [0, 0, 0, 1, 2]
