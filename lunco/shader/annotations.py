@@ -13,7 +13,7 @@ from lunco.shader.reflect import Field
 from lunco.shader.source import Source
 from lunco.text import line_at, read_text, suggest
 
-_LINE = re.compile(r'//!@(\w+)[ \t]*(\w*)([^"\n]*)(?:"([^"\n]*)")?')
+_LINE = re.compile(r'//!@(\w+)[^\S\n]*(\w*)([^"\n]*)(?:"([^"\n]*)")?')
 _FORMS = {
     "ui": '//!@ui name [int] low high "label", //!@ui name color "label", or //!@ui name "label"',
     "default": "//!@default name a,b,c with as many numbers as the field has",
