@@ -48,3 +48,10 @@ fn blackbody(kelvin: f32) -> vec3<f32> {
         1.61628e10, -1.75242e9, -4.15053e7,
     ) * (rare / (1.0 - rare));
 }
+
+// A black body's glow, whose red is 1 at 1300 K. True brightness grows 20,000-fold from 800 K to there, which no
+// picture holds, so this has its cube root.
+fn incandescence(kelvin: f32) -> vec3<f32> {
+    let light = max(blackbody(max(kelvin, 700.0)), vec3<f32>(0.0));
+    return pow(light.r / blackbody(1300.0).r, 1.0 / 3.0) * smoothstep(700.0, 850.0, kelvin) * light / light.r;
+}

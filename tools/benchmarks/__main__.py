@@ -15,6 +15,7 @@ CASES = {
     "isolation": "models.isolation",
     "grains": "grains.beside_mujoco",
     "bed": "grains.large_beds",
+    "stencil": "fields.stencil",
 }
 
 if unknown := set(sys.argv[1:]) - CASES.keys():

@@ -10,7 +10,7 @@ from pxr import Gf, Sdf, Usd, UsdGeom, UsdPhysics
 import lunco
 from lunco import gpu
 from lunco.swarm.participant import Swarm
-from tools.benchmarks.timing import lacks_gpu, show, timed
+from tools.benchmarks.timing import lacks_gpu, show, tick_time, timed
 
 RADIUS, DEEP, GRAVITY = 0.05, 10, 1.62
 _JITTER = 0.04  # of the radius
@@ -44,14 +44,6 @@ def bed_stage(count: int) -> Usd.Stage:
     grains.CreatePositionsAttr(centres.astype(np.float32))
     grains.GetPrim().CreateAttribute("lunco:body:owner", Sdf.ValueTypeNames.Token).Set("gpu")
     return stage
-
-
-def tick_time(sim: lunco.Simulation, ticks: int) -> float:
-    """Seconds, until the device is done."""
-    start = time.perf_counter()
-    sim.step(ticks)
-    gpu.read(gpu.make_buffer(16), np.uint8)
-    return (time.perf_counter() - start) / ticks
 
 
 def _state(sim: lunco.Simulation) -> str:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 
+import lunco
+
 REPEATS = 3
 
 
@@ -16,6 +18,16 @@ def timed(work: Callable[[], object]) -> float:
         work()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def tick_time(sim: lunco.Simulation, ticks: int) -> float:
+    """Seconds, until the device is done."""
+    from lunco import gpu
+
+    start = time.perf_counter()
+    sim.step(ticks)
+    gpu.read(gpu.make_buffer(16), "u1")
+    return (time.perf_counter() - start) / ticks
 
 
 def show(case: str, ours: float, peer: str, theirs: float) -> None:
