@@ -136,8 +136,8 @@ def render(arguments: Namespace) -> int:
     from PIL import Image
 
     suffix, place = arguments.output.suffix.lower(), Place(str(arguments.output))
-    if suffix not in (".png", ".mp4"):
-        raise refusal("only .png and .mp4 can be written", "Name a .png file, or an .mp4 file for a video.", place)
+    if suffix not in (".png", ".mp4", ".webp"):
+        raise refusal("only .png, .mp4 and .webp can be written", "Name a .png file, or an .mp4 for a video.", place)
     if suffix == ".png" and (arguments.until is not None or arguments.fps):
         raise refusal("--until and --fps are for a video", "Name an .mp4 file, or draw one picture with --at.", place)
     file, twin = output_file(arguments.output, suffix), warned_twin(arguments)
@@ -149,7 +149,7 @@ def render(arguments: Namespace) -> int:
             ),
             file=sys.stderr,
         )
-    if suffix == ".mp4":
+    if suffix != ".png":
         _film(arguments, twin, file)
         return GOOD
     with Simulation(twin, twin.start(arguments.runner)) as sim:

@@ -151,7 +151,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--fps", type=_frame_rate, metavar="N", help="a video's frames per second (default: 30)")
     add("--camera", metavar="PRIM", help="default: the first Camera by path, else an automatic view")
     add("--size", type=_size, default=(1280, 720), metavar="WxH", help="default: 1280x720")
-    add("-o", "--output", type=Path, required=True, metavar="FILE", help="a .png or .mp4 file")
+    add("-o", "--output", type=Path, required=True, metavar="FILE", help="a .png file, or a video: .mp4 or .webp")
 
     add = command("view", "watch, inspect and edit the running twin; saved files are reloaded", "view").add_argument
     add("--web", action="store_true", help="serve the viewer to a browser, on this machine's loopback only")

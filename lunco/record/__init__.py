@@ -1,4 +1,4 @@
-"""Writes runs to files. `video` loads the encoder, so it is imported only where one is made."""
+"""Writes runs to files."""
 
 from lunco.record.table import record_csv
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
@@ -12,7 +11,8 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
-from lunco.errors import Place, refusal
+from lunco.errors import refusal
+from lunco.record.drafts import draft_of
 
 # Code points of ITU-T H.273, and FFmpeg's for levels from 16 to 235.
 _BT709, _SRGB, _LIMITED = 1, 13, 1
@@ -24,34 +24,28 @@ def mp4_writer(path: Path, size: tuple[int, int], fps: Fraction) -> Iterator[Cal
 
     However the block ends, the pictures so far become a whole file. Until then, or with none, `path` is left alone.
     """
-    if path.is_dir():
-        raise refusal("is a folder", "Name a file.", Place(str(path)))
     if "libx264" not in av.codecs_available:
         raise refusal("this build of PyAV has no H.264 encoder", "Install the `av` wheel from PyPI.")
-    target = path.resolve()
-    draft, count = target.with_name(f".lunco-{os.getpid()}.part"), 0
-    draft.touch()
-    container = av.open(str(draft), "w", format="mp4", options={"movflags": "+faststart"})
-    stream = container.add_stream("libx264", rate=fps, options={"crf": "18"})
-    codec = stream.codec_context
-    codec.width, codec.height, codec.pix_fmt = *size, "yuv420p"
-    codec.colorspace, codec.color_primaries, codec.color_trc, codec.color_range = _BT709, _BT709, _SRGB, _LIMITED
+    with draft_of(path) as draft:
+        count = 0
+        container = av.open(str(draft), "w", format="mp4", options={"movflags": "+faststart"})
+        stream = container.add_stream("libx264", rate=fps, options={"crf": "18"})
+        codec = stream.codec_context
+        codec.width, codec.height, codec.pix_fmt = *size, "yuv420p"
+        codec.colorspace, codec.color_primaries, codec.color_trc, codec.color_range = _BT709, _BT709, _SRGB, _LIMITED
 
-    def add(picture: NDArray[np.uint8]) -> None:
-        nonlocal count
-        frame = av.VideoFrame.from_ndarray(picture, format="rgba")
-        frame = frame.reformat(format="yuv420p", dst_colorspace="ITU709", dst_color_range="MPEG")
-        frame.pts, frame.time_base = count, 1 / fps
-        container.mux(stream.encode(frame))
-        count += 1
+        def add(picture: NDArray[np.uint8]) -> None:
+            nonlocal count
+            frame = av.VideoFrame.from_ndarray(picture, format="rgba")
+            frame = frame.reformat(format="yuv420p", dst_colorspace="ITU709", dst_color_range="MPEG")
+            frame.pts, frame.time_base = count, 1 / fps
+            container.mux(stream.encode(frame))
+            count += 1
 
-    try:
-        yield add
-    finally:
         try:
+            yield add
+        finally:
             with container:
                 container.mux(stream.encode() if count else [])
             if count:
-                draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+                draft.replace(path.resolve())

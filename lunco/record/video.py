@@ -6,8 +6,8 @@ import logging
 import math
 import signal
 import threading
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -18,7 +18,7 @@ from tqdm import tqdm
 
 from lunco.errors import RunError
 from lunco.graph import Engine
-from lunco.record.mp4 import mp4_writer
+from lunco.record.webp import webp_writer
 from lunco.render import Extents, View, frame, view_from
 from lunco.simulation import Twin
 from lunco.simulation.twin import Runner
@@ -67,7 +67,7 @@ def steady_view(twin: Twin, runner: Runner, shot: Shot) -> View:
 
 
 def record_video(twin: Twin, runner: Runner, shot: Shot, camera: View | str | None, path: Path) -> None:
-    """Run `twin` and write an MP4, with progress on stderr. `camera` is a fixed view, or as for `view_from`."""
+    """Run `twin` and write a video, with progress on stderr. `camera` is a fixed view, or as for `view_from`."""
     sinks, renderer = twin.sinks, twin.renderer
 
     def view(slots: NDArray[np.float64]) -> View:
@@ -75,13 +75,21 @@ def record_video(twin: Twin, runner: Runner, shot: Shot, camera: View | str | No
             return camera
         return view_from(sinks, slots, camera, shot.aspect)
 
-    with closing(twin.start(runner)) as engine, mp4_writer(path, shot.size, shot.fps) as add:
+    with closing(twin.start(runner)) as engine, _writer(path, shot) as add:
         view(engine.settled())  # a wrong camera is refused before any waiting
         with tqdm(desc=path.name, total=shot.frames, unit="frame") as progress:
             for slots in shot.states(engine):
                 with _uninterrupted():
                     add(renderer.draw(slots, engine.frame.time, view(slots), shot.size))
                     progress.update()
+
+
+def _writer(path: Path, shot: Shot) -> AbstractContextManager[Callable[[NDArray[np.uint8]], None]]:
+    if path.suffix.lower() == ".webp":
+        return webp_writer(path, shot.frames, shot.size, shot.fps)
+    from lunco.record.mp4 import mp4_writer
+
+    return mp4_writer(path, shot.size, shot.fps)
 
 
 @contextmanager

@@ -85,7 +85,7 @@ def test_render(cli):
         ("run stage.usda --until 1 --record /G.outputs:z", "outputs:y"),
         ("run stage.usda --until 1 -o stage.usda", "only .csv"),
         ("run stage.usda --until 1 -o Gain.mo/a.csv", "Gain.mo"),
-        ("render stage.usda -o a.gif", "only .png and .mp4"),
+        ("render stage.usda -o a.gif", "only .png, .mp4 and .webp"),
         ("render stage.usda -o a.png --size 0x4", "not a width and height"),
         ("render stage.usda -o a.png --size 99999x4", "cannot draw"),
         ("render stage.usda -o a.png --camera /C", "there is no camera /C"),

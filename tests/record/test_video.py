@@ -9,6 +9,7 @@ from pathlib import Path
 import av
 import numpy as np
 import pytest
+from PIL import Image, ImageSequence
 
 import lunco
 from lunco.record.video import Shot
@@ -130,3 +131,15 @@ def test_the_frame_rate_changes_no_bit_of_the_run():
         with lunco.Simulation(twin, engine := twin.start()) as sim:
             assert len(list(Shot(0, 13 + 1 / fps, Fraction(fps), (2, 2)).states(engine))) == 13 * fps + 1
             assert sim.read_ports() == plain
+
+
+def test_a_webp_keeps_time_and_colour(cli, stage):
+    name = stage(dial("Clock.mo"), FILES)
+    assert cli("render", name, "--until", 1, "--fps", 6, "--size", "16x16", "-o", "a.webp").status == 0
+    reds, ends = [], []
+    for frame in ImageSequence.Iterator(Image.open("a.webp")):
+        reds.append(np.array(frame.convert("RGB"))[8, 8, 0])
+        ends.append(frame.info["timestamp"] + frame.info["duration"])
+    assert ends == pytest.approx(np.arange(1, 7) * 1000 / 6, abs=0.5)
+    assert reds == pytest.approx(srgb(np.arange(6) / 6), abs=4)
+    assert "name an .mp4" in cli("render", name, "--until", 600, "-o", "long.webp").err

@@ -1,0 +1,22 @@
+"""A file that takes its name only once it is whole."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from lunco.errors import Place, refusal
+
+
+@contextmanager
+def draft_of(path: Path) -> Iterator[Path]:
+    """An empty file beside `path`. It is removed after the block, unless the block has moved it."""
+    if path.is_dir():
+        raise refusal("is a folder", "Name a file.", Place(str(path)))
+    (draft := path.resolve().with_name(f".lunco-{os.getpid()}.part")).touch()
+    try:
+        yield draft
+    finally:
+        draft.unlink(missing_ok=True)
