@@ -13,11 +13,13 @@ import wgpu
 from lunco import gpu
 from lunco.fields.steps import Update
 from lunco.fields.textures import STORABLE, begin_drawing
-from lunco.fields.updates import TILE, blaming
+from lunco.fields.updates import blaming
 from lunco.gpu.device import source_errors
 from lunco.graph import Frame
 from lunco.shader import Packer
 
+#: As in pass.wgsl. Lavapipe gains nothing from more rows, and would count their loops towards its limit.
+_TILE, _TILE_OF_SOFTWARE = (32, 4, 4), (32, 8, 1)
 _RESOURCE = re.compile(
     r"(?:@(?:group|binding)\s*\([^)]*\)\s*)*\bvar(?:<(uniform|storage, read)>)?\s+(\w+)\s*:\s*"
     r"(?(1)|(?=texture_|sampler))(\w+)"
@@ -37,6 +39,9 @@ class Passes:
         """Compiles it. `slots` are those of its parameters."""
         self._update, kernel, spec = update, update.kernel, update.target.spec
         self._computes = spec.format in STORABLE
+        across, down, rows = tile = _TILE_OF_SOFTWARE if gpu.is_software() else _TILE
+        self._workgroups = -(-spec.size[0] // across), -(-spec.size[1] // (down * rows))
+        code = kernel.source.text.replace(f"{kernel.name('TILE')} = vec3(1u)", f"{kernel.name('TILE')} = vec3u{tile}")
         self._runs = np.zeros(update.repeat, _RUN)
         self._runs["texel_size"], self._runs["extent"] = (1 / spec.size[0], 1 / spec.size[1], *spec.size), spec.extent
         self._runs["pass_index"], self._runs["repeat"] = np.arange(update.repeat), update.repeat
@@ -47,7 +52,7 @@ class Passes:
         #: By which half of each texture is the present.
         self._groups: dict[tuple[int, ...], Any] = {}
         with blaming(update.path), source_errors(kernel.source, kernel.file):
-            self._compile(_RESOURCE.sub(self._number, kernel.source.text))
+            self._compile(_RESOURCE.sub(self._number, code))
 
     def _number(self, found: re.Match[str]) -> str:
         space, name, kind = found.groups()
@@ -108,14 +113,13 @@ class Passes:
         runs["step"], runs["dt"], runs["time"] = step % (1 << 32), frame.dt, step * frame.dt
         gpu.write(self._buffers["run"], runs)
         gpu.write(self._buffers["parameters"], self._packer.pack(frame.slots))
-        groups = [-(-side // tile) for side, tile in zip(target.spec.size, TILE, strict=True)]
         if self._computes:
             computing = encoder.begin_compute_pass()
             computing.set_pipeline(self._pipeline)
         for offset in range(0, runs.nbytes, _RUN.itemsize):
             if self._computes:
                 computing.set_bind_group(0, self._group(), [offset])
-                computing.dispatch_workgroups(*groups)
+                computing.dispatch_workgroups(*self._workgroups)
             else:
                 drawing = begin_drawing(encoder, target.views[target.back])
                 drawing.set_pipeline(self._pipeline)

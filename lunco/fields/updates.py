@@ -27,8 +27,6 @@ from lunco.text import suggest
 if TYPE_CHECKING:
     from lunco.fields.read import Shelf
 
-#: The texels of a workgroup.
-TILE = 32, 8
 _WGSL = Path(__file__).with_name("wgsl")
 _SOURCE = "info:wgsl:sourceAsset"
 _MOST_TEXTURES, _MOST_PASSES = 8, 256
@@ -94,7 +92,6 @@ def _load(stage: Stage, prim: Usd.Prim, file: Path | Generated, target: TextureS
         "LUNCO_DOUBLE": str(target.double).lower(),
         "LUNCO_COMPUTE": str(target.format in STORABLE).lower(),
         "LUNCO_FORMAT": target.format,
-        "LUNCO_TILE": f"{TILE[0]}, {TILE[1]}",
     }
     own = _WGSL / "abi.wgsl", _WGSL / "pass.wgsl"
     kernel = load_kernel(file, *own, ["update"], stage.assets.find, stage.diagnostics, symbols, textures=True)

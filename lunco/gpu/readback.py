@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import itertools
+import time
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any, Generic, TypeVar
 
 import wgpu
 
-from lunco.gpu.device import get_device
+from lunco.gpu.device import get_device, is_software
 
 Note = TypeVar("Note")
 #: A buffer, an offset and a size, both multiples of 4. Or a texture, a corner, a width and height, and the bytes that
 #: each row is given, a multiple of 256. What comes before a texture must be a multiple of 16 bytes.
 Part = tuple[Any, int, int] | tuple[Any, tuple[int, int], tuple[int, int], int]
+_SPINS, _NAP = 200, 5e-5  # polls before it starts to sleep between them, and for how many seconds
 
 
 @dataclass
@@ -22,7 +26,6 @@ class _Parcel(Generic[Note]):
     note: Note
     sizes: Sequence[int]
     staging: Any
-    promise: Any
     contents: list[bytes] | None = None
 
 
@@ -32,6 +35,7 @@ class Readback(Generic[Note]):
     def __init__(self) -> None:
         self._flying: deque[_Parcel[Note]] = deque()
         self._spare: list[Any] = []
+        self._software = is_software()
 
     def __len__(self) -> int:
         return len(self._flying)
@@ -51,8 +55,7 @@ class Readback(Generic[Note]):
                 encoder.copy_buffer_to_buffer(part[0], part[1], staging, at, size)
             at += size
         get_device().queue.submit([encoder.finish()])
-        # Plain READ submits once more, which is only needed for writes that are still queued.
-        self._flying.append(_Parcel(note, sizes, staging, staging.map_async("READ_NOSYNC", 0, needed)))
+        self._flying.append(_Parcel(note, sizes, staging))
 
     def receive(self) -> tuple[Note, list[bytes]]:
         """The oldest copy's parts. It waits for them."""
@@ -61,7 +64,7 @@ class Readback(Generic[Note]):
 
     def _land(self, parcel: _Parcel[Note]) -> list[bytes]:
         if parcel.contents is None:
-            parcel.promise.sync_wait()
+            _map(parcel.staging, max(4, sum(parcel.sizes)), overtaking=bool(self._flying) and not self._software)
             whole, at, parcel.contents = parcel.staging.read_mapped(copy=False), 0, []
             for size in parcel.sizes:
                 parcel.contents.append(bytes(whole[at : at + size]))
@@ -76,4 +79,30 @@ class Readback(Generic[Note]):
 
     def restore(self, saved: Sequence[tuple[Note, list[bytes]]]) -> None:
         self.save()
-        self._flying = deque(_Parcel(note, (), None, None, contents) for note, contents in saved)
+        self._flying = deque(_Parcel(note, (), None, contents) for note, contents in saved)
+
+
+def _map(buffer: Any, size: int, *, overtaking: bool) -> None:
+    """Waits for the copy into a buffer; with `overtaking`, for nothing that was submitted after it.
+
+    wgpu's own polling thread waits for all that has been submitted, which would leave a GPU idle every few ticks. So
+    this stands in for it, through private names of the release that lunco is pinned to.
+    """
+    device, done = get_device(), list[bool]()
+    token = SimpleNamespace(set_done=lambda: done.append(True))
+    thread, device._poller = device._poller, SimpleNamespace(get_token=lambda: token)
+    try:
+        # Plain READ submits once more, which is only needed for writes that are still queued.
+        promise = buffer.map_async("READ_NOSYNC", 0, size)
+        device._poll(False)
+        for spin in itertools.count():
+            if done or not overtaking:
+                break
+            if spin > _SPINS:
+                time.sleep(_NAP)
+            device._poll(False)
+    finally:
+        device._poller = thread
+        if not done:
+            device._poll(True)  # after Ctrl-C too, or wgpu would later call a callback that is gone
+    promise.sync_wait()

@@ -32,5 +32,7 @@ def webp_writer(
         finally:
             if frames:
                 milliseconds = np.diff([round(1000 * n / fps) for n in range(len(frames) + 1)]).tolist()
-                frames[0].save(draft, "WEBP", save_all=True, append_images=frames[1:], duration=milliseconds)
+                frames[0].save(
+                    draft, "WEBP", save_all=True, append_images=frames[1:], duration=milliseconds, quality=70
+                )
                 draft.replace(path.resolve())

@@ -5,7 +5,7 @@
 //!@ui thrust "Of all engines, N"
 //!@ui lander "Its position, m"
 //!@ui threshold 0 500 "The pressure that a grain at rest withstands, Pa"
-//!@default threshold 60
+//!@default threshold 150
 //!@ui erosion 0 0.1 "The share of the grains that 1 Pa more picks up in a second"
 //!@default erosion 0.003
 //!@ui drag 0 2 "Coefficient, on a grain's cross-section"
@@ -29,7 +29,7 @@ fn condition(body: ptr<function, Body>) {
     if (*body).custom.x == 0.0 && dice.x < parameters.erosion * (length(push) - parameters.threshold) * world.dt {
         (*body).custom.x = 1.0;
         let along = normalize(push) * (1.0 + 1.5 * dice.z);
-        (*body).velocity += HOP * vec3(along.x, 0.15 + dice.y * dice.y, along.y);
+        (*body).velocity += HOP * vec3(along.x, 0.15 + 1.6 * dice.y * dice.y, along.y);
         emit_event(EVENT_lifted, PAYLOAD_POSITION, vec4(position, 0.0));
     }
     let area = 3.14159265 * (*body).radius * (*body).radius;

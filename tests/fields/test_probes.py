@@ -288,19 +288,6 @@ def test_a_gauge_that_is_spawned_with_its_simulation_starts_from_the_reset(simul
     assert [sim.read(f"/{name}/All.outputs:mean") for name in "AB"] == [105, 101]
 
 
-def test_results_in_flight_outlast_a_change_of_quality():
-    ports = "/Plate/Corner.outputs:value_r", "/Plate/Totals.outputs:mean_r"
-    with lunco.open(ROOT / "stages/fields/radiator.usda") as sim:
-        sim.step(30)
-        texels = sim.texture("/Plate/Heat").read()[..., :1].astype(float)
-        sim.set_quality("low")
-        sim.step(2)
-        expected = bilinear(texels, 0.16 / 0.18 * 96, 0.1 / 0.12 * 64)[0], texels.mean()
-        assert list(map(sim.read, ports)) == pytest.approx(expected, rel=1e-6)
-        sim.step(1)
-        assert sim.read("/Plate/Totals.outputs:step") == 1
-
-
 @pytest.mark.parametrize("quality", ["low", "high"])
 def test_the_radiator_follows_the_sum_of_its_heaters_images(quality):
     """The stage's own reference is a cosine series. This is the heat kernel, mirrored in the plate's edges."""

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from lunco.fields import passes
 from lunco.live_textures import FORMATS
 from tests.fields.kit import AFFINE, COUNT, HERE, red, rule, simulation, step, texture, update
 from tests.helpers import program, wire
@@ -10,10 +11,10 @@ from tests.helpers import program, wire
 
 @pytest.mark.parametrize("format", FORMATS)
 def test_every_format_swaps_after_each_pass(simulate, format):
-    passes = simulation(update("Add", "T", "int lunco:step:repeat = 4"))
+    steps = simulation(update("Add", "T", "int lunco:step:repeat = 4"))
     source = rule(f"{HERE} + f32(run.pass_index) * parameters.unit", "struct Parameters { unit: f32 }")
     unit = 1 / 255 if "unorm" in format else 1 / 256
-    body = texture("T", (37, 9), format) + passes
+    body = texture("T", (37, 9), format) + steps
     sim = simulate(body, {"Add.wgsl": source}, values={"/Sim/Add.inputs:unit": unit})
     sim.step(3)
     expected = np.full((9, 37, FORMATS[format][0]), 3 * (0 + 1 + 2 + 3) * unit)
@@ -117,3 +118,12 @@ def test_enabled_may_be_a_bool(simulate, value, expected):
     sim = simulate(texture("T") + simulation(counting), AFFINE, {"timeCodesPerSecond": 60})
     sim.step(4)
     assert (red(sim) == expected).all() and not sim.diagnostics
+
+
+def test_a_real_gpus_tiles_cover_an_odd_size(simulate, monkeypatch):
+    monkeypatch.setattr(passes, "_TILE_OF_SOFTWARE", passes._TILE)
+    sim = simulate(
+        texture("T", (35, 19)) + simulation(update("A", "T")), {"A.wgsl": rule("f32(texel.x + 35 * texel.y)")}
+    )
+    sim.step(1)
+    assert (sim.texture("/T").read().ravel() == np.arange(35 * 19)).all()

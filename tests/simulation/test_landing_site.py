@@ -14,13 +14,13 @@ def test_it_verifies(cli):
 
 
 def test_only_thrust_stirs_and_heats_the_ground():
-    def after_a_second():
-        sim.run(1.2)
+    def after_a_while():
+        sim.run(1.8)
         return sim.read("/Site/Erosion.outputs:lifted_count"), sim.read("/Site/Totals.outputs:maximum_r") - 250
 
     with lunco.open(SITE) as sim:
         start = sim.snapshot()
-        assert min(after_a_second()) > 0
+        assert min(after_a_while()) > 0
         sim.restore(start)
         sim.write("/Lander/Engine.inputs:throttle", 0)
-        assert after_a_second() == (0, 0)
+        assert after_a_while() == (0, 0)

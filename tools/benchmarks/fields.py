@@ -12,7 +12,7 @@ import lunco
 from lunco import gpu
 from tools.benchmarks.timing import lacks_gpu, show, tick_time
 
-SIDE, RATE, ROUNDS = 4096, 0.2, 7
+SIDE, RATE, ROUNDS = 4096, 0.2, 5
 _STAGE = """#usda 1.0
 def LunCoTexture "Heat" {{
     int2 lunco:texture:size = ({side}, {side})
@@ -36,6 +36,12 @@ _RULE = f"""fn update(texel: vec2<i32>) -> vec4<f32> {{
     return here + {RATE} * (beside + above - 4.0 * here);
 }}
 """
+_COPY = """@group(0) @binding(0) var source: texture_2d<f32>;
+@group(0) @binding(1) var copy: texture_storage_2d<r32float, write>;
+@compute @workgroup_size(32, 8) fn main(@builtin(global_invocation_id) id: vec3<u32>) {
+    textureStore(copy, id.xy, textureLoad(source, id.xy, 0));
+}
+"""
 
 
 def _open(passes: int, more: str = "") -> lunco.Simulation:
@@ -55,14 +61,28 @@ def _check(sim: lunco.Simulation, field: np.ndarray, passes: int) -> None:
     assert np.allclose(sim.texture("/Heat").read()[:passes, :passes, 0], corner[:passes, :passes], atol=1e-6)
 
 
-def _copy_time(field: np.ndarray, copies: int = 1024) -> float:
-    device, size = gpu.get_device(), (SIDE, SIDE, 1)
-    usage = wgpu.TextureUsage.COPY_SRC | wgpu.TextureUsage.COPY_DST
-    pair = [{"texture": device.create_texture(size=size, format="r32float", usage=usage)} for _ in range(2)]
-    device.queue.write_texture(pair[0], field, {"bytes_per_row": 4 * SIDE}, size)
+def _copy_time(field: np.ndarray, *, kernel: bool, copies: int = 200) -> float:
+    """The device's time for one, by a bare kernel or by the copy command."""
+    device, size, uses = gpu.get_device(), (SIDE, SIDE, 1), wgpu.TextureUsage
+    usage = uses.COPY_SRC | uses.COPY_DST | uses.TEXTURE_BINDING | uses.STORAGE_BINDING
+    pair = [device.create_texture(size=size, format="r32float", usage=usage) for _ in range(2)]
+    device.queue.write_texture({"texture": pair[0]}, field, {"bytes_per_row": 4 * SIDE}, size)
     encoder, mark = device.create_command_encoder(), gpu.make_buffer(16)
-    for number in range(copies):
-        encoder.copy_texture_to_texture(pair[number % 2], pair[1 - number % 2], size)
+    if kernel:
+        pipeline = device.create_compute_pipeline(
+            layout="auto", compute={"module": device.create_shader_module(code=_COPY)}
+        )
+        computing = encoder.begin_compute_pass()
+        computing.set_pipeline(pipeline)
+        for number in range(copies):
+            entries = [{"binding": n, "resource": pair[(number + n) % 2].create_view()} for n in range(2)]
+            computing.set_bind_group(
+                0, device.create_bind_group(layout=pipeline.get_bind_group_layout(0), entries=entries)
+            )
+            computing.dispatch_workgroups(SIDE // 32, SIDE // 8)
+        computing.end()
+    for number in range(0 if kernel else copies):
+        encoder.copy_texture_to_texture({"texture": pair[number % 2]}, {"texture": pair[1 - number % 2]}, size)
     commands = encoder.finish()
     gpu.read(mark, "u1")
     start = time.perf_counter()
@@ -76,12 +96,13 @@ def stencil() -> None:
     if lacks_gpu("stencil"):
         return
     field = np.random.default_rng(1).random((SIDE, SIDE), np.float32)
-    copy = min(_copy_time(field) for _ in range(3))
+    copy, command = (min(_copy_time(field, kernel=kernel) for _ in range(3)) for kernel in (True, False))
+    print(f"    the copy command takes {command:.3g} s")
     for passes in (64, 16, 1):
         with _open(passes) as plain, _open(passes, _PROBE) as probed:
             for sim in (plain, probed):
                 _check(sim, field, passes)
-            rounds = [[tick_time(sim, max(100, 1024 // passes)) for sim in (plain, probed)] for _ in range(ROUNDS)]
+            rounds = [[tick_time(sim, max(50, 1024 // passes)) for sim in (plain, probed)] for _ in range(ROUNDS)]
             without, with_probe = np.min(rounds, axis=0)
-            show(f"stencil, a pass at {passes} a tick", without / passes, "a copy of the texture", copy)
+            show(f"stencil, a pass at {passes} a tick", without / passes, "a kernel that copies the texture", copy)
             show("    a tick with a probe", with_probe, "without", without)

@@ -14,6 +14,7 @@ from tools.benchmarks.timing import lacks_gpu, show, tick_time, timed
 
 RADIUS, DEEP, GRAVITY = 0.05, 10, 1.62
 _JITTER = 0.04  # of the radius
+_TURN = 10  # ticks that each side takes in turn, so that a busy machine slows both alike
 _WALLS = ((1, 0), (-1, 0), (0, 1), (0, -1))
 
 
@@ -71,9 +72,13 @@ def beside_mujoco() -> None:
     with lunco.open(bed_stage(len(centres))) as sim:
         sim.step(1)  # compiles the kernels
         for phase, ticks in (("while they settle", 240), ("at rest", 120)):
-            ours, start = tick_time(sim, ticks), time.perf_counter()
-            mujoco.mj_step(model, data, ticks)
-            show(f"grains, a tick of 4,000 {phase}", ours, "MuJoCo's CG", (time.perf_counter() - start) / ticks)
+            turns = []
+            for _ in range(ticks // _TURN):
+                ours, start = tick_time(sim, _TURN), time.perf_counter()
+                mujoco.mj_step(model, data, _TURN)
+                turns.append((ours, (time.perf_counter() - start) / _TURN))
+            ours, theirs = np.mean(turns, axis=0)
+            show(f"grains, a tick of 4,000 {phase}", ours, "MuJoCo's CG", theirs)
         print(f"    {_state(sim)}; MuJoCo's overlap {-data.contact.dist.min() / RADIUS:.1%}")
         assert abs(sim.read("/Bed.outputs:centroid_y") - data.xpos[1:, 1].mean()) < RADIUS / 2
 
