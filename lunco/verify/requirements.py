@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 
 import numpy as np
@@ -9,50 +10,54 @@ import numpy as np
 from lunco.graph import Role, SimConnection
 from lunco.simulation import Requirement, Twin
 from lunco.verify.evidence import Evidence
-from lunco.verify.verdicts import Finding, Status
+from lunco.verify.verdicts import Status, Verdict
 
 _ROUNDING = 1e-6  # of a tick
 
 
-def judge_requirement(evidence: Evidence, requirement: Requirement, *, finished: bool) -> Finding:
+def judge_requirement(evidence: Evidence, requirement: Requirement, *, finished: bool) -> Verdict:
     """`finished` says whether the run reached its end without a fault."""
     twin, history, address = evidence.twin, evidence.history, requirement.address
     port = twin.ports[address]
+    wires = twin.wiring.feeding(port)
+    unit = _unit(twin, wires[0]) if wires else ""
+    unit = "" if unit == "1" else unit
+    verdict = functools.partial(Verdict, "requirement", requirement.name, "holds", unit=unit)
     if history is None:
-        return Status.UNVERIFIED, f"wiring present, result UNVERIFIED: {evidence.lacking}"
+        return verdict(Status.UNVERIFIED, f"wiring present, result UNVERIFIED: {evidence.lacking}")
     if gap := evidence.gap(address):
-        return Status.UNVERIFIED, gap
-    if not (wires := twin.wiring.feeding(port)) or any(map(evidence.is_cut, evidence.origins(address))):
-        return Status.UNVERIFIED, "nothing is wired through to its inputs:value"
+        return verdict(Status.UNVERIFIED, gap)
+    if not wires or any(map(evidence.is_cut, evidence.origins(address))):
+        return verdict(Status.UNVERIFIED, "nothing is wired through to its inputs:value")
     if held := [
         each
         for each in evidence.chain(address)
         if evidence.is_held(each) and (each == address or twin.ports[each].role is Role.RELAY)
     ]:
-        return Status.UNVERIFIED, f"{held[0]} is held, so what is wired to it was not judged"
+        return verdict(Status.UNVERIFIED, f"{held[0]} is held, so what is wired to it was not judged")
+    series = history.series(port)[:, 0]
     first, last = requirement.since / history.dt - _ROUNDING, requirement.until / history.dt + _ROUNDING
     ticks = np.flatnonzero((first <= np.arange(history.ticks)) & (np.arange(history.ticks) <= last))
     ended = f"the run ended at {history.when(history.ticks - 1)}"
     if not ticks.size:
-        return Status.UNVERIFIED, f"no tick falls in its window: {ended}"
-    values = history.series(port)[ticks, 0]
+        return verdict(Status.UNVERIFIED, f"no tick falls in its window: {ended}", series=series)
+    values = series[ticks]
     margins = np.minimum(values - requirement.least, requirement.most - values)
     telling = int(margins.argmin() if requirement.always else margins.argmax())
     holds = bool(margins[telling] >= 0)
 
-    (wire,) = wires
-    unit = f" {_unit(twin, wire)}".rstrip()
-    unit = "" if unit == " 1" else unit
     limits = (("at least", requirement.least), ("at most", requirement.most))
     bound = " and ".join(f"{words} {limit:g}" for words, limit in limits if math.isfinite(limit))
     detail = (
-        f"{'always' if requirement.always else 'eventually'} {bound}{unit}: "
+        f"{'always' if requirement.always else 'eventually'} {bound}{unit and ' '}{unit}: "
         f"{'worst' if requirement.always else 'best'} {values[telling]:.6g} at {history.when(int(ticks[telling]))}"
     )
     covered = finished if math.isinf(last) else last < history.ticks
+    status = Status.PASS if holds else Status.FAIL
     if not covered and holds == requirement.always:  # the rest of the window could still decide
-        return Status.UNVERIFIED, f"{detail}, but {ended}, inside its window"
-    return Status.PASS if holds else Status.FAIL, detail
+        status, detail = Status.UNVERIFIED, f"{detail}, but {ended}, inside its window"
+    time = int(ticks[telling]) * history.dt
+    return verdict(status, detail, float(values[telling]), time, float(margins[telling]), series=series)
 
 
 def _unit(twin: Twin, wire: SimConnection) -> str:

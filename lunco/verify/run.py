@@ -11,7 +11,7 @@ import numpy as np
 from lunco.errors import InputError, RunError
 from lunco.fmi import UnbuiltProgram
 from lunco.gpu import NoAdapterError
-from lunco.graph import Role
+from lunco.graph import Event, Role
 from lunco.render.keyframes import Keyframes
 from lunco.simulation import Simulation, Twin
 from lunco.simulation.twin import Runner
@@ -32,14 +32,24 @@ def verify(
     twin: Twin, folder: Path, *, scenario: Path | None = None, until: float | None = None, runner: Runner = "auto"
 ) -> Report:
     """Pictures go to `folder`. A model that is well-formed but cannot run leaves all results unverified."""
+    return _report(twin, folder, scenario, until, runner)
+
+
+def judge(twin: Twin, *, scenario: Path | None = None, until: float | None = None, runner: Runner = "auto") -> Report:
+    """The verdicts of `verify` on the run, the scenario and the requirements. Nothing is drawn or written."""
+    return _report(twin, None, scenario, until, runner)
+
+
+def _report(twin: Twin, folder: Path | None, scenario: Path | None, until: float | None, runner: Runner) -> Report:
     unbuilt = [each for each in twin.participants if isinstance(each, UnbuiltProgram) and each.well_formed]
     excused = {error for program in unbuilt for error in program.errors}
     if errors := [d for d in twin.stage.diagnostics if d.severity == "error" and d not in excused]:
         raise InputError(*errors, *excused)
     play = load_scenario(scenario) if scenario else None
-    lacking = _prepare_pictures(twin)
+    lacking = _prepare_pictures(twin) if folder else "no pictures were asked for"
 
     history, finished, written = None, False, {slot for port, _ in twin.held for slot in port.slots}
+    events: list[Event] = []
     verdicts = [
         Verdict("run", each.name, "compiled", Status.UNVERIFIED, f"{each.errors[0].place}: {each.errors[0].message}")
         for each in unbuilt
@@ -47,31 +57,30 @@ def verify(
     if unbuilt:
         lacking = f"the model of {unbuilt[0].name} did not compile"
     else:
-        history = History(_followed(twin), twin.stage.dt, Keyframes(() if lacking else twin.sinks.device_states))
-        verdicts += _run(twin, history, play, until, runner, written)
+        followed = _followed(twin) if folder else (twin.ports[each.address].slot for each in twin.requirements)
+        history = History(followed, twin.stage.dt, Keyframes(() if lacking else twin.sinks.device_states))
+        verdicts += _run(twin, history, play, until, runner, written, events)
         finished = not any(verdict.check == "completes" and verdict.kind == "run" for verdict in verdicts)
         if not history.ticks:
             history.close()
             history, lacking = None, "the run gave no sample"
 
-    studio = Studio(twin, history, folder) if history and not lacking else None
+    studio = Studio(twin, history, folder) if history and folder and not lacking else None
     evidence = Evidence(twin, history, studio, lacking, frozenset(written))
-    for each in twin.requirements:
-        verdicts.append(
-            Verdict("requirement", each.name, "holds", *judge_requirement(evidence, each, finished=finished))
-        )
-    visuals = driven_visuals(evidence)
+    verdicts += (judge_requirement(evidence, each, finished=finished) for each in twin.requirements)
+    visuals = driven_visuals(evidence) if folder else []
     if history and studio:
         studio.save_moment("start", 0)
         if visuals:
             studio.save_moment("peak", busiest_tick(evidence, history, visuals))
         last = int(history.pictured[-1])  # after a fault, the device no longer holds the last whole tick
         studio.save_moment("end" if last == history.ticks - 1 else f"last kept {history.when(last)}", last)
-    verdicts += (*judge_visuals(evidence, visuals), *judge_plumes(evidence))
+    if folder:
+        verdicts += (*judge_visuals(evidence, visuals), *judge_plumes(evidence))
     if history:
         history.close()
     seconds = (history.ticks - 1) * history.dt if history else 0.0
-    return Report(twin.stage.file, seconds, tuple(verdicts), tuple(studio.saved if studio else ()))
+    return Report(twin.stage.file, seconds, tuple(verdicts), tuple(studio.saved if studio else ()), tuple(events))
 
 
 def _prepare_pictures(twin: Twin) -> str:
@@ -102,7 +111,9 @@ def _run(
     until: float | None,
     runner: Runner,
     written: set[int],
+    events: list[Event],
 ) -> list[Verdict]:
+    """Adds to `written` and `events`."""
     if until is None:
         until = twin.stage.duration
     if until is None:
@@ -128,6 +139,7 @@ def _run(
             faults.append(Verdict("run", twin.stage.file, "completes", Status.FAIL, str(error)))
         spoilt = ((each.name, each.spoilt()) for each in twin.participants if not faults)
         doubts = [Verdict("run", name, "is sound", Status.FAIL, why) for name, why in spoilt if why]
+        events += sim.events
         history.rest = np.nan_to_num(engine.frame.slots)
     written |= scenario.written
     return [*faults, *doubts, *scenario.verdicts]

@@ -7,10 +7,12 @@ import itertools
 import json
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from lunco.graph import Event
 from lunco.text import counted
+from lunco.verify.history import Array
 
 
 class Status(enum.StrEnum):
@@ -42,6 +44,23 @@ class Verdict:
     check: str
     status: Status
     detail: str
+    #: A requirement's deciding value, and its time: the worst in the window, or the best if one tick is enough.
+    #: None where no value was judged.
+    worst: float | None = None
+    worst_time: float | None = None
+    #: How far `worst` lies inside the nearer bound, in `unit`. Zero passes, and less does not.
+    margin: float | None = None
+    #: An estimate of the margin's numerical error, if one was made.
+    error: float | None = None
+    unit: str = ""
+    #: A requirement's value at every tick of the run, from tick 0.
+    series: Array | None = field(default=None, compare=False, repr=False)
+
+    def as_dict(self) -> dict[str, object]:
+        names = ["kind", "subject", "check", "status", "detail"]
+        if self.kind == "requirement":
+            names += ["worst", "worst_time", "margin", "error", "unit"]
+        return {name: getattr(self, name) for name in names}
 
 
 @dataclass(frozen=True)
@@ -50,6 +69,12 @@ class Report:
     seconds: float
     verdicts: tuple[Verdict, ...]
     pictures: tuple[Path, ...]
+    events: tuple[Event, ...] = ()
+
+    @property
+    def requirements(self) -> dict[str, Verdict]:
+        """By the path of their prim."""
+        return {verdict.subject: verdict for verdict in self.verdicts if verdict.kind == "requirement"}
 
     @property
     def status(self) -> Status:
@@ -60,7 +85,7 @@ class Report:
             "stage": self.stage,
             "verdict": self.status,
             "time": self.seconds,
-            "checks": [asdict(verdict) for verdict in self.verdicts],
+            "checks": [verdict.as_dict() for verdict in self.verdicts],
             "pictures": [str(path) for path in self.pictures],
         }
         return json.dumps(fields, indent=2)
