@@ -73,6 +73,8 @@ class Engine:
         #: Called with the tick when a step is about to leave it. It says in how many ticks at most to call it again.
         self.before_leaving: Callable[[int], int] = lambda _: _BATCH
         self._stepping = False
+        #: The tick at which the batch under way began.
+        self._batch_from: int | None = None
         self._stale = True
         self._closed = False
         self._fault: str | None = None
@@ -144,6 +146,30 @@ class Engine:
         present = [] if self._fault and not self.ending else self._watch.present(self.frame)
         return (*self._watch.past[-most:], *present)[-most:]
 
+    def events_since(self, tick: int, *, present: bool) -> list[Event]:
+        """Those of the ticks that have advanced; with `present`, of this one too."""
+        return self._watch.past[self._watch.index(tick) :] + (self._watch.present(self.frame) if present else [])
+
+    def forget_events(self, before: int, most: int) -> bool:
+        """Drop those before a tick, if more than `most` are kept. Says whether any were dropped."""
+        count = self._watch.index(before) if len(self._watch.past) > most else 0
+        del self._watch.past[:count]
+        return bool(count)
+
+    def hurry(self, trace: Trace) -> list[Event]:
+        """From another thread: end the batch under way early, and meanwhile show `trace` its complete ticks.
+
+        They are shown again when the batch ends, and the observer must hold that call up until this one returns.
+        It gives the first of their events.
+        """
+        first, last = self._batch_from, self.frame.tick
+        if first is None or first != self._batch_from:
+            return []
+        self._tick_tape.pause()
+        if last > first:
+            trace.show(np.arange(first, last), trace.table.rows[: last - first])
+        return self._watch.waiting(last, self.frame.dt)
+
     def step(self, ticks: int) -> None:
         self._require_running()
         self.settled()
@@ -151,16 +177,18 @@ class Engine:
         while ticks and not frame.stopping:
             batch = min(ticks, _BATCH, self._watch.batch, *(len(trace.table.rows) for trace in self._traces))
             batch = min(batch, self.before_leaving(frame.tick))
-            ticks -= batch
             self._look_ahead(batch)
             first = frame.tick
             for trace in self._traces:
                 trace.table.first[0] = first
             try:
+                self._batch_from = first
                 self._guarded(self._tick_tape.run, batch)
             finally:
+                self._batch_from = None
                 self._watch.collect(frame.dt)
                 self._show(first)
+            ticks -= frame.tick - first
             self._ports.texts.tidy(frame.slots)
         if frame.stopping:
             self.ending = "; ".join(filter(None, (participant.stopped() for participant in self._participants)))
@@ -237,13 +265,13 @@ class Engine:
         self._stale = True
 
     @contextmanager
-    def observe(self, slots: Sequence[int], observer: Observer) -> Iterator[None]:
+    def observe(self, slots: Sequence[int], observer: Observer) -> Iterator[Trace]:
         """Show `observer` every tick from now to the end of the block, each once, as it was when it advanced."""
         trace = Trace(slots, _BATCH, observer)
         self._traces.append(trace)
         self._splice()
         try:
-            yield
+            yield trace
             last = self._latest()
             trace.show(np.array([last.frame.tick]), last.settled()[np.newaxis, trace.table.slots])
         finally:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 
@@ -80,6 +81,15 @@ class Watch:
             seen = [self._event(index, tick, dt) for tick, index in self._edges[: self._waiting[0]].tolist()]
             self.past += sorted(self.left + seen, key=lambda event: (event.tick, _name(event))) if self.left else seen
             self._waiting[0], self.left = 0, []
+
+    def waiting(self, before: int, dt: float) -> list[Event]:
+        """For another thread: the start of what `collect` will add, as far as the tick `before`."""
+        edges = [] if self.left else self._edges[: self._waiting[0]].tolist()
+        return [self._event(index, tick, dt) for tick, index in edges if tick < before]
+
+    def index(self, tick: int) -> int:
+        """Where `past` reaches this tick."""
+        return bisect.bisect_left(self.past, tick, key=lambda event: event.tick)
 
     def present(self, frame: Frame) -> list[Event]:
         """The events of the tick that has not advanced yet."""

@@ -15,6 +15,7 @@ typedef struct {
     int64_t passes;   /* still to run, the current one included */
     int64_t position; /* the operation that runs next, or that stopped the tape */
     int64_t status;   /* what that operation returned */
+    volatile int64_t pausing; /* another thread wants the current pass to be the last */
 } Cursor;
 
 enum { FINISHED, NEEDS_PYTHON, FAULT };
@@ -30,6 +31,7 @@ LUNCO_EXPORT int64_t run_tape(const Operation *tape, int64_t length, Frame *fram
             for (int64_t i = 0; i < operation->n_writes; i++)
                 if (!isfinite(frame->slots[operation->writes[i]])) return FAULT;
         }
+        if (cursor->pausing) break;
     }
     return FINISHED;
 }

@@ -86,6 +86,10 @@ def kernel() -> ctypes.CDLL:
     return load_library(Path(__file__).with_name("kernel.c"), (INCLUDE,))
 
 
+class _Cursor(ctypes.Structure):
+    _fields_ = tuple((name, ctypes.c_int64) for name in ("passes", "position", "status", "pausing"))
+
+
 class PythonTape:
     """The readable runner, and the one for machines with no C compiler."""
 
@@ -93,24 +97,28 @@ class PythonTape:
         self._routines = routines
         self._writes = [indices(routine.writes) for routine in routines]
         self._frame = frame
+        self._cursor = _Cursor()
+
+    def pause(self) -> None:
+        """From another thread: `run` returns when the pass under way is complete."""
+        self._cursor.pausing = 1
 
     def run(self, passes: int) -> None:
+        self._cursor.pausing = 0
         for _ in range(passes):
             if self._frame.stopping:
                 return
             for position, routine in enumerate(self._routines):
                 if self._frame.tick % routine.period == 0:
                     self._call(position)
+            if self._cursor.pausing:
+                return
 
     def _call(self, position: int) -> None:
         frame, routine = self._frame, self._routines[position]
         status = routine.run(frame) or 0
         if status or not (frame.initializing or np.isfinite(frame.slots[self._writes[position]]).all()):
             raise Fault(routine, status)
-
-
-class _Cursor(ctypes.Structure):
-    _fields_ = (("passes", ctypes.c_int64), ("position", ctypes.c_int64), ("status", ctypes.c_int64))
 
 
 class KernelTape(PythonTape):
@@ -126,7 +134,6 @@ class KernelTape(PythonTape):
             for routine, (function, context), writes in zip(routines, self._natives, self._writes, strict=True)
         ]
         self._operations = np.array(rows, np.int64)
-        self._cursor = _Cursor()
         self._run = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 5)(address_of(kernel().run_tape))
         self._arguments = (
             self._operations.ctypes.data,
@@ -137,7 +144,7 @@ class KernelTape(PythonTape):
 
     def run(self, passes: int) -> None:
         cursor = self._cursor
-        cursor.passes, cursor.position = passes, 0
+        cursor.passes, cursor.position, cursor.pausing = passes, 0, 0
         while (outcome := self._run(*self._arguments)) == self._NEEDS_PYTHON:
             self._call(cursor.position)
             cursor.position += 1
