@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.spatial import ConvexHull
+from scipy.spatial import ConvexHull, HalfspaceIntersection
 from scipy.spatial.transform import Rotation
 
 from lunco import rigid
@@ -113,10 +113,37 @@ def test_lines_touch_at_both_ends_and_crossings_once():
         (at(CUBE, 0, 0, 0.199 + 0.2 * (2**0.5 - 1), turned=turn("y", 45)), on_edge),
     ]
     ends = [(-0.3, 0.3), (-0.1, 0.1), (-0.1, 0.1), (-0.1, 0.3), (0,), (0,)]
-    for (_, under), found, xs in zip(pairs, meet(pairs, 0.5), ends, strict=True):
+    # The corners of the two boxes are 0.1 m from touching.
+    manifolds = [*meet(pairs[:-1], 0.5), *meet(pairs[-1:], 0.09)]
+    for (_, under), found, xs in zip(pairs, manifolds, ends, strict=True):
         assert_points(found, [(x, 0, under.core[:, 2].max() + under.skin - 0.001) for x in xs])
         assert found.gaps == pytest.approx(-0.001, abs=ROUNDING)
         assert found.normal == pytest.approx(UP, abs=1e-5)
+
+
+@pytest.mark.parametrize("slope", [0.002, 0.004, 0.005, 0.02])
+def test_an_edge_that_tips_over_a_brink_keeps_its_far_end_while_that_overlaps(slope):
+    tipped = Rotation.from_euler("y", slope)
+    brink, along = np.array([0.1, 0, 0.096]), tipped.apply((1, 0, 0))
+    centre = brink + tipped.apply((-0.05, 0, 0.1 * 2**0.5))
+    (found,) = meet([(at(CUBE, *centre, turned=tipped * turn("x", 45)), CUBE)], 1e-4)
+    assert_points(found, [brink, brink - 0.15 * along], SLACK)
+    assert np.sort(found.gaps) == pytest.approx([-0.004, -0.004 + 0.15 * slope], abs=1e-5)
+
+
+def test_boxes_touch_at_every_corner_of_an_overlap_that_has_up_to_four():
+    rng, sides = np.random.default_rng(5), np.vstack([np.eye(3)[:2], -np.eye(3)[:2]])
+    places, twists = rng.uniform((0.14, -0.1), (0.17, 0.1), (60, 2)), rng.uniform(15, 75, 60)
+    boxes = [at(CUBE, x, y, 0.196, turned=turn("z", twist)) for (x, y), twist in zip(places, twists, strict=True)]
+    checked = 0
+    for box, place, found in zip(boxes, places, meet([(box, CUBE) for box in boxes], 1e-4), strict=True):
+        normals = np.vstack([sides, box.turn.apply(sides)])[:, :2]
+        offsets = -0.1 - np.append(np.zeros(4), normals[4:] @ place)
+        corners = HalfspaceIntersection(np.column_stack([normals, offsets]), place / 2).intersections
+        if len(corners) <= 4:
+            assert_points(found, [(x, y, 0.096) for x, y in corners], SLACK)
+            checked += 1
+    assert checked > 20
 
 
 def convex(shape, rng):

@@ -1,7 +1,7 @@
 // Where polygons lie under a box's face or a capsule's axis, seen along a normal. All is in the solid's frame.
 //
 // It keeps the deepest point, and the furthest in each of four directions. Those are askew of the face's edges, so
-// that a small shift never swaps one point for another.
+// that a small shift never swaps one point for another. They may miss a blunt corner, so it keeps the four deepest too.
 
 #import "solids.wgsl"
 
@@ -28,6 +28,9 @@ struct Footprint {
     gaps: vec4<f32>,
     // z is its gap.
     deepest: vec3<f32>,
+    // The x, y and gaps of the four deepest points that lie apart, and the least gap of any other.
+    lowest: mat3x4<f32>,
+    left_out: f32,
 }
 
 // The axes of the face of a box that looks most nearly along `outward`.
@@ -58,12 +61,28 @@ fn footprint_of(solid: Solid, normal: vec3<f32>, edge: vec3<f32>, reach: f32) ->
     foot.towards_y = foot.towards_x.wxyz;
     foot.scores = vec4(-FAR);
     foot.deepest.z = FAR;
+    foot.lowest = mat3x4(vec4(FAR), vec4(FAR), vec4(FAR));
+    foot.left_out = FAR;
     return foot;
 }
 
 // The polygon's point under a place on the face. z is the gap.
 fn beneath(foot: Footprint, place: vec3<f32>) -> vec3<f32> {
     return foot.frame * vec3(place.xy, foot.half.z) - foot.normal * (place.z + foot.skins);
+}
+
+fn first_of(slots: vec4<bool>) -> vec4<bool> {
+    return slots & !vec4(false, slots.x, any(slots.xy), any(slots.xyz));
+}
+
+// It takes the slot of a point at the same place, or else that of the highest, if it is deeper.
+fn rank_by_depth(foot: ptr<function, Footprint>, place: vec3<f32>) {
+    let old = (*foot).lowest;
+    let same = abs(old[0] - place.x) + abs(old[1] - place.y) < vec4(4.0 * (*foot).slack.x);
+    let highest = max(max(old[2].x, old[2].y), max(old[2].z, old[2].w));
+    let taken = first_of(select(old[2] == vec4(highest), same, any(same))) & (vec4(place.z) < old[2]);
+    (*foot).lowest = mat3x4(select(old[0], vec4(place.x), taken), select(old[1], vec4(place.y), taken), select(old[2], vec4(place.z), taken));
+    (*foot).left_out = min((*foot).left_out, select(max(highest, place.z), FAR, any(same)));
 }
 
 fn offer(foot: ptr<function, Footprint>, place: vec3<f32>, covered: bool) {
@@ -79,6 +98,7 @@ fn offer(foot: ptr<function, Footprint>, place: vec3<f32>, covered: bool) {
         (*foot).ys = select((*foot).ys, vec4(at.y), better);
         (*foot).gaps = select((*foot).gaps, vec4(place.z), better);
         (*foot).deepest = select((*foot).deepest, vec3(at, place.z), place.z < (*foot).deepest.z);
+        rank_by_depth(foot, vec3(at, place.z));
     }
 }
 
@@ -131,8 +151,7 @@ fn manifold_of(foot: Footprint, solid: Solid, closest: vec4<f32>, reach: f32) ->
     let slots = vec4(0u, 1u, 2u, 3u);
     if all(gaps > vec4(foot.deepest.z + slack)) {
         let off = abs(xs - foot.deepest.x) + abs(ys - foot.deepest.y);
-        let nearest = select(vec4(4u), slots, off == vec4(min(min(off.x, off.y), min(off.z, off.w))));
-        let replaced = slots == vec4(min(min(nearest.x, nearest.y), min(nearest.z, nearest.w)));
+        let replaced = first_of(off == vec4(min(min(off.x, off.y), min(off.z, off.w))));
         xs = select(xs, vec4(foot.deepest.x), replaced);
         ys = select(ys, vec4(foot.deepest.y), replaced);
         gaps = select(gaps, vec4(foot.deepest.z), replaced);

@@ -116,12 +116,13 @@ fn meet_cores(first: Solid, second: Solid, apart: vec3<f32>, reach: f32) -> Mani
         }
         on_face = false;
     }
-    // Edges that cross have one point.
-    let facing = max(abs(normal), abs(normal * axes));
-    if !on_face && first.shape == BOX && second.shape == BOX && all(facing < vec3(0.99999)) {
-        foot.xs = vec4(foot.deepest.x);
-        foot.ys = vec4(foot.deepest.y);
-        foot.gaps = vec4(foot.deepest.z);
+    // A point that came or went while it bore a load would make the force jump, and the pair chatter for ever.
+    // So two boxes keep all that overlap, wherever there is room for them.
+    if first.shape == BOX && second.shape == BOX && foot.left_out > max(foot.deepest.z, 0.0) + slack {
+        let empty = foot.lowest[2] == vec4(FAR);
+        foot.xs = select(foot.lowest[0], foot.lowest[0].xxxx, empty);
+        foot.ys = select(foot.lowest[1], foot.lowest[1].xxxx, empty);
+        foot.gaps = select(foot.lowest[2], foot.lowest[2].xxxx, empty);
     }
     return manifold_of(foot, first, vec4(start - normal * skin_of(first), distance - skins), reach);
 }
