@@ -82,11 +82,19 @@ def is_wired_primvar(prim: Usd.Prim, name: str) -> bool:
     return bool(attribute and attribute.HasAuthoredConnections())
 
 
+def _light_properties(prim: Usd.Prim) -> set[str]:
+    """Those for shadows and shaping are the renderer's to read or report, even if their schemas are not applied."""
+    if not prim.HasAPI(UsdLux.LightAPI):
+        return set()
+    optional = map(Usd.SchemaRegistry().FindAppliedAPIPrimDefinition, ("ShapingAPI", "ShadowAPI"))
+    return {name for schema in (prim.GetPrimDefinition(), *optional) for name in schema.GetPropertyNames()}
+
+
 def _read_prim(stage: Stage, prim: Usd.Prim) -> list[AuthoredPort]:
     authored = prim.GetAuthoredPropertyNames()
     names = [name for name in authored if name.startswith(("inputs:", "outputs:")) or is_wired_primvar(prim, name)]
     scaled = {name.split(":", 2)[2] for name in authored if name.startswith(WIRE_OPTIONS)}
-    own = prim.GetPrimDefinition().GetPropertyNames() if names and prim.HasAPI(UsdLux.LightAPI) else ()
+    own = _light_properties(prim) if names else ()
     ports = []
     for name in names:
         with stage.reading(prim):

@@ -251,6 +251,18 @@ def test_what_has_no_effect_is_named(stage, cli, kind, line):
     assert f"/L.{line.split()[1]}" in said and said.count("has no effect") == 1
 
 
+@pytest.mark.parametrize(
+    ("kind", "line", "warnings"),
+    [
+        ("DistantLight", "bool inputs:shadow:enable = false", 0),
+        ("SphereLight", "float inputs:shaping:cone:angle = 20", 0),
+        ("SphereLight", "bool inputs:shadow:enable = true", 1),
+    ],
+)
+def test_shadows_and_shaping_are_known_without_their_schemas(stage, cli, kind, line, warnings):
+    assert cli("check", stage(prim(kind, "L", line))).err.count("warning: ") == warnings
+
+
 def test_bad_lights_are_refused(simulate, refused):
     assert "inputs:width" in refused(light("RectLight", 1, "float inputs:width = -1"))
     assert "cannot find @sky.hdr@" in refused(sky())
