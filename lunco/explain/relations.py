@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from lunco.fields import Fields
+from lunco.fields.probes import Gauge
 from lunco.fmi import Program
 from lunco.graph import Participant, Port, Role, SimConnection
 from lunco.rigid.world import World
 from lunco.simulation import Twin
 from lunco.ssp import SystemParameters
+
+
+def _prims_of(participant: Participant) -> Iterable[str]:
+    if isinstance(participant, World | Fields):
+        return participant.prims()
+    return [participant.setup.path if isinstance(participant, Gauge) else participant.name]
 
 
 class Relations:
@@ -35,8 +43,7 @@ class Relations:
             if isinstance(participant, Program):
                 self.programs |= dict.fromkeys(participant.placements, participant)
             else:
-                prims = participant.prims() if isinstance(participant, World) else [participant.name]
-                self._owners = dict.fromkeys(prims, participant) | self._owners
+                self._owners = dict.fromkeys(_prims_of(participant), participant) | self._owners
         #: The wire, or the equation of a network, into each slot.
         unmoved = (*twin.wiring.equations, *self.passed)
         self.into = {s.sink: wire for wire in unmoved for s in wire.strands()} | twin.wiring.into

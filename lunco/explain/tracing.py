@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from lunco.explain import opinions
 from lunco.explain.relations import Relations
 from lunco.explain.trace import Arithmetic, Origin, Step, Term, Trace
+from lunco.fields.probes import Gauge
 from lunco.fmi import Program
 from lunco.graph import Port, Role, SimConnection
 from lunco.simulation import Simulation, Twin
@@ -201,6 +202,15 @@ class _Tracer:
             origin, summary = Origin.COMPUTED, f"computed by {maker}"
         elif isinstance(owner, Program):
             origin, summary = Origin.STATE, f"from the state of {maker}: no input acts on it within a tick"
+        elif isinstance(owner, Gauge):
+            origin, setup = Origin.STATE, owner.setup
+            tick = int(self._history(step.tick)[self._twin.ports[f"{port.prim}.outputs:result_tick"].slot])
+            summary = f"from the texture {setup.texture.spec.path} as it was at tick {tick}"
+            if setup.upstream:
+                notes.append(f"its texels come from {', '.join(each.path for each in setup.upstream)}")
+                notes.append(f"inputs act on them through {', '.join(setup.controls)}")
+            else:
+                notes.append("no step writes it")
         else:
             when = "after its last step" if settled else "at the start"
             origin, summary = Origin.STATE, f"from the state of {maker} {when}"

@@ -1,12 +1,14 @@
-"""What is authored on a texture simulation in good faith, but would have no effect."""
+"""What is authored on a texture simulation in good faith, but would not have the effect that is meant."""
 
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterable
 
 from pxr import Usd
 
+from lunco.fields.steps import Update
 from lunco.stage import Stage
 from lunco.stage.vocabulary import vocabulary
 
@@ -45,3 +47,24 @@ def warn_of_overruled_level(stage: Stage, prim: Usd.Prim, name: str) -> None:
     in_level = any("{quality=" in str(spec.path) and spec.layer == specs[0].layer for spec in specs)
     if in_level and not specs[0].path.ContainsPrimVariantSelection():
         stage.warn(attribute, "overrules the quality level", "Author it only inside the variants.")
+
+
+def warn_of_other_sizes(stage: Stage, prim: Usd.Prim, update: Update) -> None:
+    """The target's texel is another place in a texture of another size, as when a level scales only one of the two.
+
+    A single row or column may be spread over the target, and a staggered grid has one more or fewer.
+    """
+    text, target = update.kernel.own.text, update.target.spec
+    if not (body := re.search(r"\bfn\s+update\s*\(\s*(\w+).*?(?=\bfn\b|\Z)", text, re.DOTALL)):
+        return
+    # A graph wraps the texel in conversions.
+    here = rf"(?:vec2<i32>\(round\((?:vec2<f32>\()+)?{body[1]}\s*[-+,)]"
+    load = rf"\b(?:load_clamp|load_wrap|textureLoad)\(\s*(\w+)\s*,\s*{here}"
+    for name in dict.fromkeys(re.findall(load, body[0])):
+        if not (texture := update.textures.get(name)):
+            continue
+        source = texture.spec
+        if any(own > 1 and abs(own - other) > 1 for own, other in zip(source.size, target.size, strict=True)):
+            given, taken = (f"{spec.path} ({spec.size[0]}×{spec.size[1]})" for spec in (source, target))
+            message = f"loads {given} at the texel of {taken}, which is another place there"
+            stage.warn(prim, message, "Give the two one size at every quality level, or sample it by uv.")

@@ -64,6 +64,10 @@ class Fields(Participant):
             first = ports.declare(update.owner, layout) if layout.default else 0
             self._parameters[update.owner] = range(first, first + len(layout.default))
 
+    def prims(self) -> list[str]:
+        """Those on which it has ports."""
+        return [*self._slots, *self._parameters]
+
     @functools.cached_property
     def _passes(self) -> dict[str, Passes]:
         return self._compile(self._updates)

@@ -8,7 +8,7 @@ from pxr import Usd, UsdGeom
 
 from lunco.errors import InputError
 from lunco.fields.images import fit_image, read_image
-from lunco.fields.lint import refuse_bare_names, warn_of_overruled_level, warn_of_short_pulses
+from lunco.fields.lint import refuse_bare_names, warn_of_other_sizes, warn_of_overruled_level, warn_of_short_pulses
 from lunco.fields.participant import Fields
 from lunco.fields.probes import read_gauges
 from lunco.fields.steps import Clear, Copy, Draw, Recipe, Step, Update
@@ -129,6 +129,8 @@ def _read_recipe(stage: Stage, prim: Usd.Prim, shelf: Shelf, listed: dict[Usd.Pr
             parameters = [field.name for field in read.kernel.fields] if isinstance(read, Update) else []
             refuse_bare_names(stage, step, ["enabled", *parameters])
             warn_of_overruled_level(stage, step, "lunco:step:repeat")
+            if isinstance(read, Update):
+                warn_of_other_sizes(stage, step, read)
     warn_of_short_pulses(stage, prim)
     written = (step.target for step in steps if not isinstance(step, Draw))
     owned = dict.fromkeys([*shelf.named(prim, "lunco:simulation:textures"), *written])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from lunco.fields.textures import Texture
@@ -50,3 +50,16 @@ class Recipe:
     steps: tuple[Step, ...]
     #: What a reset clears.
     owned: tuple[Texture, ...]
+
+
+def upstream(texture: Texture, recipes: Sequence[Recipe]) -> dict[Step, str]:
+    """The steps whose work reaches a texture, nearest first, each with the path of its simulation."""
+    found, pending = dict[Step, str](), [texture]
+    for written in pending:
+        for step, path in ((step, each.path) for each in recipes for step in each.steps if step.target is written):
+            found[step] = path
+            read = (
+                step.textures.values() if isinstance(step, Update) else [step.source] if isinstance(step, Copy) else ()
+            )
+            pending += (each for each in read if each and each not in pending)
+    return found

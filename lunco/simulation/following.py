@@ -58,6 +58,7 @@ class _Carried:
 
     def __init__(self, placer: Placer, path: str) -> None:
         self._placer, (self._row, self.authored) = placer, placer.placed.bodies[path]
+        self.alive = True
 
     def matrix(self) -> Array:
         pose = self._read(start := self.authored[:3, 3])
@@ -67,7 +68,9 @@ class _Carried:
         from lunco.gpu import read
 
         row = read(self._placer.place(origin), PLACEMENT, 1, self._row * PLACEMENT.itemsize)
-        return np.asarray(matrices_of(row, origin)[0][0])
+        matrices, shown = matrices_of(row, origin)
+        self.alive = bool(shown[0])
+        return np.asarray(matrices[0])
 
 
 class _Chain:
@@ -82,6 +85,10 @@ class _Chain:
         self._seen: bytes | None = None
         #: For each link, the product from there down.
         self._products = [np.eye(4)] * (len(links) + 1)
+
+    @property
+    def removed(self) -> bool:
+        return bool(self._carrier and not self._carrier.alive)
 
     def __call__(self, slots: Array) -> Array:
         seen, products = self._seen, self._products

@@ -81,7 +81,7 @@ class TextureProbe(_Handle):
     def sample(self, x: float, y: float, z: float | None = None) -> NDArray[np.float64] | None:
         """The channels at a point of the world, in metres, from the window that the ports show.
 
-        Outside the window it is the nearest edge. Before the first window it is None.
+        Outside the window it is the nearest edge. Before the first window, or on a removed body, it is None.
         """
         point = [x, y] if z is None else [x, y, z]
         if not all(isinstance(each, Real) and math.isfinite(each) for each in point):

@@ -58,15 +58,19 @@ def report_unread(stage: Stage, ports: PortRegistry, prototypes: Iterable[Usd.Pr
                 stage.diagnostics.error(stage.place(str(item.GetPath()), wire=True), "is wired, but is no port", remedy)
             elif name.startswith(BIND) and (prim.GetTypeName() in _BINDERS or stage.was_read(prim, name)):
                 continue
-            elif name.startswith("lunco:") and not name.startswith(WIRE_OPTIONS):
-                if not any(name in _known().get(kind, ()) for kind in kinds):
-                    found[f"{name} has no effect", _advice(name)].append(item)
+            elif _is_lunco(name) and not any(name in _known().get(kind, ()) for kind in kinds):
+                found[f"{name} has no effect", _advice(name)].append(item)
             elif _varies(item) and not _is_stimulus(prim, name) and item.GetPath() not in stage.played:
                 remedy = "Wire it from a model. Only the inputs of models, bodies and joints follow time samples."
+                remedy = "Author one value: it is read once." if _is_lunco(name) else remedy
                 found[f"{name} keeps its value at time 0", remedy].append(item)
     for (message, remedy), items in found.items():
         more = f" (here and on {counted(len(items) - 1, 'other prim')})" if len(items) > 1 else ""
         stage.warn(items[0], message + more, remedy)
+
+
+def _is_lunco(name: str) -> bool:
+    return name.startswith("lunco:") and not name.startswith(WIRE_OPTIONS)
 
 
 def _is_graphs(item: Usd.Property, graphs: set[str]) -> bool:
@@ -79,8 +83,9 @@ def _is_graphs(item: Usd.Property, graphs: set[str]) -> bool:
 def _advice(name: str) -> str:
     if name.startswith(BIND):
         return "It belongs to an update step, a bound WGSL Shader or its gprim, a UsdUVTexture or a PointInstancer."
-    owner = next((kind for kind, names in _known().items() if name in names), None)
-    return f"It belongs to {owner}." if owner else suggest(name, (n for own in _known().values() for n in own))
+    if not (owners := sorted(kind for kind, names in _known().items() if name in names)):
+        return suggest(name, (n for own in _known().values() for n in own))
+    return f"It belongs to {' or '.join(filter(None, (', '.join(owners[:-1]), owners[-1])))}."
 
 
 def _is_stray_wire(item: Usd.Property) -> bool:

@@ -23,8 +23,13 @@ _AT_HOME = (
     "LunCoRequirement",
     "LunCoEvent",
     "LunCoTexture",
+    "LunCoUpdateStep",
+    "LunCoCameraStep",
+    "LunCoClearStep",
+    "LunCoCopyStep",
 )
-_NO_USE = ("lunco:gpu:", "lunco:fluid:ignored", "lunco:engine:")
+_OF_TEXTURES = ("lunco:simulation:", "lunco:step:", "lunco:probe:texture", "lunco:bind:")
+_NO_USE = ("lunco:gpu:", "lunco:fluid:ignored", "lunco:engine:", *_OF_TEXTURES)
 
 
 def cpu_gear(prim: Usd.Prim) -> str:

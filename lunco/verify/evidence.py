@@ -5,6 +5,8 @@ from __future__ import annotations
 import functools
 from dataclasses import dataclass
 
+from pxr import Sdf
+
 from lunco.fmi import Program
 from lunco.graph import Role
 from lunco.rigid.world import World
@@ -48,7 +50,22 @@ class Evidence:
         for address, port in self.twin.authored.items():
             if port.prim in found and port.name.startswith("inputs:"):
                 found[port.prim].append(address)
-        return found
+        return found | self._inputs_of_fields()
+
+    def _inputs_of_fields(self) -> dict[str, list[str]]:
+        """A probe rests on what acts on its texture, and on what moves the two. A camera step may see any body."""
+        if not (fields := self.twin.fields):
+            return {}
+        bodies = {prim for each in self.twin.participants if isinstance(each, World) for prim in each.prims()}
+        causes = {path: {path} for path in fields.recipes}
+        for setup in (gauge.setup for gauge in fields.courier.gauges):
+            paths = setup.path, setup.texture.spec.path
+            movers = {str(above) for path in paths for above in Sdf.Path(path).GetPrefixes()}
+            causes[setup.path] = {*setup.controls, *movers, *(bodies if setup.drawn or bodies & movers else ())}
+        inputs = [
+            (address, port.prim) for address, port in self.twin.authored.items() if port.name.startswith("inputs:")
+        ]
+        return {path: [address for address, prim in inputs if prim in prims] for path, prims in causes.items()}
 
     def gap(self, address: str) -> str:
         """Why a port's value rests on a default where its author meant a wire, however far upstream. Or ""."""

@@ -7,6 +7,7 @@ import pytest
 import lunco
 from lunco import gpu
 from lunco.errors import NOWHERE, Diagnostic
+from tests.fields.graph_kit import node, running
 from tests.fields.kit import AFFINE, COUNT, HERE, rule, simulation, step, texture, update
 from tests.helpers import warnings_of
 
@@ -77,12 +78,41 @@ def test_one_function_may_filter_one_texture_and_not_another(simulate):
             "double inputs:reset.timeSamples = {6.2: 0, 6.5: 1, 6.8: 0}",
             "/Sim.inputs:reset: has a pulse at 0.108",
         ),
+        (
+            update("S", "T", "int lunco:step:repeat.timeSamples = {0: 1, 5: 4}", file="Affine"),
+            "",
+            "lunco:step:repeat keeps its value at time 0",
+        ),
+        (COUNT, 'token lunco:body:owner = "gpu"', "PhysicsRigidBodyAPI or PointInstancer"),
     ],
-    ids=["repeat", "misspelt", "pulse"],
+    ids=["repeat", "misspelt", "pulse", "sampled", "misplaced"],
 )
 def test_what_has_no_effect_is_warned_of_once(simulate, idle, line, said):
     sim = simulate(texture("T") + simulation(idle, lines=[line]), AFFINE, {"timeCodesPerSecond": 60})
     assert len(sim.diagnostics) == 1 and said in warnings_of(sim)
+
+
+@pytest.mark.parametrize(
+    ("size", "reading", "warned"),
+    [
+        ((4, 4), "load_clamp(other, texel + vec2(1, 0))", True),
+        ((8, 16), "textureLoad(other, texel, 0)", True),
+        ((4, 4), {}, True),
+        ((4, 4), {"coordinate": (1, 1)}, False),
+        ((4, 4), "load_clamp(other, texel / 2)", False),
+        ((9, 8), "load_clamp(other, texel)", False),
+        ((8, 1), "load_clamp(other, texel)", False),
+    ],
+)
+def test_the_targets_texel_in_a_texture_of_another_size_is_warned_of(stage, cli, size, reading, warned):
+    bind = "rel lunco:bind:other = </Other>"
+    if isinstance(reading, str):
+        own, files = simulation(update("S", "T", bind)), {"S.wgsl": rule(reading, "var other: texture_2d<f32>;")}
+    else:
+        own, files = running("L", node("L", "load_texel", texture="other", **reading), step_lines=[bind]), {}
+    done = cli("check", stage(texture("T") + texture("Other", size) + own, files))
+    assert done.status == 0
+    assert (f"loads /Other ({size[0]}×{size[1]}) at the texel of /T (8×8)" in done.err) if warned else not done.err
 
 
 def test_a_short_pulse_across_a_tick_resets(simulate):

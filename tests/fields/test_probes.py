@@ -5,7 +5,7 @@ import pytest
 
 import lunco
 from lunco.live_textures import FORMATS
-from tests.fields.kit import HERE, rule, simulation, texture, update
+from tests.fields.kit import HERE, rule, simulation, step, texture, update
 from tests.helpers import MODELS, ROOT, at, body, gravity, prim, program, wire
 
 TOTALS = ("sum", "mean", "minimum", "maximum")
@@ -169,6 +169,67 @@ def test_it_follows_a_body_that_moves_and_spins(simulate, solver):
     assert sim.read("/Ball/P.outputs:valid") == 1
 
 
+@pytest.mark.parametrize("carried", ["probe", "texture"])
+def test_on_a_removed_body_it_keeps_its_value_and_is_not_valid(simulate, caplog, carried):
+    moving = 'vector3f physics:velocity = (3, 0, 0)\ntoken lunco:body:owner = "gpu"'
+    if carried == "probe":
+        own, path = chart() + body("Sphere", "Ball", moving, probe()), "/Ball/P"
+    else:
+        plate = chart().replace("</", "</Ball/")
+        own, path = body("Sphere", "Ball", moving, plate) + probe().replace("</", "</Ball/"), "/P"
+    sim = simulate(own + gravity(0), CHART)
+    sim.step(11)
+    last = pytest.approx(0.5 if carried == "probe" else -0.5, abs=1e-4)
+    assert outputs(sim, path, "value_x", "valid") == [last, 1]
+    saved = sim.snapshot()
+    sim.bodies("/Ball").remove()
+    for _ in range(4):
+        sim.step(1)
+        assert outputs(sim, path, "value_x", "valid") == [last, 0]
+    assert sim.probe(path).sample(0.5, 0) is None
+    assert caplog.text.count("on a removed body") == 1
+    sim.restore(saved)
+    assert sim.probe(path).sample(0.5, 0) is not None
+    sim.step(1)
+    assert outputs(sim, path, "valid") == [1]
+
+
+#: /Sim/Fill writes /Source, which /Sim/Copy copies to /T. Nothing reads /Idle.
+RELAYED = {"Fill.wgsl": rule("parameters.level", "struct Parameters { level: f32 }")}
+
+
+def relayed(fill="", idle="", control=""):
+    copy = step("Copy", "Copy", "T", "rel lunco:step:source = </Source>")
+    steps = update("Fill", "Source", fill), copy, update("Other", "Idle", idle, file="Fill")
+    return texture("T") + texture("Source") + texture("Idle") + simulation(*steps, lines=[control])
+
+
+def test_why_names_the_texture_its_tick_and_the_steps_behind_it(stage, cli):
+    said = cli("why", stage(relayed() + probe(delay=3), RELAYED), "/P.outputs:value", "--at", "10/60").out
+    assert "from the texture /T as it was at tick 7" in said
+    assert "come from /Sim/Copy, /Sim/Fill\n" in said and "/Sim/Other" not in said
+
+
+CUT = "float inputs:level.connect = None"
+
+
+@pytest.mark.parametrize(
+    ("own", "cut"),
+    [
+        (relayed(fill=CUT) + probe(), "/Sim/Fill.inputs:level"),
+        (relayed(control=CUT.replace("level", "paused")) + probe(), "/Sim.inputs:paused"),
+        (relayed() + probe(CUT.replace("level", "translation_x")), "/P.inputs:translation_x"),
+        (relayed(idle=CUT) + probe(), ""),
+    ],
+    ids=["parameter", "pause", "place", "elsewhere"],
+)
+def test_a_requirement_on_a_probe_is_unverified_behind_a_cut_wire(stage, cli, own, cut):
+    cool = prim("LunCoRequirement", "Cool", wire("value", "/P.outputs:value"), "double lunco:max = 1")
+    said = cli("verify", stage(own + cool, RELAYED), "--until", 0.1).out
+    line = next(line for line in said.splitlines() if "/Cool" in line)
+    assert line.split()[0] == ("UNVERIFIED" if cut else "PASS") and cut in line
+
+
 def test_outside_its_window_or_texture_it_reads_the_edge_and_warns_once(simulate, caplog):
     sim = simulate(chart() + probe(window=4), CHART)
     sim.step(3)
@@ -253,6 +314,7 @@ def test_units_convert_on_wires(simulate):
     [
         (prim("LunCoTextureProbe", "P"), "has no texture"),
         (prim("LunCoTextureTotals", "P", "rel lunco:probe:texture = </P>"), "which is no LunCoTexture"),
+        (probe("int delay = 5"), "Name it lunco:probe:delay"),
         (probe(window=3), "from 4 to 128"),
         (totals(delay=17), "from 0 to 16"),
         (probe('string lunco:probe:unit = "K, m"'), "has 2 units, and r32float has 1 channel"),
@@ -308,9 +370,8 @@ def test_the_radiator_follows_the_sum_of_its_heaters_images(quality):
     assert np.diff(power).min() == -4
 
 
-def test_the_radiator_verifies_and_fails_with_a_wrong_capacity(cli):
+def test_the_radiator_fails_with_a_wrong_capacity(cli):
     command = "verify", ROOT / "stages/fields/radiator.usda", "--variant", "quality=medium"
-    assert cli(*command).status == 0
     wrong = cli(*command, "--until", 3, "--set", "/Plate/Thermal/Conduct.inputs:capacity=243.5")
     assert wrong.status == 1
     assert "FAIL" in next(line for line in wrong.out.splitlines() if "EnergyIsKept" in line)

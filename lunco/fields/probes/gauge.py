@@ -5,13 +5,14 @@ from __future__ import annotations
 import functools
 from abc import abstractmethod
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lunco.fields.steps import Draw, Step, Update
 from lunco.fields.textures import Texture, make_encoder, submit
 from lunco.graph import Frame, Participant, PortLayout, PortRegistry, PortSpec, Role
 
@@ -19,8 +20,6 @@ if TYPE_CHECKING:
     from lunco.gpu.readback import Part, Readback
 
 Array = NDArray[np.float64]
-#: From settled slots, a prim's 4×4 in the world. While the prim stays where it is, that is the same object.
-Follower = Callable[[Array], Array]
 
 _TAGS = PortLayout(
     [
@@ -28,6 +27,15 @@ _TAGS = PortLayout(
         PortSpec("result_tick", Role.OUTPUT, description="the tick that the outputs describe", integer=True),
     ]
 )
+
+
+class Follower(Protocol):
+    def __call__(self, slots: Array) -> Array:
+        """From settled slots, a prim's 4×4 in the world. While the prim stays where it is, that is the same object."""
+
+    @property
+    def removed(self) -> bool:
+        """Whether the GPU body that carries the prim had been removed at the last call."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +47,20 @@ class Setup:
     delay: int
     #: One for each channel.
     units: Sequence[str]
+    #: The steps that write the texture, or write what those read, however far back; each with its simulation.
+    upstream: Mapping[Step, str]
+
+    @property
+    def controls(self) -> list[str]:
+        """The prims whose inputs act on the texels: graphs, steps and simulations."""
+        graphs = (step.owner for step in self.upstream if isinstance(step, Update))
+        paths = [*graphs, *(step.path for step in self.upstream), *self.upstream.values(), self.simulation]
+        return list(dict.fromkeys(filter(None, paths)))
+
+    @property
+    def drawn(self) -> bool:
+        """Whether a camera step acts on the texels."""
+        return any(isinstance(step, Draw) for step in self.upstream)
 
 
 class Result(NamedTuple):

@@ -21,8 +21,11 @@ _VALUE = PortSpec("value", Role.OUTPUT, description="of the texture at the probe
 _VALID = PortSpec("valid", Role.OUTPUT, "1", "a window has arrived, and the probe is in it", integer=True)
 _ROW = 256  # bytes; a copied row is a multiple of it
 _SLACK = 1e-9  # of the texture's side, by which rounding may put a point beyond an edge
-_OFF = "is off its texture", "Keep it over the texture, or have what it feeds heed outputs:valid."
-_LEFT = "has left its window", "Author a larger lunco:probe:window, or a shorter delay."
+#: What has happened, what the probe does then, and the remedy.
+_EDGE = "reads the nearest edge"
+_OFF = "is off its texture", _EDGE, "Keep it over the texture, or have what it feeds heed outputs:valid."
+_LEFT = "has left its window", _EDGE, "Author a larger lunco:probe:window, or a shorter delay."
+_GONE = "or its texture is on a removed body", "keeps its last value", "Have what it feeds heed outputs:valid."
 
 
 class _Window(NamedTuple):
@@ -99,20 +102,26 @@ class Probe(Gauge):
         ], within
 
     def outputs(self, frame: Frame) -> Sequence[float]:
+        if self._own.removed or self._plane.removed:
+            self._warn(*_GONE, frame.time)
+            return *frame.slots[self._first : self._first + len(self.setup.units)], False
         values, within = self._blend(self._place)
         if not (self.initial or (within and self._on)):
             self._warn(*(_LEFT if self._on else _OFF), frame.time)
         return *values, within and self._on and not self.initial
 
-    def _warn(self, message: str, remedy: str, time: float) -> None:
+    def _warn(self, message: str, outcome: str, remedy: str, time: float) -> None:
         if message not in self._warned:
             self._warned.add(message)
-            text = "warning: %s %s at t = %.6g s, so it reads the nearest edge and is not valid\n    %s"
-            logging.getLogger("lunco").warning(text, self.setup.path, message, time, remedy)
+            text = "warning: %s %s at t = %.6g s, so it %s and is not valid\n    %s"
+            logging.getLogger("lunco").warning(text, self.setup.path, message, time, outcome, remedy)
 
     def sample(self, slots: Array, point: Sequence[float]) -> Array | None:
         """At a point of the world or, with two numbers, where the texture has that x and y."""
-        place = self._locate(self._plane(slots).tolist(), point)
+        plane, _ = self._plane(slots), self._own(slots)
+        if self._own.removed or self._plane.removed:
+            return None
+        place = self._locate(plane.tolist(), point)
         if not math.isfinite(sum(place)):
             if len(point) == 2:
                 message = f"{self.setup.texture.spec.path} is edge-on to the world's XY plane"

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 
 from pxr import Usd, UsdGeom
 
+from lunco.fields.lint import refuse_bare_names
 from lunco.fields.probes.gauge import Courier, Setup
 from lunco.fields.probes.probe import Probe
 from lunco.fields.probes.totals import Totals
-from lunco.fields.steps import Recipe
+from lunco.fields.steps import Recipe, upstream
 from lunco.fields.textures import Texture
 from lunco.graph.units import parse_unit
 from lunco.stage import Stage
@@ -27,12 +28,14 @@ def read_gauges(stage: Stage, shelf: Shelf, recipes: Sequence[Recipe]) -> Courie
     courier, prims = Courier(), [prim for prim in stage.prims if prim.GetTypeName() in (_PROBE, _TOTALS)]
     usual = read_delay(stage) if prims else 0
     for prim in prims:
+        refuse_bare_names(stage, prim, [])
         with stage.reading(prim):
             texture = shelf.one(prim, "lunco:probe:texture", "texture")
             writers = [each.path for each in recipes if any(step.target is texture for step in each.steps)]
             writers += [each.path for each in recipes if texture in each.owned]
             delay = stage.whole(prim, "lunco:probe:delay", usual, DELAYS)
-            setup = Setup(str(prim.GetPath()), texture, next(iter(writers), ""), delay, _units(stage, prim, texture))
+            units, steps = _units(stage, prim, texture), upstream(texture, recipes)
+            setup = Setup(str(prim.GetPath()), texture, next(iter(writers), ""), delay, units, steps)
             if prim.GetTypeName() == _TOTALS:
                 Totals(setup, courier)
                 continue
