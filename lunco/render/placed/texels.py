@@ -17,6 +17,7 @@ from lunco.render.passes import UNFILTERED, bind_group, layout_of, storage, uplo
 from lunco.render.placed.members import WGSL
 from lunco.render.placed.sources import Rows, Source
 from lunco.render.scene import Array, Texels
+from lunco.shader import join
 
 _JOB, _TILE = 24, 8  # of texels.wgsl: the floats in Job, and the side of a workgroup
 
@@ -24,7 +25,7 @@ _JOB, _TILE = 24, 8  # of texels.wgsl: the floats in Job, and the side of a work
 @functools.cache
 def _pipeline() -> Any:
     device, buffers = get_device(), ({"buffer": {"type": kind}} for kind in ("read-only-storage", "storage"))
-    code = device.create_shader_module(code=(WGSL / "texels.wgsl").read_text(encoding="utf-8"))
+    code = device.create_shader_module(code=join(WGSL / "texels.wgsl", {}).text)
     layout = layout_of(wgpu.ShaderStage.COMPUTE, *buffers, UNFILTERED, UNFILTERED)
     return device.create_compute_pipeline(layout=layout, compute={"module": code})
 

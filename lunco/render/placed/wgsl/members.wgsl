@@ -1,13 +1,7 @@
 // Turns a placer's rows into the renderer's instances, and finds where they are. members.py fills the buffers.
 // A thread has a run of members to itself, so the instances come in the same order every time.
 
-// PLACEMENT of placements.py.
-struct Row {
-    position: vec3<f32>,
-    shown: f32,
-    quat: vec4<f32>,
-    scale: vec4<f32>,
-}
+#import "row.wgsl"
 
 // LuncoInstance of the prelude.
 struct Instance {

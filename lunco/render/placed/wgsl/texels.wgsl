@@ -1,11 +1,6 @@
 // Makes a row of PLACEMENT from each texel. texels.py fills the bindings.
 
-struct Row {
-    position: vec3<f32>,
-    shown: f32,
-    quat: vec4<f32>,
-    scale: vec4<f32>,
-}
+#import "row.wgsl"
 
 // The instancer's frame.
 struct Job {
