@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import difflib
 import json
+import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -16,13 +17,14 @@ from lunco.errors import Place, refusal
 _PACKAGE = Path(__file__).resolve().parent
 #: The folder that holds `stages`, `wgsl` and `fmus`: the checkout's root, or a folder inside the wheel.
 SHIPPED = _PACKAGE / "library" if (_PACKAGE / "library").is_dir() else _PACKAGE.parent
-_NOTED: ContextVar[set[Path] | None] = ContextVar("noted files", default=None)
+_NOTED: ContextVar[tuple[set[Path], ...]] = ContextVar("noted files", default=())
 
 
 @contextmanager
-def noting_files() -> Iterator[set[Path]]:
-    """Collects the files that the block reads or looks for."""
-    token = _NOTED.set(files := set[Path]())
+def noting_files(into: set[Path] | None = None) -> Iterator[set[Path]]:
+    """Collects the files that the block reads or looks for: a link, and also its target. Blocks may nest."""
+    files = set() if into is None else into
+    token = _NOTED.set((*_NOTED.get(), files))
     try:
         yield files
     finally:
@@ -30,9 +32,16 @@ def noting_files() -> Iterator[set[Path]]:
 
 
 def note_file(path: Path) -> Path:
-    if (files := _NOTED.get()) is not None:
-        files.add(path.resolve())
+    if (collections := _NOTED.get()) and "\0" not in str(path):
+        names = {Path(os.path.realpath(path)), full_path(path)}
+        for files in collections:
+            files |= names
     return path
+
+
+def full_path(path: Path) -> Path:
+    """An absolute path with no `..`, which keeps its links where it can."""
+    return Path(os.path.realpath(path)) if ".." in path.parts else path.absolute()
 
 
 class Typed(str):

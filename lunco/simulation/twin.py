@@ -19,6 +19,7 @@ from lunco.native import NoCompilerError
 from lunco.placements import Placer
 from lunco.simulation.events import read_triggers
 from lunco.simulation.following import Following
+from lunco.simulation.inputs import Inputs
 from lunco.simulation.lint import lint_wires
 from lunco.simulation.order import order
 from lunco.simulation.physics import read_physics
@@ -28,6 +29,7 @@ from lunco.simulation.values import Value, checked_write, numeric_settings
 from lunco.simulation.wiring import Wiring, link
 from lunco.stage import AuthoredPort, Stage, compose, read_authored_ports
 from lunco.swarm.ownership import Ownership, decide
+from lunco.text import noting_files
 
 if TYPE_CHECKING:
     from lunco.render.renderer import Renderer
@@ -46,6 +48,10 @@ class Recipe:
     settings: Mapping[str, Value]
     trust_fmus: bool
     participants: Sequence[Callable[[Usd.Stage], Iterable[Participant]]]
+    inputs: Inputs
+    #: The caller's override layers and tick.
+    layers: Sequence[Path] = ()
+    dt: float | None = None
     #: Whether a device may be opened to learn if there is a GPU. If not, one is taken for granted.
     probe: bool = True
     #: The `Sdf.Layer` with every spawn and despawn so far, if there has been one.
@@ -119,21 +125,30 @@ def assemble(
         raise refusal(f"cannot open a {type(source).__name__}", "Give a path or a Usd.Stage.")
     if not isinstance(values or {}, Mapping) or isinstance(variants, Mapping):
         raise refusal("`values` must be a dictionary, and `variants` a list", "Write variants=['set=choice'].")
-    choices = list(map(str, _several(variants)))
+    choices, overrides = list(map(str, _several(variants))), [Path(layer) for layer in _several(layers)]
     stage = compose(
         source if isinstance(source, Usd.Stage) else Path(source),
-        layers=[Path(layer) for layer in _several(layers)],
+        layers=overrides,
         variants=choices,
         libraries=[Path(library) for library in _several(libraries)],
         dt=dt,
         expand=ssp.expand_systems,
     )
     settings = {str(address): value for address, value in (values or {}).items()}
-    return compile_twin(stage, Recipe(stage, choices, settings, trust_fmus, tuple(participants), probe))
+    overrides = [layer.resolve() for layer in overrides]
+    recipe = Recipe(stage, choices, settings, trust_fmus, tuple(participants), Inputs(stage), overrides, dt, probe)
+    return compile_twin(stage, recipe)
 
 
 def compile_twin(stage: Stage, recipe: Recipe, previous: Twin | None = None) -> Twin:
     """`previous` is the twin before a spawn, which is not changed."""
+    with noting_files(stage.assets.files):
+        twin = _compile(stage, recipe, previous)
+    recipe.inputs.update(stage)
+    return twin
+
+
+def _compile(stage: Stage, recipe: Recipe, previous: Twin | None) -> Twin:
     settings = recipe.settings
     authored = read_authored_ports(stage)
     ownership = decide(stage, authored, previous.ownership if previous else None, written=settings, probe=recipe.probe)

@@ -14,8 +14,9 @@ from lunco.fmi.archive import read_xml, unpack
 from lunco.graph import PortSpec, Role
 from lunco.graph.conversion import Measure, measure_of
 from lunco.graph.units import BASES, Unit, parse_unit
+from lunco.native import SEAL
 from lunco.ssp.system import REALS, TEXTS
-from lunco.text import suggest
+from lunco.text import note_file, suggest
 
 DEFAULT_SSD = "SystemStructure.ssd"
 _TRUTHS = {"true": True, "1": True, "false": False, "0": False}
@@ -137,6 +138,8 @@ class Document:
             raise self.refusal(node, f"its source {uri} is not a relative path, and nothing is fetched", remedy)
         if not (found := (base or self.location).beside(path)):
             raise self.refusal(node, f"its source {uri} leads out of the system's folder", remedy)
+        if not (found.root / SEAL).exists():  # an archive stands for all that is in it
+            note_file(found.file)
         if not found.file.is_file():
             raise self.refusal(node, f"cannot find its source {uri}", remedy)
         return found

@@ -19,6 +19,8 @@ class Assets:
         ancestors = (folder, *folder.parents) if folder else ()
         #: Where `lunco://` paths are looked for, in order.
         self.roots = tuple(dict.fromkeys((*self.libraries, *ancestors, SHIPPED)))
+        #: Every file that has been read or looked for on behalf of the stage.
+        self.files: set[Path] = set()
         self._diagnostics = diagnostics
 
     def find(self, asset: str, beside: Path) -> Path | None:

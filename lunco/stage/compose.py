@@ -12,7 +12,7 @@ from lunco.errors import Diagnostics, Place, refusal
 from lunco.stage.assets import Assets
 from lunco.stage.layers import Layers
 from lunco.stage.stage import Stage, all_prims
-from lunco.text import suggest
+from lunco.text import noting_files, suggest
 
 _VARIANT = re.compile(r"(?:(/[^{:.=]*)[{:.])?([\w-]+)=([^}]+)\}?")
 
@@ -35,7 +35,7 @@ def compose(
     root_file = given.GetRootLayer().realPath if given else str(source)
     assets = Assets(libraries, Path(root_file).resolve().parent if root_file else None, diagnostics)
     opened = Layers(assets, reload=not given)
-    with Tf.DiagnosticTrap() as trap:
+    with noting_files(assets.files), Tf.DiagnosticTrap() as trap:
         root = opened.open(given.GetRootLayer() if given else source)
         overrides = [opened.open(path) for path in reversed(layers)]
         if given:
@@ -54,7 +54,8 @@ def compose(
     stage = Stage(usd, opened, assets, diagnostics, [*overrides, root], dt)
     _report_composition(stage, opened)
     if expand:
-        expand(stage)
+        with noting_files(assets.files):
+            expand(stage)
     _report_surprises(stage, opened, [*overrides, root])
     return stage
 

@@ -14,7 +14,7 @@ import weakref
 import zipfile
 from pathlib import Path
 
-from pxr import Ar, Sdf, Tf, UsdUtils
+from pxr import Ar, Sdf, Tf, Usd, UsdUtils
 
 from lunco.errors import InputError, Place, refusal
 from lunco.stage.assets import SCHEME, Assets
@@ -46,6 +46,11 @@ class Layers:
         file = self.file(layer)
         return Path.cwd() if Sdf.Layer.IsAnonymousLayerIdentifier(file) else Path(file).parent
 
+    def root_file(self, usd: Usd.Stage) -> Path | None:
+        """The file of a stage's root layer, unless that is in memory only."""
+        file = self.file(usd.GetRootLayer())
+        return None if Sdf.Layer.IsAnonymousLayerIdentifier(file) else Path(file).resolve()
+
     def failure(self, text: str) -> InputError | None:
         """Why a layer did not open, if `text`, a composition error, names one that exists but is broken."""
         return next((error for file, error in self._broken.items() if Path(file).name in text), None)
@@ -60,6 +65,21 @@ class Layers:
                 archive.extractall(folder)
         return self._unpacked[package] / str(inner)
 
+    def is_unpacked(self, file: Path) -> bool:
+        """Whether this is a temporary copy of what a `.usdz` holds."""
+        return any(
+            file.is_relative_to(each) for folder in self._unpacked.values() for each in (folder, folder.resolve())
+        )
+
+    def unsaved(self) -> list[Sdf.Layer]:
+        """The caller's layers whose content is in no file."""
+        made_here = self._files
+        return [
+            x
+            for x in self._opened.values()
+            if (x.anonymous or x.dirty) and x.identifier not in made_here and not x.empty
+        ]
+
     def open(self, source: Path | Sdf.Layer) -> Sdf.Layer:
         """A layer with the content of `source` whose arcs USD can follow."""
         if isinstance(source, Path):
@@ -69,6 +89,8 @@ class Layers:
             self._scan(file, self._read(file))
         else:
             file = source.identifier
+            if source.realPath:
+                note_file(Path(source.realPath))
             self._scan(file, source)
         self._rewrite()
         return self._usable[file]
@@ -124,7 +146,7 @@ class Layers:
         if arc.startswith(SCHEME) or "\\" in arc or layer.identifier in self._files:
             found = self._assets.find(arc, self.folder(layer))
             return str(found) if found else None
-        note_file(self.folder(layer) / arc)
+        note_file(self.folder(layer) / Ar.SplitPackageRelativePathOuter(arc)[0])
         return str(Ar.GetResolver().Resolve(layer.ComputeAbsolutePath(arc))) or None
 
     def _rewrite(self) -> None:

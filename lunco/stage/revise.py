@@ -10,11 +10,13 @@ from pxr import Sdf, Tf, Usd
 from lunco.errors import Diagnostics
 from lunco.stage.compose import _open, _report_composition, _report_surprises, select_variant
 from lunco.stage.stage import Stage
+from lunco.text import noting_files
 
 
 def layer_for(stage: Stage, file: Path) -> Sdf.Layer:
     """A USD file as a layer that a revision of this stage can reference."""
-    return stage._layers.open(file)
+    with noting_files(stage.assets.files):
+        return stage._layers.open(file)
 
 
 def revise(
@@ -44,6 +46,7 @@ def revise(
             trap.Clear()  # USD's warnings repeat the composition errors, which are reported below
     stage = Stage(usd, base._layers, base.assets, Diagnostics(), top_layers, base.dt)
     _report_composition(stage, base._layers)
-    expand(stage)
+    with noting_files(stage.assets.files):
+        expand(stage)
     _report_surprises(stage, base._layers, top_layers)
     return stage

@@ -116,6 +116,10 @@ class Stage:
         self.duration = self._read_duration(top_layers)
 
     @property
+    def layers(self) -> Layers:
+        return self._layers
+
+    @property
     def up(self) -> NDArray[np.float64]:
         return np.array([0.0, 0.0, 1.0] if self.z_up else [0.0, 1.0, 0.0])
 

@@ -18,6 +18,7 @@ from lunco.modelica.omc.wrapper import Wrapper, wrap_model, wrap_network
 from lunco.modelica.package import write_archive
 from lunco.modelica.request import Network, Source, sources_of
 from lunco.native import PLATFORM, SEAL, cached, digest, file_digest
+from lunco.text import note_file
 
 _DESCRIPTION = "modelDescription.xml"
 
@@ -102,7 +103,7 @@ def _changed_resources(folder: Path) -> Iterator[str]:
     """`omc` copies each file that a model loads, under its full path. Gives a hash of each original that differs."""
     for copy in sorted(folder.rglob("*")):
         original = Path(os.sep, copy.relative_to(folder))
-        if copy.is_file() and original.is_file() and (now := file_digest(original)) != file_digest(copy):
+        if copy.is_file() and original.is_file() and (now := file_digest(note_file(original))) != file_digest(copy):
             yield now
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from lunco.errors import Diagnostic, InputError, Place, Severity
 from lunco.native import cached, digest, file_digest
+from lunco.text import note_file
 
 HOW_TO_GET = (
     "Install OpenModelica (`conda install -c conda-forge omcompiler`, or from openmodelica.org), "
@@ -45,7 +46,7 @@ class Omc:
             file.parent for file in files if file.name == "package.mo" and file.parent in Path(place.file).parents
         )
         self._home, found = next(holders, files[-1].parent), program.stat()
-        contents = (f"{path} {file_digest(path)}" for file in files for path in _read_with(file))
+        contents = (f"{path} {file_digest(note_file(path))}" for file in files for path in _read_with(file))
         self._key = digest(repr((program, found.st_size, found.st_mtime_ns, _FLAGS)), *contents)
 
     def run(self, wrapper: str, commands: Sequence[str], keep: Callable[[Path, Path], bool], salt: str = "") -> Path:
