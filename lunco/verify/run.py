@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +26,8 @@ from lunco.verify.visuals import busiest_tick, driven_visuals, judge_visuals
 
 #: Seconds to run a stage with no time range, unless its requirements or a scenario ask for more.
 DEFAULT_SECONDS = 10.0
+#: Gives a `with` block that is held around the run, as `Simulation.observe` does.
+Watch = Callable[[Simulation], AbstractContextManager[object]]
 
 
 def verify(
@@ -35,12 +37,26 @@ def verify(
     return _report(twin, folder, scenario, until, runner)
 
 
-def judge(twin: Twin, *, scenario: Path | None = None, until: float | None = None, runner: Runner = "auto") -> Report:
+def judge(
+    twin: Twin,
+    *,
+    scenario: Path | None = None,
+    until: float | None = None,
+    runner: Runner = "auto",
+    watch: Watch = nullcontext,
+) -> Report:
     """The verdicts of `verify` on the run, the scenario and the requirements. Nothing is drawn or written."""
-    return _report(twin, None, scenario, until, runner)
+    return _report(twin, None, scenario, until, runner, watch)
 
 
-def _report(twin: Twin, folder: Path | None, scenario: Path | None, until: float | None, runner: Runner) -> Report:
+def _report(
+    twin: Twin,
+    folder: Path | None,
+    scenario: Path | None,
+    until: float | None,
+    runner: Runner,
+    watch: Watch = nullcontext,
+) -> Report:
     unbuilt = [each for each in twin.participants if isinstance(each, UnbuiltProgram) and each.well_formed]
     excused = {error for program in unbuilt for error in program.errors}
     if errors := [d for d in twin.stage.diagnostics if d.severity == "error" and d not in excused]:
@@ -59,7 +75,7 @@ def _report(twin: Twin, folder: Path | None, scenario: Path | None, until: float
     else:
         followed = _followed(twin) if folder else (twin.ports[each.address].slot for each in twin.requirements)
         history = History(followed, twin.stage.dt, Keyframes(() if lacking else twin.sinks.device_states))
-        verdicts += _run(twin, history, play, until, runner, written, events)
+        verdicts += _run(twin, history, play, until, runner, written, events, watch)
         finished = not any(verdict.check == "completes" and verdict.kind == "run" for verdict in verdicts)
         if not history.ticks:
             history.close()
@@ -112,6 +128,7 @@ def _run(
     runner: Runner,
     written: set[int],
     events: list[Event],
+    watch: Watch,
 ) -> list[Verdict]:
     """Adds to `written` and `events`."""
     if until is None:
@@ -128,7 +145,7 @@ def _run(
         if keeping := history.keyframes.needed:
             engine.before_leaving = history.keyframes.offer
         try:
-            with engine.observe(history.slots, history.append):
+            with engine.observe(history.slots, history.append), watch(sim):
                 if play:
                     play(scenario)
                 if not sim.stopped:
