@@ -20,7 +20,7 @@ if TYPE_CHECKING:
         Routine,
         SimConnection,
     )
-    from lunco.simulation import Recording, Simulation, open
+    from lunco.simulation import Recording, Simulation, open, read_recording
 
 __all__ = [
     "Alarm",
@@ -39,6 +39,7 @@ __all__ = [
     "SimConnection",
     "Simulation",
     "open",
+    "read_recording",
 ]
 
 
@@ -46,7 +47,7 @@ def __getattr__(name: str) -> Any:
     """USD, NumPy and the solvers are imported at first use, so that `import lunco` costs nothing."""
     if name not in __all__:
         raise AttributeError(f"module 'lunco' has no attribute '{name}'")
-    package = "simulation" if name in ("Recording", "Simulation", "open") else "graph"
+    package = "simulation" if name in ("Recording", "Simulation", "open", "read_recording") else "graph"
     return getattr(importlib.import_module(f"lunco.{package}"), name)
 
 

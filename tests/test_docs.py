@@ -27,7 +27,7 @@ def test_the_readmes_commands(cli):
     assert [cli(*shlex.split(line)[1:]).status for line in lines] == [0] * 5
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/architecture.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/architecture.md", "docs/recordings.md"])
 def test_python_examples(page):
     names = {}
     exec(blocks(page, "python")[0], names)

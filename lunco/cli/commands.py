@@ -5,16 +5,15 @@ from __future__ import annotations
 import json
 import sys
 from argparse import Namespace
-from contextlib import nullcontext
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lunco.cli.main import BAD_INPUT, FAILED, GOOD, UNVERIFIED, output_file
+from lunco.cli.record import recording
 from lunco.errors import NOWHERE, Diagnostic, InputError, Place, refusal
 from lunco.graph import Port
-from lunco.record import record_csv
 from lunco.simulation import Simulation, Twin, assemble, select
 from lunco.simulation.simulation import MOST_TICKS
 from lunco.stage.compose import compose, every_choice
@@ -119,16 +118,8 @@ def run(arguments: Namespace) -> int:
         addresses = select(sim.ports, sim.connections, arguments.record)
         end = _end(arguments, twin)
         sim.step(0)  # what fails at time 0 must not cost the user an earlier recording
-        file = output_file(arguments.output, ".csv") if arguments.output else None
-        with (
-            file.open("w", encoding="utf-8", newline="") if file else nullcontext(sys.stdout) as stream,
-            record_csv(sim, addresses, stream),
-        ):
-            try:
-                sim.run(end)
-            finally:
-                for event in sim.events:
-                    print(f"event at {event}", file=sys.stderr)
+        with recording(sim, addresses, arguments.output):
+            sim.run(end)
     return GOOD
 
 

@@ -14,9 +14,10 @@ from fractions import Fraction
 from pathlib import Path
 
 from lunco.errors import InputError, Place, RunError, refusal
+from lunco.signals import Terminated
 from lunco.text import Typed
 
-GOOD, FAILED, BAD_INPUT, UNVERIFIED, INTERRUPTED = 0, 1, 2, 3, 130
+GOOD, FAILED, BAD_INPUT, UNVERIFIED, INTERRUPTED, TERMINATED = 0, 1, 2, 3, 130, 143
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -43,9 +44,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             f"error: {error.filename or 'output'}: {error.strerror}\n    Check the path and the disk.", file=sys.stderr
         )
         return BAD_INPUT
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as error:
         print("interrupted", file=sys.stderr)
-        return INTERRUPTED
+        return TERMINATED if isinstance(error, Terminated) else INTERRUPTED
 
 
 def output_file(path: Path, suffix: str) -> Path:
@@ -140,10 +141,15 @@ def _parser() -> argparse.ArgumentParser:
     add("prim", nargs="?", metavar="PRIM", help="only wires at or below this prim (default: all)")
     add("-o", "--output", type=Path, required=True, metavar="FILE", help="a .svg or .dot file")
 
-    add = command("run", "run without pictures, and write CSV").add_argument
+    add = command("run", "run without pictures, and record ports and events").add_argument
     add("--until", type=_seconds, metavar="S", help=until)
     add("--record", action="append", default=[], metavar="GLOB", help="ports (default: outputs and wired inputs)")
-    add("-o", "--output", type=Path, metavar="FILE", help="a .csv file (default: stdout)")
+    add("-o", "--output", type=Path, metavar="FILE", help="a .csv or .parquet file (default: CSV on stdout)")
+
+    summary = "make a whole file of a recording whose run was killed"
+    sub = commands.add_parser("recover", help=summary, description=summary)
+    sub.set_defaults(module="record")
+    sub.add_argument("file", type=Path, metavar="FILE", help="the .csv or .parquet file that the run was given")
 
     add = command("render", "draw a picture, or a video").add_argument
     add("--at", type=_seconds, default=0.0, metavar="S", help="run this long first")

@@ -146,6 +146,11 @@ class Engine:
         present = [] if self._fault and not self.ending else self._watch.present(self.frame)
         return (*self._watch.past[-most:], *present)[-most:]
 
+    @property
+    def fault(self) -> str:
+        """What has stopped the run in mid-tick, if anything has."""
+        return "" if self.ending else self._fault or ""
+
     def events_since(self, tick: int, *, present: bool) -> list[Event]:
         """Those of the ticks that have advanced; with `present`, of this one too."""
         return self._watch.past[self._watch.index(tick) :] + (self._watch.present(self.frame) if present else [])

@@ -1,5 +1,1 @@
-"""Writes runs to files."""
-
-from lunco.record.table import record_csv
-
-__all__ = ["record_csv"]
+"""Writes runs as videos and layers."""

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import logging
 import math
-import signal
-import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -20,6 +18,7 @@ from lunco.errors import RunError
 from lunco.graph import Engine
 from lunco.record.webp import webp_writer
 from lunco.render import Extents, View, frame, view_from
+from lunco.signals import uninterrupted
 from lunco.simulation import Twin
 from lunco.simulation.twin import Runner
 
@@ -79,7 +78,7 @@ def record_video(twin: Twin, runner: Runner, shot: Shot, camera: View | str | No
         view(engine.settled())  # a wrong camera is refused before any waiting
         with tqdm(desc=path.name, total=shot.frames, unit="frame") as progress:
             for slots in shot.states(engine):
-                with _uninterrupted():
+                with uninterrupted():  # else a driver's callback could swallow Ctrl-C, or a packet be lost
                     add(renderer.draw(slots, engine.frame.time, view(slots), shot.size))
                     progress.update()
 
@@ -90,19 +89,3 @@ def _writer(path: Path, shot: Shot) -> AbstractContextManager[Callable[[NDArray[
     from lunco.record.mp4 import mp4_writer
 
     return mp4_writer(path, shot.size, shot.fps)
-
-
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Ctrl-C waits for the end of the block: inside it, a driver's callback could swallow it or a packet be lost."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    heard: list[int] = []
-    earlier = signal.signal(signal.SIGINT, lambda number, _: heard.append(number))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, earlier)
-    if heard:
-        signal.raise_signal(signal.SIGINT)

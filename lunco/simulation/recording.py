@@ -2,15 +2,22 @@
 
 from __future__ import annotations
 
+import copy
 import fnmatch
+import itertools
+import os
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lunco.errors import refusal
-from lunco.graph import PortRegistry, Role, SimConnection
+from lunco.errors import Place, refusal
+from lunco.graph import Event, PortRegistry, Role, SimConnection
+from lunco.tables.description import COMPLETE, Description, Outcome
+from lunco.tables.rows import Rows, columns, joined
 from lunco.text import counted, suggest
 
 if TYPE_CHECKING:
@@ -33,36 +40,66 @@ def select(ports: PortRegistry, connections: Sequence[SimConnection], globs: Seq
     return list(chosen)
 
 
+class Kept:
+    """Keeps a recording in memory."""
+
+    def __init__(self, description: Description) -> None:
+        self.description, self._heads = description, columns(description.series)
+        self.batches: list[Rows] = []
+        self.events: list[Event] = []
+        #: Why its events are not known, if they are not.
+        self.lack = ""
+
+    def add(self, rows: Rows, events: Sequence[Event]) -> None:
+        self.batches += [rows] if len(rows) else []
+        self.events += events
+
+    def close(self, status: str, reason: str) -> None:
+        outcome = Outcome(status, reason, sum(map(len, self.batches)), len(self.events))
+        self.description = replace(self.description, outcome=outcome)
+
+    def rows(self) -> Rows:
+        if len(self.batches) != 1:
+            self.batches = [joined(self._heads, self.batches)]
+        self.batches[0].numbers.flags.writeable = False
+        return self.batches[0]
+
+
 class Recording:
-    """What `Simulation.record` has seen. `recording[address]` has a row for each of `times`."""
+    """From `Simulation.record` or `lunco.read_recording`. `recording[address]` has a row for each of `times`."""
 
-    def __init__(self, ports: PortRegistry, addresses: Sequence[str]) -> None:
-        self._texts = ports.texts
-        self._ports = {address: ports[address] for address in addresses}
-        self._times: list[NDArray[np.float64]] = [np.empty(0)]
-        self._series: dict[str, list[NDArray[Any]]] = {a: [np.empty((0, p.width))] for a, p in self._ports.items()}
-
-    def _take(self, times: NDArray[np.float64], rows: NDArray[np.float64]) -> None:
-        self._times.append(times)
-        first = 0
-        for address, port in self._ports.items():
-            values = rows[:, first : first + port.width].copy()
-            if port.spec.content != "number":
-                texts = [self._texts[handle] for handle in values.flat]
-                shown = texts if port.spec.content == "binary" else [t.decode(errors="backslashreplace") for t in texts]
-                values = np.array(shown, dtype=object).reshape(values.shape)
-            self._series[address].append(values)
-            first += port.width
+    def __init__(self, kept: Kept) -> None:
+        self._kept = kept
+        self._ports = {each.address: each for each in kept.description.series}
+        firsts = itertools.accumulate((each.width for each in self._ports.values()), initial=1)
+        self._firsts = dict(zip(self._ports, firsts, strict=False))
 
     @property
     def times(self) -> NDArray[np.float64]:
         """Seconds, one for each tick."""
-        return _joined(self._times)
+        return self._kept.rows().numbers[:, 0]
 
     @property
     def units(self) -> Mapping[str, str]:
         """By address. Empty for a port that has none."""
-        return {address: port.spec.unit for address, port in self._ports.items()}
+        return {address: port.unit for address, port in self._ports.items()}
+
+    @property
+    def events(self) -> tuple[Event, ...]:
+        """In the order of tick, prim and name. It is refused if a stored recording has lost its file of them."""
+        if self._kept.lack:
+            raise refusal(f"the events are not known, since {self._kept.lack}", "Keep a recording's files together.")
+        return tuple(sorted(self._kept.events, key=lambda event: (event.tick, event.prim, event.name, event.other)))
+
+    @property
+    def status(self) -> str:
+        """complete, interrupted, fault, write_failed, unfinished; or unknown, for a CSV with no manifest."""
+        return self._kept.description.outcome.status
+
+    @property
+    def manifest(self) -> dict[str, Any]:
+        """The hashes of the inputs, the versions, `dt` and the device; and `status` with its `reason`."""
+        return copy.deepcopy(self._kept.description.as_dict())
 
     def keys(self) -> list[str]:
         """The addresses, so that `dict(recording)` works."""
@@ -75,26 +112,42 @@ class Recording:
         """A read-only array of shape (ticks,), or (ticks, width) for a vector. Strings and binaries are objects."""
         if address not in self._ports:
             raise refusal(f"{address} was not recorded", suggest(str(address), self._ports))
-        values = _joined(self._series[address])
+        rows, first, port = self._kept.rows(), self._firsts[address], self._ports[address]
+        values: NDArray[Any] = rows.numbers[:, first : first + port.width]
+        if port.content != "number":
+            values = np.array([rows.texts[first + index] for index in range(port.width)], dtype=object).T
+            values.flags.writeable = False
         return values[:, 0] if values.shape[1] == 1 else values
 
     def __repr__(self) -> str:
         span = f" from {self.times[0]:g} to {self.times[-1]:g} s" if len(self.times) else ""
+        span += f", {self.status}" if self.status != COMPLETE else ""
         return f"<Recording of {counted(len(self._ports), 'port')}, {counted(len(self.times), 'tick')}{span}>"
 
     def plot(self, *addresses: str) -> Figure:
         """A matplotlib figure of these ports, or of all that are numbers, with a panel for each unit."""
         from lunco.simulation.plot import plot
 
-        chosen = addresses or [address for address, port in self._ports.items() if port.spec.content == "number"]
+        chosen = addresses or [address for address, port in self._ports.items() if port.content == "number"]
         series = {address: self[address] for address in chosen}
-        if not series or any(self._ports[address].spec.content != "number" for address in series):
+        if not series or any(self._ports[address].content != "number" for address in series):
             raise refusal("only numbers can be plotted", "Name ports that are not strings or binaries.")
         return plot(self.times, series, self.units)
 
 
-def _joined(batches: list[NDArray[Any]]) -> NDArray[Any]:
-    if len(batches) > 1:
-        batches[:] = [np.concatenate(batches)]
-    batches[0].flags.writeable = False
-    return batches[0]
+def read_recording(path: str | os.PathLike[str]) -> Recording:
+    """Open a .csv or .parquet file of `lunco run` or `Simulation.record_to`, in memory.
+
+    One whose run was killed, or still goes on, opens as far as it is whole. The `lunco` logger warns of any `status`
+    but complete, and of a file that has been changed.
+    """
+    from lunco.tables.reading import read
+
+    try:
+        description, rows, events = read(Path(path))
+    except OSError as error:
+        raise refusal(f"cannot be read: {error.strerror}", "Check the path.", Place(str(error.filename))) from None
+    kept = Kept(description)
+    kept.add(rows, [] if isinstance(events, str) else events)
+    kept.lack = events if isinstance(events, str) else ""
+    return Recording(kept)

@@ -15,16 +15,20 @@ import numpy as np
 from numpy.typing import NDArray
 from pxr import Tf, Usd
 
-from lunco.errors import Diagnostic, LuncoError, Place, refusal
+from lunco.errors import Diagnostic, InputError, LuncoError, Place, refusal
 from lunco.graph import Engine, Event, Participant, Port, PortRegistry, Role, SimConnection, Snapshot
 from lunco.render import view_from
 from lunco.simulation.display import Picture, port_table
+from lunco.simulation.manifest import manifest
 from lunco.simulation.queries import Physics, Vector
-from lunco.simulation.recording import Recording, select
+from lunco.simulation.recorder import Recorder, series_of
+from lunco.simulation.recording import Kept, Recording, select
 from lunco.simulation.spawning import is_within, with_prim, with_quality, without_prim
 from lunco.simulation.textures import Texture, TextureProbe, TextureSimulation
 from lunco.simulation.twin import PathLike, Runner, Twin, assemble
 from lunco.simulation.values import Reading, Value, checked_write, reading
+from lunco.tables.description import Description
+from lunco.tables.rows import Series
 from lunco.text import counted, suggest
 
 MOST_TICKS = 10**15
@@ -89,6 +93,8 @@ class Simulation:
         self._twin, self._engine = twin, engine
         self._handles: dict[str, int] = {}
         self._left_over = 0, 0.0
+        #: The events of earlier ticks went to a file, and are no longer kept.
+        self._events_from = 0
         self._listen()
 
     def _listen(self) -> None:
@@ -167,6 +173,9 @@ class Simulation:
     @property
     def events(self) -> tuple[Event, ...]:
         """Every event so far, in the order of tick, prim and name."""
+        if self._events_from:
+            message = f"the events before tick {self._events_from} went to a file, and were too many to keep"
+            raise refusal(message, "Read them with lunco.read_recording.")
         return self._engine.events()
 
     def step(self, ticks: int = 1) -> None:
@@ -299,10 +308,26 @@ class Simulation:
 
         Each address may also be a glob or a prim's path. By default: every output and every wired input.
         """
+        series = self._series(addresses)
+        try:
+            kept = Kept(Description(series, manifest(self._twin)))
+        except InputError as error:  # such as an input that was saved again, which does not spoil the numbers
+            kept = Kept(Description(series, {"no_manifest": str(error)}))
+        with Recorder(self, series, kept, streaming=False).running():
+            yield Recording(kept)
+
+    @contextmanager
+    def record_to(self, path: PathLike, addresses: str | Iterable[str] = ()) -> Iterator[None]:
+        """As `record`, but streamed to a .csv or .parquet file in constant memory. `lunco.read_recording` opens it."""
+        from lunco.tables.writing import FileWriter
+
+        description = Description(self._series(addresses), manifest(self._twin))
+        with Recorder(self, description.series, FileWriter(Path(path), description), streaming=True).running():
+            yield
+
+    def _series(self, addresses: str | Iterable[str]) -> list[Series]:
         globs = [addresses] if isinstance(addresses, str) else list(map(str, addresses))
-        recording = Recording(self.ports, select(self.ports, self.connections, globs))
-        with self.observe(recording.keys(), recording._take):
-            yield recording
+        return series_of(self.ports, select(self.ports, self.connections, globs))
 
     def render(self, size: tuple[int, int] = (640, 360), camera: str | None = None) -> NDArray[np.uint8]:
         """An sRGB picture of now, as height × width × 4. `size` is width and height. A notebook shows it.

@@ -5,13 +5,14 @@ from __future__ import annotations
 import copy
 import itertools
 from collections import deque
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lunco.errors import Place, refusal
+from lunco.graph import Event
 from lunco.swarm.hooks.accounts import EVENT
 from lunco.text import suggest
 
@@ -95,6 +96,24 @@ class History:
 
     def lose(self, tick: int, why: str) -> None:
         self._gap = max(self._gap, (tick, why))
+
+    def listed(self, chosen: Collection[tuple[str, str]], first: int, last: int, dt: float) -> list[Event]:
+        """As the engine's events, if their name and source are among `chosen`."""
+        found = []
+        if first <= (gap := self._gap[0]) <= last and gap >= 0:
+            found.append(Event(gap, gap * dt, "events_lost", "/", "", "warning"))
+        recent = list(itertools.takewhile(lambda batch: batch.tick >= first, reversed(self.batches)))
+        for batch in (each for each in reversed(recent) if each.tick <= last):
+            rows = batch.rows[np.array([pair in chosen for pair in batch.names])[batch.rows["name"]]]
+            for path in batch.bodies:
+                own = gather([replace(batch, rows=rows)], path, None)
+                found += (
+                    Event(batch.tick, batch.tick * dt, name, f"{path}[{index}]", source, "info")
+                    for name, index, source in zip(
+                        own.name.tolist(), own.index.tolist(), own.source.tolist(), strict=True
+                    )
+                )
+        return found
 
     def events(self, path: str, name: str | None, since: int) -> Events:
         if name is not None and not (isinstance(name, str) and name in self.names):

@@ -5,14 +5,14 @@ from __future__ import annotations
 import copy
 import logging
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from lunco.errors import RunError
-from lunco.graph import Frame, PortLayout, PortRegistry, PortSpec, Role
+from lunco.graph import Event, Frame, PortLayout, PortRegistry, PortSpec, Role
 from lunco.swarm.hooks.accounts import EVENT, Accounts
 from lunco.swarm.hooks.history import Batch, Events, History, gather
 from lunco.swarm.hooks.rules import Rules
@@ -56,6 +56,12 @@ class EventLog(Service):
     def events(self, path: str, name: str | None = None, since: int = 0) -> Events:
         """Of a group, from a tick on. It is refused if any of those ticks' events are missing."""
         return self._history.events(path, name, since)
+
+    def listed(self, addresses: Container[str], first: int, last: int, dt: float) -> list[Event]:
+        """Of the ticks `first` to `last`, those whose count port is among `addresses`. A gap is an event too."""
+        rules = self.accounts.rules
+        chosen = {(name, r.path) for r in rules for name, p in r.events.items() if f"{r.path}.outputs:{p}" in addresses}
+        return self._history.listed(chosen, first, last, dt) if chosen else []
 
     def delivered(self, path: str, tick: int, name: str | None = None) -> Events:
         """Of a group, for the tick that `receive` was just called with. A tick that overflowed has none."""

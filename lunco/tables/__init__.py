@@ -1,0 +1,1 @@
+"""The files of a recording: CSV or Parquet, with a manifest and the events beside it."""

@@ -1,0 +1,184 @@
+"""Ticks and events as CSV, with all digits."""
+
+from __future__ import annotations
+
+import array
+import csv
+import io
+import itertools
+import logging
+import re
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import orjson
+
+from lunco.errors import Diagnostic, InputError, Place, refusal
+from lunco.graph import Event
+from lunco.tables.rows import Rows, Series, columns
+from lunco.text import counted, decoded, show_text
+
+EVENT_COLUMNS = ("tick", "time", "name", "prim", "other", "severity")
+#: A spreadsheet would run a cell that starts so, or drop its apostrophe.
+_GUARDED = ("=", "+", "-", "@", "\t", "\r", "'")
+_QUOTED = re.compile('[",\r\n]')
+
+
+def _cell(text: str | bytes) -> bytes:
+    if isinstance(text, bytes):
+        return text.hex().encode()
+    text = "'" * text.startswith(_GUARDED) + text
+    return ('"' + text.replace('"', '""') + '"' if _QUOTED.search(text) else text).encode(errors="backslashreplace")
+
+
+def _text(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and cell.startswith(_GUARDED, 1) else cell
+
+
+def encode_line(texts: Iterable[str]) -> bytes:
+    return b",".join(map(_cell, texts)) + b"\n"
+
+
+def encode_rows(rows: Rows) -> bytes:
+    """orjson gives the shortest digits that read back to the bit, ten times as fast as `repr` does."""
+    numbers = np.ascontiguousarray(rows.numbers)
+    text = orjson.dumps(numbers, option=orjson.OPT_SERIALIZE_NUMPY)
+    if not (finite := np.isfinite(numbers)).all():
+        text = text.replace(b"null", b"%a") % tuple(numbers[~finite].tolist())
+    lines = text[2:-2].split(b"],[")
+    for index, line in enumerate(lines if rows.texts else ()):
+        cells = line.split(b",")
+        for column, texts in rows.texts.items():
+            cells[column] = _cell(texts[index])
+        lines[index] = b",".join(cells)
+    return b"\n".join([*lines, b""])
+
+
+def encode_events(events: Iterable[Event]) -> bytes:
+    return b"".join(
+        b"%d,%a," % (each.tick, each.time) + encode_line((each.name, each.prim, each.other, each.severity))
+        for each in events
+    )
+
+
+def warn(file: Path, message: str, remedy: str = "") -> None:
+    logging.getLogger("lunco").warning("%s", Diagnostic("warning", Place(str(file)), message, remedy))
+
+
+def whole_part(file: Path) -> tuple[int, int, int]:
+    """Of a file of ours that may be torn: the bytes, the lines of the table and the CRC-32 up to its last whole one."""
+    whole, size, crc32, quotes = (0, 0, 0), 0, 0, 0
+    with file.open("rb") as stream:
+        for line in stream:
+            size, crc32, quotes = size + len(line), zlib.crc32(line, crc32), quotes + line.count(b'"')
+            if line.endswith(b"\n") and quotes % 2 == 0:
+                whole = size, whole[1] + 1, crc32
+    return whole
+
+
+class _Sheet:
+    """The header and the whole lines of a file, also as a spreadsheet saves it."""
+
+    def __init__(self, file: Path, crc32: int | None) -> None:
+        self._file, data = file, file.read_bytes()
+        if crc32 is not None and (now := zlib.crc32(data)) != crc32:
+            if zlib.crc32(b"\n", now) == crc32:
+                data += b"\n"
+            else:
+                message = "has changed since it was recorded, so its manifest does not vouch for it"
+                warn(file, message, "A spreadsheet saves 15 digits at most.")
+        if not data.startswith((b"\xff\xfe", b"\xfe\xff")):  # a torn character must not decide the encoding
+            data = data[: max(data.rfind(b"\n"), data.rfind(b"\r")) + 1] + b"?" * (not data.endswith((b"\n", b"\r")))
+        self._text = decoded(data)
+        if found := re.match(r'\s*(sep=.\s+)?"?(time|tick)"?([;\t])', self._text):
+            message = f"has {found[3]!r} between its cells, so its decimal points may have been taken for thousands"
+            raise self.refusal(message, "Use the file that lunco wrote, or import and save it in an English locale.", 1)
+        self.line = 0
+        self._lines = self._read()
+        self.header = next(self._lines, [])
+        while self.header and not self.header[-1]:
+            self.header.pop()
+
+    def refusal(self, message: str, remedy: str, line: int | None = None) -> InputError:
+        return refusal(message, remedy, Place(str(self._file), line or self.line))
+
+    def _read(self) -> Iterator[list[str]]:
+        csv.field_size_limit(max(csv.field_size_limit(), min(len(self._text), 2**31 - 1)))
+        stream = io.StringIO(self._text, newline="")
+        reader = csv.reader(itertools.takewhile(lambda line: line.endswith(("\n", "\r")), stream), strict=True)
+        torn = not self._text.endswith(("\n", "\r"))
+        try:
+            for cells in reader:
+                self.line = reader.line_num
+                if any(cells):
+                    yield cells
+        except csv.Error as error:
+            if not (torn := "unexpected end" in str(error)):
+                raise self.refusal(f"is not CSV: {error}", "Correct its quotes.", reader.line_num) from None
+        if torn and self.line:
+            message = f"what follows line {self.line} has no end and may be cut short, so it is left out"
+            warn(self._file, message, "If it is whole, end it with a line break.")
+
+    def require_header(self, names: Sequence[str]) -> None:
+        for index, (found, wanted) in enumerate(itertools.zip_longest(self.header, names), 1):
+            if found != wanted:
+                message = f"column {index} is {found or 'missing'}, and was recorded as {wanted or 'nothing'}"
+                raise self.refusal(message, "Restore the columns. With no manifest beside it, it opens without units.")
+
+    def __iter__(self) -> Iterator[list[str]]:
+        width = len(self.header)
+        for cells in self._lines:
+            if len(cells) < width or any(cells[width:]):
+                raise self.refusal(f"has {counted(len(cells), 'cell')}, and the header has {width}", "Mend the line.")
+            yield cells[:width]
+
+
+def _guess_series(sheet: _Sheet) -> list[Series]:
+    if sheet.header[:1] != ["time"] or len(set(sheet.header)) < len(sheet.header):
+        message = "does not start with a whole line of `time` and then each address once"
+        raise sheet.refusal(message, "Name a file that `lunco run` wrote, with nothing above its header.")
+    series: list[Series] = []
+    for stem, group in itertools.groupby(sheet.header[1:], lambda name: re.sub(r"\[\d+\]$", "", name)):
+        names = list(group)
+        is_vector = len(names) > 1 and names == [f"{stem}[{index}]" for index in range(len(names))]
+        series += [Series(stem, width=len(names))] if is_vector else map(Series, names)
+    return series
+
+
+def read_rows(file: Path, series: Sequence[Series] | None, crc32: int | None) -> tuple[Sequence[Series], Rows]:
+    """With no `series`, the header gives them, and all are numbers."""
+    sheet = _Sheet(file, crc32)
+    hint = "" if series else " Columns of text need the manifest beside the file."
+    series = _guess_series(sheet) if series is None else series
+    heads = columns(series)
+    sheet.require_header([head.address for head in heads])
+    parsers: list[Any] = [{"string": _text, "binary": bytes.fromhex}.get(head.content, float) for head in heads]
+    texts: dict[int, list[Any]] = {column: [] for column, head in enumerate(heads) if head.content != "number"}
+    numbers = array.array("d")
+    for cells in sheet:
+        try:
+            plain = cells.copy()
+            for column, found in texts.items():
+                found.append(parsers[column](cells[column]))
+                plain[column] = "0"
+            numbers.extend(map(float, plain))
+        except ValueError:
+            for head, parse, cell in zip(heads, parsers, cells, strict=True):
+                try:
+                    parse(cell)
+                except ValueError:
+                    message = f"{head.address} is {show_text(cell)}, which is not a {head.content}"
+                    raise sheet.refusal(message, f"Correct the cell.{hint}") from None
+    return series, Rows(np.array(numbers).reshape(-1, len(heads)), texts)
+
+
+def read_events(file: Path, crc32: int | None) -> list[Event]:
+    sheet = _Sheet(file, crc32)
+    sheet.require_header(EVENT_COLUMNS)
+    try:
+        return [Event(int(tick), float(time), *map(_text, rest)) for tick, time, *rest in sheet]
+    except ValueError:
+        raise sheet.refusal("does not start with a tick and a time", "Mend the line.") from None
