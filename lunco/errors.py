@@ -9,6 +9,18 @@ from pathlib import Path
 from typing import Literal
 
 Severity = Literal["error", "warning", "note"]
+_SHOWN: dict[str, str] = {}
+
+
+def show_as(folder: Path, archive: str) -> None:
+    """From now on, the files of an unpacked archive are named as they are in the archive."""
+    _SHOWN[str(folder)] = archive
+
+
+def _as_shown(text: str) -> str:
+    for folder, archive in tuple(_SHOWN.items()):
+        text = text.replace(folder + os.sep, archive + os.sep)
+    return text
 
 
 @dataclass(frozen=True)
@@ -20,7 +32,7 @@ class Place:
     subject: str = ""
 
     def __str__(self) -> str:
-        file = self.file.removeprefix(f"{Path.cwd()}{os.sep}") + (f":{self.line}" if self.line else "")
+        file = _as_shown(self.file).removeprefix(f"{Path.cwd()}{os.sep}") + (f":{self.line}" if self.line else "")
         return ": ".join(part for part in (file, self.subject) if part)
 
 
@@ -38,7 +50,7 @@ class Diagnostic:
 
     def __str__(self) -> str:
         text = ": ".join(part for part in (self.severity, str(self.place), self.message) if part)
-        return f"{text}\n    {self.remedy}" if self.remedy else text
+        return _as_shown(f"{text}\n    {self.remedy}" if self.remedy else text)
 
 
 class LuncoError(Exception):

@@ -16,7 +16,7 @@ from lunco.errors import NOWHERE, Diagnostic, InputError, Place, refusal
 from lunco.graph import Port
 from lunco.simulation import Simulation, Twin, assemble, select
 from lunco.simulation.simulation import MOST_TICKS
-from lunco.stage.compose import compose, every_choice
+from lunco.stage.compose import every_choice
 from lunco.text import counted, show_text
 
 if TYPE_CHECKING:
@@ -180,8 +180,7 @@ def verify(arguments: Namespace) -> int:
     report: Report | Levels
     if wild:
         others = [text for text in arguments.variant if text not in wild]
-        layers, libraries = arguments.layer, arguments.library
-        usd, reports = compose(arguments.stage, layers=layers, variants=others, libraries=libraries).usd, {}
+        usd, reports = _assemble(choosing(others), probe=False).stage.usd, {}
         for level in every_choice(usd, wild[0]):
             choice = wild[0].replace("=*", f"={level}")
             try:

@@ -110,7 +110,7 @@ def _parser() -> argparse.ArgumentParser:
         return with_stage(sub)
 
     def with_stage(sub: argparse.ArgumentParser) -> argparse.ArgumentParser:
-        sub.add_argument("stage", type=Path, metavar="STAGE", help="a .usda, .usdc or .usdz file")
+        sub.add_argument("stage", type=Path, metavar="STAGE", help="a .usda, .usdc or .usdz file, or a .lunco pack")
         add = sub.add_argument_group("stage options").add_argument
         add("--set", type=_setting, action="append", default=[], metavar="ADDRESS=VALUE", help="hold an input")
         add("--dt", type=_seconds, metavar="S", help="the tick (default: the stage's rate, else 1/60)")
@@ -118,7 +118,7 @@ def _parser() -> argparse.ArgumentParser:
         choices = "'/Prim{set=choice}' or set=choice; verify runs every one with 'set=*'"
         add("--variant", action="append", default=[], metavar="CHOICE", help=choices)
         add("--library", type=Path, action="append", default=[], metavar="DIR", help="for lunco:// and Modelica")
-        add("--trust-fmus", action="store_true", help="load .fmu files in this process, not in workers")
+        add("--trust-fmus", action="store_true", help="load .fmu files, and a pack's binaries, in this process")
         add("--verbose", action="store_true", help="turn the FMUs' own logging on, and show all of it")
         add("--runner", choices=("auto", "c", "python"), default="auto", help="what runs the tape")
         return sub
@@ -168,6 +168,9 @@ def _parser() -> argparse.ArgumentParser:
     add("--until", type=_seconds, metavar="S", help=until)
     add("-o", "--output", type=Path, metavar="DIR", help="for the evidence (default: evidence/STAGE)")
     add("--json", action="store_true", help="print JSON")
+
+    add = command("pack", "write the twin as one file that runs elsewhere", "pack").add_argument
+    add("-o", "--output", type=Path, required=True, metavar="FILE.lunco")
 
     fmu = commands.add_parser("fmu", help="work with FMUs").add_subparsers(required=True, metavar="ACTION")
     summary = "compile a Modelica model to a standalone FMI 3 FMU"

@@ -33,16 +33,16 @@ class _Recipe:
 
 def with_binary(
     file: Path, folder: Path, version: int, identifiers: Sequence[str]
-) -> tuple[Callable[[], Path], list[Diagnostic]]:
+) -> tuple[Callable[[], Path] | None, list[Diagnostic]]:
     """A function that gives the unpacked `file` with a binary for the first identifier at least, and warnings.
 
-    Nothing is compiled until that function is called.
+    Nothing is compiled until that function is called. There is none if `folder` has that binary.
     """
     needed = fmpy.platform if version == 2 else fmpy.platform_tuple
     binaries = {name: Path("binaries", needed, name + library_suffix()) for name in identifiers}
     missing = [name for name, binary in binaries.items() if not (folder / binary).is_file()]
     if identifiers[0] not in missing:
-        return lambda: folder, []
+        return None, []
     recipes = {name: _read_recipe(file, folder, name) for name in missing}
     if not recipes[identifiers[0]].units:
         offered = ", ".join(sorted({path.parent.name for path in folder.glob("binaries/*/*")})) or "none"

@@ -14,9 +14,12 @@ from lunco.fmi.archive import unpack
 from lunco.fmi.binary import with_binary
 from lunco.fmi.description import Description, read_description
 from lunco.fmi.placement import place
+from lunco.fmi.prebuilt import Build, Builds, Order
 from lunco.graph import Port, Role
-from lunco.modelica import COMPILERS, Network, Source, search_path, translate_with
-from lunco.stage import AuthoredPort, Stage
+from lunco.modelica import COMPILERS, Network, Source, search_path, sources_of, translate_with, wiring_of
+from lunco.native import file_digest
+from lunco.stage import Assets, AuthoredPort, Stage
+from lunco.text import full_path, note_file, noting_files
 
 #: A description, and a function that gives the unpacked FMU, compiling it if need be.
 Fmu = tuple[Description, Callable[[], Path]]
@@ -25,12 +28,20 @@ SOURCE = "info:sourceAsset"
 _COMPILER = "lunco:program:compiler"
 
 
+def package_folders(assets: Assets) -> list[Path]:
+    """Where Modelica packages are looked for. A pack's own come before whatever this machine has."""
+    usual = search_path(assets.libraries, assets.roots)
+    own = [each for each in usual if any(map(each.is_relative_to, assets.libraries))]
+    return [*own, *assets.packed.packages, *usual] if assets.packed else usual
+
+
 class Loader:
     def __init__(
         self,
         stage: Stage,
         authored: Mapping[str, AuthoredPort],
         settings: Mapping[str, Sequence[float]],
+        builds: Builds,
         *,
         trusted: bool,
     ) -> None:
@@ -40,9 +51,14 @@ class Loader:
         for address, value in (constants | dict(settings)).items():
             prim, _, name = address.partition(".")
             self._given.setdefault(prim, {})[name] = value
-        self._libraries = search_path(stage.assets.libraries, stage.assets.roots)
+        self._libraries = package_folders(stage.assets)
+        self._builds, self._prebuilt = builds, list[Description]()
         self._translate = functools.cache(self._translate_once)
         self._unpack = functools.cache(self._unpack_once)
+
+    def trusts(self, description: Description) -> bool:
+        """Whether the FMU of a Modelica model may run in this process: lunco's own compiler makes it, here."""
+        return self.trusted or (description.own and not any(description is each for each in self._prebuilt))
 
     def source(self, prim: Usd.Prim) -> Source:
         stage, key = self.stage, f"{SOURCE}:subIdentifier"
@@ -133,12 +149,34 @@ class Loader:
                         yield from zip(placement.variables[entry[1] :], Port(name, *entry).fit(value), strict=False)
 
     def _translate_once(self, compiler: str, request: Source | Network, values: tuple[tuple[str, float], ...]) -> Fmu:
-        translation = translate_with(compiler, request, self._libraries, dict(values))
+        sources = sources_of(request)
+        homes = [self.stage.layers.origin(source.file) or (source.file, "") for source in sources]
+        classes = [(inner, source.class_name) for (_, inner), source in zip(homes, sources, strict=True)]
+        order = Order(
+            tuple(full_path(file) for file, _ in homes), repr((compiler, classes, wiring_of(request), values))
+        )
+        if build := self._ready(order):
+            self._prebuilt.append(description := read_description(build.folder()))
+            return description, build.folder
+        with noting_files() as read:
+            translation = translate_with(compiler, request, self._libraries, dict(values))
         self.stage.diagnostics.extend(translation.diagnostics)
-        return read_description(translation.folder), functools.cache(translation.compile)
+        self._builds.asked[order] = build = Build(functools.cache(translation.compile), frozenset(read))
+        return read_description(translation.folder), build.folder
+
+    def _ready(self, order: Order) -> Build | None:
+        if build := self._builds.ready.get(order):
+            self._builds.asked[order] = build
+            for file in build.read:
+                note_file(file)
+        return build
 
     def _unpack_once(self, file: Path) -> Fmu:
         description = read_description(folder := unpack(file))
         compiled, warnings = with_binary(file, folder, description.version, description.identifiers)
         self.stage.diagnostics.extend(warnings)
-        return description, compiled
+        if not compiled:
+            return description, lambda: folder
+        order = Order((), file_digest(file))
+        self._builds.asked[order] = build = self._ready(order) or Build(compiled, frozenset())
+        return description, build.folder

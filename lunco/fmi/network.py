@@ -88,7 +88,7 @@ def read_network(loader: Loader, root: Usd.Prim, members: Sequence[Usd.Prim]) ->
         description, folder = loader.build(replace(network, links=links), components)
     linked = frozenset(link.sink for link in links)
     placements = {prim: place(description, component, linked) for prim, component in components.items()}
-    hostings = {read_hosting(stage, each, description, trusted=loader.trusted or description.own) for each in members}
+    hostings = {read_hosting(stage, each, description, trusted=loader.trusts(description)) for each in members}
     if len(hostings) > 1:
         message = "its members have different communication periods, or other lunco:program: settings"
         raise stage.refusal(root, message, "Give them all the same.")

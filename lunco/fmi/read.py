@@ -13,6 +13,7 @@ from lunco.fmi.hosting import read_hosting
 from lunco.fmi.loader import SOURCE, Loader
 from lunco.fmi.network import find_networks, read_network, unjoined
 from lunco.fmi.placement import place
+from lunco.fmi.prebuilt import Builds
 from lunco.fmi.program import Program
 from lunco.graph import Participant, PortRegistry
 from lunco.stage import AuthoredPort, Stage, applied_schemas
@@ -35,10 +36,15 @@ class UnbuiltProgram(Participant):
 
 
 def read_programs(
-    stage: Stage, authored: Mapping[str, AuthoredPort], settings: Mapping[str, Sequence[float]], *, trusted: bool
+    stage: Stage,
+    authored: Mapping[str, AuthoredPort],
+    settings: Mapping[str, Sequence[float]],
+    builds: Builds,
+    *,
+    trusted: bool,
 ) -> list[Participant]:
     """`settings` are the caller's values by address, which may call for another translation of a model."""
-    loader, prims = Loader(stage, authored, settings, trusted=trusted), []
+    loader, prims = Loader(stage, authored, settings, builds, trusted=trusted), []
     for prim in stage.prims:
         if "LunCoProgramAPI" in applied_schemas(prim):
             prims.append(prim)
@@ -80,6 +86,6 @@ def _read_program(loader: Loader, prim: Usd.Prim) -> Participant:
         return UnbuiltProgram(path, [path])
     file = stage.file_at(prim, SOURCE) if suffix == ".fmu" else None
     description, folder = loader.unpack(prim) if file else loader.build(loader.source(prim), {path: ""})
-    hosting = read_hosting(stage, prim, description, trusted=loader.trusted or (description.own and not file))
+    hosting = read_hosting(stage, prim, description, trusted=loader.trusted if file else loader.trusts(description))
     authored = loader.given(prim, description) if file else ()
     return Program(path, description, folder, {path: place(description, "")}, hosting, file=file, authored=authored)

@@ -10,8 +10,8 @@
 `passes` runs them in turn, and `build` caches and compiles the result. `omc/` is the second compiler.
 """
 
-from lunco.modelica.build import Translation, search_path, translate, translate_with
-from lunco.modelica.request import COMPILERS, Connection, Link, Network, Source
+from lunco.modelica.build import Translation, search_path, translate, translate_with, wiring_of
+from lunco.modelica.request import COMPILERS, Connection, Link, Network, Source, sources_of
 
 __all__ = [
     "COMPILERS",
@@ -21,6 +21,8 @@ __all__ = [
     "Source",
     "Translation",
     "search_path",
+    "sources_of",
     "translate",
     "translate_with",
+    "wiring_of",
 ]

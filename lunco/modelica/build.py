@@ -138,7 +138,7 @@ def translate(
     key = digest(
         _own_code(),
         repr(given),
-        _wiring(request),
+        wiring_of(request),
         *(
             part
             for source in sources
@@ -153,7 +153,7 @@ def translate(
         key = digest(key, json.dumps(present))
 
 
-def _wiring(request: Source | Network) -> str:
+def wiring_of(request: Source | Network) -> str:
     """What a network is, apart from its files and from where it was authored."""
     if isinstance(request, Source):
         return ""

@@ -10,6 +10,7 @@ from lunco.native.compiler import (
     fmpy_folder,
     library_suffix,
     load_library,
+    offer_libraries,
 )
 from lunco.native.seal import SEAL
 from lunco.native.structs import Struct, address_of, indices
@@ -30,4 +31,5 @@ __all__ = [
     "indices",
     "library_suffix",
     "load_library",
+    "offer_libraries",
 ]

@@ -14,10 +14,12 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 from lunco.errors import NOWHERE, Diagnostic, InputError, refusal
-from lunco.native.cache import cached, digest
+from lunco.native import seal
+from lunco.native.cache import cache_folder, cached, digest
 
 _SYSTEM = {"win32": "windows", "darwin": "darwin"}.get(sys.platform, "linux")
 _MACHINE = {"amd64": "x86_64", "arm64": "aarch64"}.get(platform.machine().lower(), platform.machine())
@@ -34,6 +36,9 @@ TARGETS = {
 _FLAGS = ("-std=c11", "-O2", "-shared", "-fPIC", "-ffp-contract=off", "-fvisibility=hidden")
 _FOREIGN = ("-std=gnu11", "-O2", "-fPIC", "-ffp-contract=off", "-fno-strict-aliasing", "-w")
 _REMEDY = "Install one with `pip install ziglang`, or name yours in the CC environment variable."
+#: The libraries in packs, by their keys: those that the caller trusts, and the packs of the others.
+_TRUSTED: dict[str, Path] = {}
+_WITHHELD: dict[str, str] = {}
 
 
 class NoCompilerError(InputError):
@@ -96,6 +101,15 @@ def compile_foreign(units: Sequence[tuple[Path, Sequence[str]]], output: Path) -
         )
 
 
+def offer_libraries(folder: Path, pack: str, *, trusted: bool) -> None:
+    """A pack's builds of lunco's own C. They are loaded from where they are, if `trusted`, and never cached."""
+    for entry in folder.glob("*"):
+        if trusted:
+            _TRUSTED[entry.name] = entry
+        else:
+            _WITHHELD[entry.name] = pack
+
+
 @functools.cache
 def load_library(source: Path, includes: tuple[Path, ...] = ()) -> ctypes.CDLL:
     """The library built from one of lunco's own C files, or a folder of them, and the headers in `includes`."""
@@ -103,5 +117,19 @@ def load_library(source: Path, includes: tuple[Path, ...] = ()) -> ctypes.CDLL:
     headers = [header.read_bytes() for folder in includes for header in sorted(folder.rglob("*.h"))]
     name = source.stem + library_suffix()
     key = digest(*(each.read_bytes() for each in sources), *headers, PLATFORM, *_FLAGS)
-    folder = cached("native", key, lambda scratch: compile_library(sources, scratch / name, includes))
+    if key in _TRUSTED and not seal.intact(cache_folder() / "native" / key):
+        with suppress(OSError):  # this system's C library may be too old for it
+            return ctypes.CDLL(str(_TRUSTED[key] / name))
+    try:
+        folder = cached("native", key, lambda scratch: compile_library(sources, scratch / name, includes))
+    except NoCompilerError as error:
+        if key in _TRUSTED:
+            problem, remedy = f"the pack's {name} does not load on this system", _REMEDY
+        elif key in _WITHHELD:
+            problem = f"the routines in {_WITHHELD[key]} are native code, which is not loaded unless you trust it"
+            remedy = "If you trust its maker, pass --trust-fmus. Or install a compiler with `pip install ziglang`."
+        else:
+            raise
+        message = f"{error.diagnostics[0].message}, and {problem}"
+        raise NoCompilerError(Diagnostic("error", NOWHERE, message, remedy)) from None
     return ctypes.CDLL(str(folder / name))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from ctypes import CDLL
 from pathlib import Path
 from typing import Any, cast
 
@@ -69,7 +70,7 @@ class Trigger(Participant):
 
     def _native(self, function: str) -> Callable[[], tuple[int, Struct]]:
         return lambda: (
-            address_of(getattr(load_library(Path(__file__).with_suffix(".c"), (INCLUDE,)), function)),
+            address_of(getattr(trigger_library(), function)),
             Struct(self._first, self._ticks, int(self._latched), self._before),
         )
 
@@ -78,6 +79,10 @@ class Trigger(Participant):
 
     def restore(self, state: object) -> None:
         self._before[:] = cast(NDArray[Any], state)
+
+
+def trigger_library() -> CDLL:
+    return load_library(Path(__file__).with_suffix(".c"), (INCLUDE,))
 
 
 def read_triggers(stage: Stage) -> list[Trigger]:

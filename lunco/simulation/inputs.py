@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -29,6 +29,11 @@ def is_shipped(path: Path) -> bool:
     return any(path.is_relative_to(SHIPPED / name) for name in ("stages", "wgsl", "fmus"))
 
 
+def is_input(file: Path) -> bool:
+    """lunco's version stands for its own files."""
+    return (is_shipped(file) or not file.is_relative_to(_PACKAGE)) and os.path.isfile(file)  # noqa: PTH113
+
+
 def _stamp(file: Path) -> tuple[int, int, int]:
     found = file.stat()
     return found.st_ino, found.st_size, found.st_mtime_ns
@@ -40,7 +45,7 @@ class Inputs:
     def __init__(self, stage: Stage, known: Mapping[Path, str] | None = None) -> None:
         """`known` files keep those names."""
         root = stage.layers.root_file(stage.usd)
-        self._home, self._known = root.parent if root else Path.cwd(), known or {}
+        self._home, self._known = root.parent if root and not known else Path.cwd(), known or {}
         #: The name of the root layer.
         self.stage = self.name(root) if root else "(in memory)"
         self._read: dict[Path, str | tuple[int, int, int]] = {}
@@ -55,9 +60,8 @@ class Inputs:
         used = stage.usd.GetUsedLayers(includeClipLayers=True)  # USD opens value clips by itself
         stage.assets.files.update(Path(layer.realPath) for layer in used if layer.realPath)
         for file in stage.assets.files - self._read.keys():
-            own = file.is_relative_to(_PACKAGE) and not is_shipped(file)  # lunco's version stands for those
             with suppress(OSError):  # whoever needs the file reports it
-                if not own and not stage.layers.is_unpacked(file) and file.is_file():
+                if is_input(file) and not stage.layers.origin(file):
                     self._read[file] = sha256(file) if (stamp := _stamp(file))[1] < _LARGE else stamp
 
     def hashes(self) -> dict[Path, str]:
@@ -69,14 +73,15 @@ class Inputs:
                 self._read[file] = sha256(file)
         return {file: str(known) for file, known in sorted(self._read.items())}
 
-    def names(self) -> dict[Path, str]:
-        """A link has the name of its target."""
-        named: dict[Path, str] = {}
-        for file in sorted({file.resolve() for file in self._read}):
+    def names(self, more: Collection[Path] = ()) -> dict[Path, str]:
+        """Of what was read, and of `more`. A link has the name of its target."""
+        named, taken = dict[Path, str](), set(self._known.values())
+        for file in dict.fromkeys(file.resolve() for file in (*sorted(self._read), *sorted(more))):
             named[file] = name = self.name(file)
-            while name.startswith("(elsewhere") and list(named.values()).count(named[file]) > 1:
-                named[file] += "'"
-        return {file: named[file.resolve()] for file in self._read}
+            while file not in self._known and name in taken:
+                named[file] = name = f"{name}'"
+            taken.add(name)
+        return {file: named[file.resolve()] for file in (*self._read, *more)}
 
     def name(self, file: Path) -> str:
         if (file := file.resolve()) in self._known:

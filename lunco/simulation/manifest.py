@@ -22,7 +22,7 @@ _LIBRARIES = ("lunco", "numpy", "usd-core", "mujoco-core", "fmpy", "wgpu", "zigl
 
 def manifest(twin: Twin) -> dict[str, Any]:
     """Ready for JSON. It holds no date, so the same run gives the same manifest. Ask for it once a run has started."""
-    recipe, inputs = twin.recipe, twin.recipe.inputs
+    recipe, inputs, pack = twin.recipe, twin.recipe.inputs, twin.recipe.pack
     names = inputs.names()
     hashes = {names[file]: hashed for file, hashed in inputs.hashes().items()} | inputs.unsaved
     if recipe.spawned:
@@ -38,10 +38,11 @@ def manifest(twin: Twin) -> dict[str, Any]:
             "set": {address: _shown(value) for address, value in recipe.settings.items()},
             "layers": [inputs.name(layer) for layer in recipe.layers],
             "variants": [*recipe.variants, *([f"quality={recipe.quality}"] if recipe.quality else [])],
-            "libraries": [library.name for library in twin.stage.assets.libraries],
+            "libraries": recipe.library_names,
             "trust_fmus": recipe.trust_fmus,
         },
         "device": _device(twin),
+        "pack": pack and {"sha256": pack.sha256, "platform": pack.platform, "versions": dict(pack.versions)},
         "inputs": dict(sorted(hashes.items())),
     }
 

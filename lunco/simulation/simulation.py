@@ -53,13 +53,13 @@ def open(
     """Open a stage at time 0. The stage is never modified. Warnings go to the `lunco` logger.
 
     Args:
-        stage: A USD file, or a stage in memory.
+        stage: A USD file, a `.lunco` pack, or a stage in memory.
         dt: Seconds in a tick. By default the stage's `lunco:tickRate` decides, else 1/60.
         values: Inputs and parameters by address, held from time 0.
         layers: Override layers. A later one is stronger.
         variants: Each `/Prim{set=choice}`, or `set=choice` for every prim with that set.
         libraries: Folders for `lunco://` paths and Modelica packages.
-        trust_fmus: Load `.fmu` files into this process, not into workers.
+        trust_fmus: Load `.fmu` files and a pack's binaries into this process.
         runner: The C kernel, the Python reference, or the kernel where it can be compiled.
         participants: Functions that read the composed stage and give participants of your own.
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -14,6 +14,7 @@ from pxr import Sdf, Usd
 from lunco import fmi, render, ssp
 from lunco.errors import InputError, refusal
 from lunco.fields import Fields, read_fields
+from lunco.fmi.prebuilt import Builds
 from lunco.graph import Engine, Participant, Port, PortRegistry, Schedule
 from lunco.native import NoCompilerError
 from lunco.placements import Placer
@@ -24,6 +25,7 @@ from lunco.simulation.lint import lint_wires
 from lunco.simulation.order import order
 from lunco.simulation.physics import read_physics
 from lunco.simulation.requirements import Requirement, read_requirements
+from lunco.simulation.unpacking import SUFFIX, Pack, open_pack
 from lunco.simulation.unread import is_game_prim, report_unread
 from lunco.simulation.values import Value, checked_write, numeric_settings
 from lunco.simulation.wiring import Wiring, link
@@ -49,15 +51,24 @@ class Recipe:
     trust_fmus: bool
     participants: Sequence[Callable[[Usd.Stage], Iterable[Participant]]]
     inputs: Inputs
-    #: The caller's override layers and tick.
+    builds: Builds
+    #: The override layers and the tick that were given.
     layers: Sequence[Path] = ()
     dt: float | None = None
+    #: The pack that it is from. Its options are among those here.
+    pack: Pack | None = None
+    #: Whether the caller gave a `Usd.Stage`.
+    from_memory: bool = False
     #: Whether a device may be opened to learn if there is a GPU. If not, one is taken for granted.
     probe: bool = True
     #: The `Sdf.Layer` with every spawn and despawn so far, if there has been one.
     spawned: Sdf.Layer = None
     #: The level that was last chosen during the run, if any was.
     quality: str = ""
+
+    @property
+    def library_names(self) -> list[str]:
+        return [*(library.name for library in self.base.assets.libraries), *(self.pack.libraries if self.pack else ())]
 
 
 @dataclass(frozen=True)
@@ -125,19 +136,75 @@ def assemble(
         raise refusal(f"cannot open a {type(source).__name__}", "Give a path or a Usd.Stage.")
     if not isinstance(values or {}, Mapping) or isinstance(variants, Mapping):
         raise refusal("`values` must be a dictionary, and `variants` a list", "Write variants=['set=choice'].")
-    choices, overrides = list(map(str, _several(variants))), [Path(layer) for layer in _several(layers)]
-    stage = compose(
-        source if isinstance(source, Usd.Stage) else Path(source),
-        layers=overrides,
-        variants=choices,
-        libraries=[Path(library) for library in _several(libraries)],
+    given = source if isinstance(source, Usd.Stage) else Path(source)
+    pack = open_pack(given) if isinstance(given, Path) and given.suffix.lower() == SUFFIX else None
+    return read_twin(
+        pack.stage if pack else given,
+        pack,
         dt=dt,
-        expand=ssp.expand_systems,
+        values={str(address): value for address, value in (values or {}).items()},
+        layers=[Path(layer) for layer in _several(layers)],
+        variants=list(map(str, _several(variants))),
+        libraries=[Path(library) for library in _several(libraries)],
+        trust_fmus=trust_fmus,
+        participants=tuple(participants),
+        probe=probe,
     )
-    settings = {str(address): value for address, value in (values or {}).items()}
-    overrides = [layer.resolve() for layer in overrides]
-    recipe = Recipe(stage, choices, settings, trust_fmus, tuple(participants), Inputs(stage), overrides, dt, probe)
+
+
+def read_twin(
+    source: Path | Usd.Stage,
+    pack: Pack | None,
+    *,
+    dt: float | None = None,
+    values: Mapping[str, Value] | None = None,
+    layers: Sequence[Path] = (),
+    variants: Sequence[str] = (),
+    libraries: Sequence[Path] = (),
+    trust_fmus: bool = False,
+    participants: Sequence[Callable[[Usd.Stage], Iterable[Participant]]] = (),
+    probe: bool = True,
+) -> Twin:
+    """The options come on top of those that a `pack` was made with."""
+    settings = dict(values or {})
+    if pack:
+        dt, layers, variants = pack.dt if dt is None else dt, [*pack.layers, *layers], [*pack.variants, *variants]
+        settings = {address: value for address, value in pack.values.items() if address not in settings} | settings
+    packed, expand = pack.assets if pack else None, ssp.expand_systems
+    stage = compose(source, layers=layers, variants=variants, libraries=libraries, dt=dt, expand=expand, packed=packed)
+    ready, warnings = pack.binaries(trusted=trust_fmus, libraries=bool(libraries)) if pack else ({}, [])
+    stage.diagnostics.extend(warnings)
+    recipe = Recipe(
+        stage,
+        variants,
+        settings,
+        trust_fmus,
+        participants,
+        Inputs(stage, pack.names if pack else None),
+        Builds(ready),
+        layers=[layer.resolve() for layer in layers],
+        dt=dt,
+        pack=pack,
+        from_memory=not isinstance(source, Path),
+        probe=probe,
+    )
     return compile_twin(stage, recipe)
+
+
+def reread(twin: Twin, variants: Sequence[str]) -> Twin:
+    """A twin from the same files and options, with further variants chosen."""
+    recipe, pack = twin.recipe, twin.recipe.pack
+    return read_twin(
+        recipe.base.layers.root_file(recipe.base.usd),
+        pack and replace(pack, layers=(), variants=()),  # the recipe has those
+        dt=recipe.dt,
+        values=recipe.settings,
+        layers=recipe.layers,
+        variants=[*recipe.variants, *variants],
+        libraries=recipe.base.assets.libraries,
+        trust_fmus=recipe.trust_fmus,
+        probe=False,
+    )
 
 
 def compile_twin(stage: Stage, recipe: Recipe, previous: Twin | None = None) -> Twin:
@@ -156,7 +223,7 @@ def _compile(stage: Stage, recipe: Recipe, previous: Twin | None) -> Twin:
     systems = {str(prim.GetPath()) for prim in stage.prims if ssp.is_system(stage, prim)}
     numbers = numeric_settings(settings)
     parameters = ssp.pass_parameters(stage, authored, numbers)
-    programs = fmi.read_programs(stage.without(systems), authored, numbers, trusted=recipe.trust_fmus)
+    programs = fmi.read_programs(stage.without(systems), authored, numbers, recipe.builds, trusted=recipe.trust_fmus)
     fields = read_fields(stage)
     # Where two want one name on one prim, the first has it.
     owners = (

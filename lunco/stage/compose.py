@@ -9,7 +9,7 @@ from pathlib import Path
 from pxr import Sdf, Tf, Usd, UsdGeom
 
 from lunco.errors import Diagnostics, Place, refusal
-from lunco.stage.assets import Assets
+from lunco.stage.assets import Assets, Packed
 from lunco.stage.layers import Layers
 from lunco.stage.stage import Stage, all_prims
 from lunco.text import noting_files, suggest
@@ -25,6 +25,7 @@ def compose(
     libraries: Sequence[Path] = (),
     dt: float | None = None,
     expand: Callable[[Stage], None] | None = None,
+    packed: Packed | None = None,
 ) -> Stage:
     """Open `source`. Later `layers` are stronger. A variant is `/Prim{set=choice}` or `set=choice`.
 
@@ -33,7 +34,7 @@ def compose(
     diagnostics = Diagnostics()
     given = None if isinstance(source, Path) else source
     root_file = given.GetRootLayer().realPath if given else str(source)
-    assets = Assets(libraries, Path(root_file).resolve().parent if root_file else None, diagnostics)
+    assets = Assets(libraries, Path(root_file).resolve().parent if root_file else None, diagnostics, packed)
     opened = Layers(assets, reload=not given)
     with noting_files(assets.files), Tf.DiagnosticTrap() as trap:
         root = opened.open(given.GetRootLayer() if given else source)

@@ -36,6 +36,7 @@ class Layers:
         self._usable: dict[str, Sdf.Layer] = {}
         self._broken: dict[str, InputError] = {}
         self._unpacked: dict[str, Path] = {}
+        self._moved: set[str] = set()  # identifiers of the layers with an arc that a pack leads elsewhere
 
     def file(self, layer: Sdf.Layer) -> str:
         """The file that a layer of the composed stage came from."""
@@ -65,11 +66,16 @@ class Layers:
                 archive.extractall(folder)
         return self._unpacked[package] / str(inner)
 
-    def is_unpacked(self, file: Path) -> bool:
-        """Whether this is a temporary copy of what a `.usdz` holds."""
-        return any(
-            file.is_relative_to(each) for folder in self._unpacked.values() for each in (folder, folder.resolve())
-        )
+    def origin(self, file: Path) -> tuple[Path, str] | None:
+        """If this is a temporary copy of what a `.usdz` holds: that file, and the name inside it."""
+        for package, folder in self._unpacked.items():
+            for each in filter(file.is_relative_to, (folder, folder.resolve())):
+                return Path(package), file.relative_to(each).as_posix()
+        return None
+
+    def opened(self) -> dict[str, Sdf.Layer]:
+        """Every layer as it is authored, by its file. Those of variants that are not selected are among them."""
+        return dict(self._opened)
 
     def unsaved(self) -> list[Sdf.Layer]:
         """The caller's layers whose content is in no file."""
@@ -146,15 +152,25 @@ class Layers:
         if arc.startswith(SCHEME) or "\\" in arc or layer.identifier in self._files:
             found = self._assets.find(arc, self.folder(layer))
             return str(found) if found else None
-        note_file(self.folder(layer) / Ar.SplitPackageRelativePathOuter(arc)[0])
-        return str(Ar.GetResolver().Resolve(layer.ComputeAbsolutePath(arc))) or None
+        outer, inner = Ar.SplitPackageRelativePathOuter(arc)
+        usual = str(Ar.GetResolver().Resolve(layer.ComputeAbsolutePath(arc)))
+        if Ar.IsPackageRelativePath(usual) and not inner:  # a sibling in a `.usdz`
+            return usual
+        there = Path(Ar.SplitPackageRelativePathOuter(usual)[0]) if usual else None
+        if (found := self._assets.settle(outer, self.folder(layer), there)) == there:
+            note_file(there or self.folder(layer) / outer)
+            return usual or None
+        self._moved.add(layer.identifier)
+        return str(Ar.JoinPackageRelativePath(str(found), inner)) if found else None
 
     def _rewrite(self) -> None:
         fresh = [file for file in self._opened if file not in self._usable]
         copied = {
             file
             for file, layer in self._opened.items()
-            if layer.identifier in self._files or any(arc.startswith(SCHEME) or "\\" in arc for arc in self._arcs[file])
+            if layer.identifier in self._files
+            or layer.identifier in self._moved
+            or any(arc.startswith(SCHEME) or "\\" in arc for arc in self._arcs[file])
         }
         while above := {f for f in self._opened if f not in copied and copied & set(self._arcs[f].values())}:
             copied |= above

@@ -23,6 +23,8 @@ def save_overrides(twin: Twin, edits: Mapping[str, Reading], file: Path, protect
     place = Place(str(file))
     if file.suffix.lower() != ".usda":
         raise refusal("only .usda can be written", "Name a .usda file.", place)
+    if (pack := twin.recipe.pack) and any(map(file.resolve().is_relative_to, (pack.folder, pack.file.resolve()))):
+        raise refusal("is inside the pack", "Name a file outside it, and give that with --layer.", place)
     if file.resolve() in protected:
         raise refusal("is one of the stage's own files", "Name a new file, or a layer that --layer gave.", place)
     layer = Sdf.Layer.CreateAnonymous(".usda")
