@@ -168,11 +168,14 @@ def _film(arguments: Namespace, twin: Twin, file: Path) -> None:
 
 def verify(arguments: Namespace) -> int:
     from lunco.verify import Levels, Status
+    from lunco.verify.folder import PAGE, clear, save_levels
 
     folder = arguments.output or Path("evidence", arguments.stage.stem)
     wild = [text for text in arguments.variant if text.removesuffix("}").endswith("=*")]
     if len(wild) > 1:
         raise refusal("only one --variant can have a *", "Choose a variant in the others.")
+
+    clear(folder)
 
     def choosing(variants: list[str]) -> Namespace:
         return Namespace(**{**vars(arguments), "variant": variants})
@@ -184,23 +187,27 @@ def verify(arguments: Namespace) -> int:
         for level in every_choice(usd, wild[0]):
             choice = wild[0].replace("=*", f"={level}")
             try:
-                reports[level] = _verify(choosing([*others, choice]), folder / level)
+                reports[level] = _verify(choosing([*others, choice]), folder / level, level)
             except InputError as error:
                 raise InputError(Diagnostic("note", NOWHERE, f"with --variant {choice}"), *error.diagnostics) from None
-        (report := Levels(reports)).save(folder)
+        save_levels(report := Levels(reports), folder, arguments.typed)
     else:
         report = _verify(arguments, folder)
+    print(f"report: {folder / PAGE}", file=sys.stderr)
     print(report.as_json() if arguments.json else report.as_text())
     return {Status.PASS: GOOD, Status.FAIL: FAILED, Status.UNVERIFIED: UNVERIFIED}[report.status]
 
 
-def _verify(arguments: Namespace, folder: Path) -> Report:
+def _verify(arguments: Namespace, folder: Path, level: str = "") -> Report:
     from lunco.verify import verify
+    from lunco.verify.folder import clear, save_report
 
+    if level:
+        clear(folder)
     twin = warned_twin(arguments)
     report = verify(twin, folder, scenario=arguments.scenario, until=arguments.until, runner=arguments.runner)
     for found in twin.stage.diagnostics:
         if found.severity == "error":
             print(found, file=sys.stderr)
-    report.save(folder)
+    save_report(report, twin, folder, arguments.typed, level)
     return report

@@ -22,6 +22,7 @@ GOOD, FAILED, BAD_INPUT, UNVERIFIED, INTERRUPTED, TERMINATED = 0, 1, 2, 3, 130, 
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
+    arguments.typed = ["lunco", *(sys.argv[1:] if argv is None else argv)]
     if getattr(arguments, "verbose", False):
         logging.getLogger("lunco").setLevel(logging.DEBUG)
         logging.getLogger("lunco").addHandler(logging.StreamHandler())
@@ -163,7 +164,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--web", action="store_true", help="serve the viewer to a browser, on this machine's loopback only")
     add("--port", type=int, default=0, metavar="N", help="for --web (default: any free port)")
 
-    add = command("verify", "judge requirements and driven visuals, and leave pictures").add_argument
+    add = command("verify", "judge requirements and driven visuals, and write a report").add_argument
     add("--scenario", type=Path, metavar="FILE", help="Python with `def scenario(sim):`, for stimulus and checks")
     add("--until", type=_seconds, metavar="S", help=until)
     add("-o", "--output", type=Path, metavar="DIR", help="for the evidence (default: evidence/STAGE)")

@@ -27,13 +27,7 @@ class Evidence:
     written: frozenset[int]
 
     def chain(self, address: str) -> list[str]:
-        """A port and all that its authored wires come through and from."""
-        pending, seen = [address], {address}
-        for current in pending:
-            sources = authored.sources if (authored := self.twin.authored.get(current)) else ()
-            pending += (source for source in sources if source not in seen)
-            seen.update(sources)
-        return pending
+        return chain(self.twin, address)
 
     def origins(self, address: str) -> list[str]:
         """Where the authored wires into a port begin. An unwired port is its own origin."""
@@ -100,6 +94,16 @@ class Evidence:
         authored, port = self.twin.authored.get(address), self.twin.ports.find(address)
         stimulated = (authored and authored.signal) or not port or self.written.intersection(port.slots)
         return bool(port and port.role is not Role.OUTPUT and not stimulated)
+
+
+def chain(twin: Twin, address: str) -> list[str]:
+    """A port and all that its authored wires come through and from."""
+    pending, seen = [address], {address}
+    for current in pending:
+        sources = authored.sources if (authored := twin.authored.get(current)) else ()
+        pending += (source for source in sources if source not in seen)
+        seen.update(sources)
+    return pending
 
 
 def _has_value(authored: AuthoredPort) -> bool:

@@ -147,7 +147,7 @@ class _Plume:
             for view in list(studio.views([state], tick, self._glowing))[:2]:
                 without, shown = studio.shoot(state, tick, view, others), studio.shoot(state, tick, view)
                 if count := changed_pixels(without, shown):
-                    studio.save(f"glows-at-idle{self._path}", without, shown)
+                    studio.save("glows-at-idle", self._path, tick, {"Idle, flames hidden": without, "Idle": shown})
                     return (Status.FAIL, f"a flame glows at idle: it changes {count} pixels at {history.when(tick)}")
         return Status.PASS, "the lights are off, and the flames change no pixel"
 
@@ -182,8 +182,8 @@ class _Plume:
             pair = [studio.shoot(state, tick, view, ground) for state in (dark, live)]
             trials.append((float(pair[1][..., :3].mean() - pair[0][..., :3].mean()), tick, pair))
         gain, tick, pair = max(trials, key=lambda trial: trial[0])
-        studio.save(f"ground-dark-lit{self._path}", *pair)
-        studio.save_moment(f"burn{self._path}", tick)
+        studio.save("ground-dark-lit", self._path, tick, {"Ground, lights off": pair[0], "Lights on": pair[1]})
+        studio.save_moment("burn", tick, "The burn", self._path)
         evidence = f"by {gain:.3g} levels of 255 on average at {history.when(tick)}"
         return judged(gain > 0, evidence, "the plume's lights brighten no pixel of the ground")
 

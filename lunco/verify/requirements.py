@@ -6,6 +6,7 @@ import functools
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lunco.graph import Role, SimConnection
 from lunco.simulation import Requirement, Twin
@@ -36,8 +37,7 @@ def judge_requirement(evidence: Evidence, requirement: Requirement, *, finished:
     ]:
         return verdict(Status.UNVERIFIED, f"{held[0]} is held, so what is wired to it was not judged")
     series = history.series(port)[:, 0]
-    first, last = requirement.since / history.dt - _ROUNDING, requirement.until / history.dt + _ROUNDING
-    ticks = np.flatnonzero((first <= np.arange(history.ticks)) & (np.arange(history.ticks) <= last))
+    ticks, last = window_ticks(requirement, history.ticks, history.dt), requirement.until / history.dt + _ROUNDING
     ended = f"the run ended at {history.when(history.ticks - 1)}"
     if not ticks.size:
         return verdict(Status.UNVERIFIED, f"no tick falls in its window: {ended}", series=series)
@@ -58,6 +58,12 @@ def judge_requirement(evidence: Evidence, requirement: Requirement, *, finished:
         status, detail = Status.UNVERIFIED, f"{detail}, but {ended}, inside its window"
     time = int(ticks[telling]) * history.dt
     return verdict(status, detail, float(values[telling]), time, float(margins[telling]), series=series)
+
+
+def window_ticks(requirement: Requirement, count: int, dt: float) -> NDArray[np.intp]:
+    """Those of a run's ticks that lie in the window."""
+    ticks = np.arange(count)
+    return np.flatnonzero((requirement.since / dt - _ROUNDING <= ticks) & (ticks <= requirement.until / dt + _ROUNDING))
 
 
 def _unit(twin: Twin, wire: SimConnection) -> str:

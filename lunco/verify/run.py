@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +16,7 @@ from lunco.gpu import NoAdapterError
 from lunco.graph import Event, Role
 from lunco.render.keyframes import Keyframes
 from lunco.simulation import Simulation, Twin
+from lunco.simulation.manifest import manifest
 from lunco.simulation.twin import Runner
 from lunco.verify.evidence import Evidence
 from lunco.verify.history import History
@@ -34,7 +37,12 @@ def verify(
     twin: Twin, folder: Path, *, scenario: Path | None = None, until: float | None = None, runner: Runner = "auto"
 ) -> Report:
     """Pictures go to `folder`. A model that is well-formed but cannot run leaves all results unverified."""
-    return _report(twin, folder, scenario, until, runner)
+    script = None
+    if scenario and scenario.is_file():
+        script = {"name": scenario.name, "sha256": hashlib.sha256(scenario.read_bytes()).hexdigest()}
+    report = _report(twin, folder, scenario, until, runner)
+    asked = {"scenario": script, "until": until, "runner": runner}
+    return replace(report, manifest=manifest(twin) | {"verify": asked})
 
 
 def judge(
@@ -86,17 +94,22 @@ def _report(
     verdicts += (judge_requirement(evidence, each, finished=finished) for each in twin.requirements)
     visuals = driven_visuals(evidence) if folder else []
     if history and studio:
-        studio.save_moment("start", 0)
+        studio.save_moment("start", 0, "Start")
         if visuals:
-            studio.save_moment("peak", busiest_tick(evidence, history, visuals))
+            studio.save_moment("peak", busiest_tick(evidence, history, visuals), "Furthest from idle")
         last = int(history.pictured[-1])  # after a fault, the device no longer holds the last whole tick
-        studio.save_moment("end" if last == history.ticks - 1 else f"last kept {history.when(last)}", last)
+        if last == history.ticks - 1:
+            studio.save_moment("end", last, "End")
+        else:
+            studio.save_moment(f"last kept {history.when(last)}", last, "Last kept before the fault")
     if folder:
         verdicts += (*judge_visuals(evidence, visuals), *judge_plumes(evidence))
     if history:
         history.close()
     seconds = (history.ticks - 1) * history.dt if history else 0.0
-    return Report(twin.stage.file, seconds, tuple(verdicts), tuple(studio.saved if studio else ()), tuple(events))
+    return Report(
+        twin.stage.file, seconds, tuple(verdicts), tuple(studio.saved.values() if studio else ()), tuple(events)
+    )
 
 
 def _prepare_pictures(twin: Twin) -> str:

@@ -3,22 +3,26 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
 from lunco.native import indices
 from lunco.render import Extents, View, frame, view_from
 from lunco.simulation import Twin
 from lunco.text import is_within
 from lunco.verify.history import Array, History
+from lunco.verify.verdicts import Figure
 
 Picture = NDArray[np.uint8]
 
 CLOSE_UP, WIDE = (320, 240), (1280, 720)
+#: The key under which a picture holds its own file name, by which a later run knows it from a user's.
+SIGNATURE = "lunco verify"
 _SIDES = [(0.5, 0.15, 1), (-0.5, 0.15, -1), (1, 0.6, -0.5), (-1, 0.6, 0.5), (0.2, -1, 0.4)]
 _NEIGHBOURHOOD = 4.0  # m around a light
 
@@ -32,7 +36,7 @@ class Studio:
         self._sinks, self._renderer, self._history, self._folder = twin.sinks, twin.renderer, history, folder
         self.scene, self._extents = twin.sinks.scene, Extents(twin.sinks)
         self.read_back = self._renderer.read_back
-        self.saved: list[Path] = []
+        self.saved: dict[Path, Figure] = {}
         self._recent: dict[object, Picture] = {}
 
     def below(self, path: str) -> list[int]:
@@ -72,12 +76,13 @@ class Studio:
         }
         return [self._recent[key] for key in keys]
 
-    def save(self, name: str, *pictures: Picture) -> None:
-        """Side by side."""
+    def save(self, name: str, subject: str, tick: int, panels: Mapping[str, Picture]) -> None:
+        """Side by side. Each panel comes under its caption."""
         self._folder.mkdir(parents=True, exist_ok=True)
-        path = self._folder / (re.sub(r"[^\w.]+", "-", name).strip("-")[-200:] + ".png")
-        Image.fromarray(np.hstack(pictures)).convert("RGB").save(path)
-        self.saved += [path] * (path not in self.saved)
+        path = self._folder / (re.sub(r"[^\w.]+", "-", name + subject).strip("-")[-200:] + ".png")
+        (signed := PngInfo()).add_text(SIGNATURE, path.name)
+        Image.fromarray(np.hstack(list(panels.values()))).convert("RGB").save(path, pnginfo=signed)
+        self.saved[path] = Figure(path, subject, tick * self._history.dt, tuple(panels))
 
-    def save_moment(self, name: str, tick: int) -> None:
-        self.save(name, self.shoot(self._history.state(tick), tick, None, size=WIDE))
+    def save_moment(self, name: str, tick: int, caption: str, subject: str = "") -> None:
+        self.save(name, subject, tick, {caption: self.shoot(self._history.state(tick), tick, None, size=WIDE)})

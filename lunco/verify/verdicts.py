@@ -5,14 +5,20 @@ from __future__ import annotations
 import enum
 import itertools
 import json
+import math
+from collections import Counter
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from lunco.graph import Event
 from lunco.text import counted
 from lunco.verify.history import Array
+
+#: The version of `verdicts.json`.
+FORMAT = 1
+NOTHING = "nothing to check: the stage has no requirement and no driven visual, and no scenario called sim.check"
 
 
 class Status(enum.StrEnum):
@@ -60,7 +66,25 @@ class Verdict:
         names = ["kind", "subject", "check", "status", "detail"]
         if self.kind == "requirement":
             names += ["worst", "worst_time", "margin", "error", "unit"]
-        return {name: getattr(self, name) for name in names}
+        fields = {name: getattr(self, name) for name in names}
+        return {name: None if isinstance(v, float) and not math.isfinite(v) else v for name, v in fields.items()}
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A picture file: one panel for each caption, side by side."""
+
+    path: Path
+    #: That of the verdicts that it bears on, or empty for the whole run.
+    subject: str
+    time: float
+    captions: tuple[str, ...]
+
+
+def tally(verdicts: Iterable[Verdict]) -> str:
+    """`7 passed, 1 failed`."""
+    counts = Counter(verdict.status for verdict in verdicts)
+    return ", ".join(f"{counts[status]} {word}" for status, word in _WORDS.items() if counts[status])
 
 
 @dataclass(frozen=True)
@@ -68,8 +92,13 @@ class Report:
     stage: str
     seconds: float
     verdicts: tuple[Verdict, ...]
-    pictures: tuple[Path, ...]
+    figures: tuple[Figure, ...]
     events: tuple[Event, ...] = ()
+    manifest: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def pictures(self) -> tuple[Path, ...]:
+        return tuple(figure.path for figure in self.figures)
 
     @property
     def requirements(self) -> dict[str, Verdict]:
@@ -82,16 +111,15 @@ class Report:
 
     def as_json(self) -> str:
         fields = {
+            "format": FORMAT,
             "stage": self.stage,
             "verdict": self.status,
             "time": self.seconds,
             "checks": [verdict.as_dict() for verdict in self.verdicts],
             "pictures": [str(path) for path in self.pictures],
+            "manifest": self.manifest,
         }
         return json.dumps(fields, indent=2)
-
-    def save(self, folder: Path) -> None:
-        _replace_verdicts(folder, self.as_json(), self.pictures)
 
     def as_text(self) -> str:
         lines = []
@@ -99,7 +127,7 @@ class Report:
         for kind, verdicts in itertools.groupby(self.verdicts, lambda verdict: verdict.kind):
             groups = [(subject, list(own)) for subject, own in itertools.groupby(verdicts, lambda v: v.subject)]
             column = max(len(subject) for subject, _ in groups)
-            lines.append(_HEADINGS[kind])
+            lines.append(HEADINGS[kind])
             for subject, own in groups:
                 summary = own[0].detail if len(own) == 1 else ""
                 if kind == "visual":
@@ -113,12 +141,7 @@ class Report:
             lines.append("")
         if self.pictures:
             lines.append(f"{counted(len(self.pictures), 'picture')} in {self.pictures[0].parent}")
-        tally = [(sum(v.status is status for v in self.verdicts), word) for status, word in _WORDS.items()]
-        counts = ", ".join(f"{count} {word}" for count, word in tally if count)
-        nothing = (
-            "nothing to check: the stage has no requirement and no driven visual, and no scenario called sim.check"
-        )
-        return "\n".join([*lines, f"{self.status}: {counts or nothing}"])
+        return "\n".join([*lines, f"{self.status}: {tally(self.verdicts) or NOTHING}"])
 
 
 @dataclass(frozen=True)
@@ -128,16 +151,16 @@ class Levels:
     reports: Mapping[str, Report]
 
     @property
+    def stage(self) -> str:
+        return next(iter(self.reports.values())).stage
+
+    @property
     def status(self) -> Status:
         return worst(report.status for report in self.reports.values())
 
     def as_json(self) -> str:
         levels = {level: json.loads(report.as_json()) for level, report in self.reports.items()}
-        stage = next(iter(self.reports.values())).stage
-        return json.dumps({"stage": stage, "verdict": self.status, "levels": levels}, indent=2)
-
-    def save(self, folder: Path) -> None:
-        _replace_verdicts(folder, self.as_json(), ())
+        return json.dumps({"format": FORMAT, "stage": self.stage, "verdict": self.status, "levels": levels}, indent=2)
 
     def as_text(self) -> str:
         parts = [f"== {level} ==\n{report.as_text()}" for level, report in self.reports.items()]
@@ -145,18 +168,7 @@ class Levels:
         return "\n\n".join([*parts, f"{self.status}: {summary}"])
 
 
-def _replace_verdicts(folder: Path, text: str, pictures: Iterable[Path]) -> None:
-    """Write `verdicts.json`. Pictures that only an earlier report lists would mislead, so they go."""
-    file = folder / "verdicts.json"
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        earlier = {Path(path).name for path in json.loads(file.read_text())["pictures"]}
-        for name in earlier - {path.name for path in pictures}:
-            (folder / name).with_suffix(".png").unlink(missing_ok=True)
-    folder.mkdir(parents=True, exist_ok=True)
-    file.write_text(text + "\n")
-
-
-_HEADINGS = {
+HEADINGS = {
     "run": "Run",
     "requirement": "Requirements",
     "scenario": "Scenario",

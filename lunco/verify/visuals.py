@@ -137,11 +137,12 @@ def _pixels(
     for view in (*views, None) if first else (each for each in views[:2] if not solid or shows_alone(live, each)):
         before, after = studio.pair((idle, live), tick, view)
         if count := changed_pixels(before, after):
-            studio.save(f"idle-live{port.address}", before, after)
+            studio.save("idle-live", port.address, tick, {"Idle": before, "Powered": after})
             return Status.PASS, f"{count} pixels differ from idle at {history.when(tick)}"
     if not first:
         return Status.FAIL, ""
-    studio.save(f"idle-live{port.address}", *(studio.shoot(state, tick, views[0]) for state in (idle, live)))
+    panels = {"Idle": studio.shoot(idle, tick, views[0]), "Powered": studio.shoot(live, tick, views[0])}
+    studio.save("idle-live", port.address, tick, panels)
     alone = any(shows_alone(live, view) for view in views)
     if alone or (subject and not any(scene.gprims[n].visible for n in subject)):
         return Status.UNVERIFIED, "the prim is invisible, or hidden from every side"
