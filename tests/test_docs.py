@@ -61,3 +61,8 @@ def test_links_lead_to_files():
     for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
         targets = re.findall(r"\]\((?!https://)([^)#]+)", page.read_text())
         assert [target for target in targets if not (page.parent / target).is_file()] == []
+
+
+def test_the_margin(capsys):
+    exec(blocks("docs/report.md", "python")[0], names := {})
+    assert names["landing"].margin == 9000 - names["landing"].series.max() and "PASS" in capsys.readouterr().out
