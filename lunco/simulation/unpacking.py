@@ -121,6 +121,11 @@ def _read(index: Any, file: Path, hashed: str, folder: Path) -> Pack:
             raise ValueError(f"{INDEX} names {name[:200]!r}, which is outside the pack")
         return folder / str(inner_path(name))
 
+    def listed(name: str) -> Path:
+        if (path := inside(name)) and name not in index["entries"]:
+            raise ValueError(f"{name[:200]!r} is missing")
+        return path
+
     def paths(names: Any) -> tuple[Path, ...]:
         return tuple(map(inside, _a(list, names)))
 
@@ -133,14 +138,14 @@ def _read(index: Any, file: Path, hashed: str, folder: Path) -> Pack:
 
     options = index["options"]
     answers = {
-        (None if beside is None else inside(beside), _a(str, asset)): None if target is None else inside(target)
+        (None if beside is None else inside(beside), _a(str, asset)): None if target is None else listed(target)
         for beside, asset, target in index["assets"]
     }
     return Pack(
         file=file,
         sha256=hashed,
         folder=folder,
-        stage=inside(index["stage"]),
+        stage=listed(index["stage"]),
         dt=_a(float | int | None, options["dt"]),
         values={address: _decoded(value) for address, value in _a(dict, options["set"]).items()},
         layers=paths(options["layers"]),
