@@ -193,8 +193,7 @@ def verify(arguments: Namespace) -> int:
         save_levels(report := Levels(reports), folder, arguments.typed)
     else:
         report = _verify(arguments, folder)
-    print(f"report: {folder / PAGE}", file=sys.stderr)
-    print(report.as_json() if arguments.json else report.as_text())
+    print(report.as_json() if arguments.json else report.as_text(folder / PAGE))
     return {Status.PASS: GOOD, Status.FAIL: FAILED, Status.UNVERIFIED: UNVERIFIED}[report.status]
 
 

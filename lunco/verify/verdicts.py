@@ -121,7 +121,7 @@ class Report:
         }
         return json.dumps(fields, indent=2)
 
-    def as_text(self) -> str:
+    def as_text(self, page: Path | None = None) -> str:
         lines = []
         width = max((len(verdict.status) for verdict in self.verdicts), default=0)
         for kind, verdicts in itertools.groupby(self.verdicts, lambda verdict: verdict.kind):
@@ -141,6 +141,8 @@ class Report:
             lines.append("")
         if self.pictures:
             lines.append(f"{counted(len(self.pictures), 'picture')} in {self.pictures[0].parent}")
+        if page:
+            lines.append(f"report in {page}")
         return "\n".join([*lines, f"{self.status}: {tally(self.verdicts) or NOTHING}"])
 
 
@@ -162,9 +164,11 @@ class Levels:
         levels = {level: json.loads(report.as_json()) for level, report in self.reports.items()}
         return json.dumps({"format": FORMAT, "stage": self.stage, "verdict": self.status, "levels": levels}, indent=2)
 
-    def as_text(self) -> str:
+    def as_text(self, page: Path | None = None) -> str:
         parts = [f"== {level} ==\n{report.as_text()}" for level, report in self.reports.items()]
         summary = ", ".join(f"{level} {report.status}" for level, report in self.reports.items())
+        if page:
+            parts.append(f"report in {page}")
         return "\n\n".join([*parts, f"{self.status}: {summary}"])
 
 
