@@ -8,7 +8,7 @@ from argparse import Namespace
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from lunco.cli.main import BAD_INPUT, FAILED, GOOD, UNVERIFIED, output_file
 from lunco.cli.record import recording
@@ -23,17 +23,20 @@ if TYPE_CHECKING:
     from lunco.verify import Report
 
 
+def stage_options(arguments: Namespace) -> dict[str, Any]:
+    """For `assemble`."""
+    return {
+        "dt": arguments.dt,
+        "values": dict(arguments.set),
+        "layers": arguments.layer,
+        "variants": arguments.variant,
+        "libraries": arguments.library,
+        "trust_fmus": arguments.trust_fmus,
+    }
+
+
 def _assemble(arguments: Namespace, *, probe: bool = True) -> Twin:
-    return assemble(
-        arguments.stage,
-        dt=arguments.dt,
-        values=dict(arguments.set),
-        layers=arguments.layer,
-        variants=arguments.variant,
-        libraries=arguments.library,
-        trust_fmus=arguments.trust_fmus,
-        probe=probe,
-    )
+    return assemble(arguments.stage, **stage_options(arguments), probe=probe)
 
 
 def warned_twin(arguments: Namespace) -> Twin:

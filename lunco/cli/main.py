@@ -170,6 +170,10 @@ def _parser() -> argparse.ArgumentParser:
     add("-o", "--output", type=Path, metavar="DIR", help="for the evidence (default: evidence/STAGE)")
     add("--json", action="store_true", help="print JSON")
 
+    add = command("determinism", "repeat the run in several ways, and compare tick by tick", "determinism").add_argument
+    add("--until", type=_seconds, metavar="S", help=until)
+    add("--json", action="store_true", help="print JSON")
+
     add = command("pack", "write the twin as one file that runs elsewhere", "pack").add_argument
     add("-o", "--output", type=Path, required=True, metavar="FILE.lunco")
 

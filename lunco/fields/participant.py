@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self, cast
 
@@ -208,6 +208,10 @@ class Fields(Participant):
         copies = {path: texture.duplicate(encoder) for path, texture in self.textures.items()}
         submit(encoder)
         return copies, self._held, dict(self._touched)
+
+    def fingerprint(self, within: Callable[[str], bool]) -> Mapping[str, object]:
+        texels = {f"texels of {path}": texture.read() for path, texture in self.textures.items() if within(path)}
+        return {**texels, **{f"reset of {path}": path in self._held for path in self.recipes if within(path)}}
 
     def restore(self, state: object) -> None:
         copies, self._held, touched = cast(tuple[dict[str, Any], set[str], dict[str, float]], state)

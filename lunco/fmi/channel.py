@@ -36,7 +36,7 @@ class Channel:
         self._library = host_library()
         count = len(description.variables)
         size = sizeof(Mailbox) + count * ENTRY.itemsize
-        self._worker = Worker(self._library._name, size) if hosting.isolated else None
+        self._worker = Worker(self._library._name, size, dict(hosting.environment)) if hosting.isolated else None
         if self._worker:
             link.box, link.host = addressof(ctypes.c_char.from_buffer(self._worker.memory)), None
             link.socket, link.timeout = self._worker.socket.fileno(), hosting.timeout

@@ -46,6 +46,10 @@ class Hosting:
     #: Whether its state is saved before each step, so that a discarded one can be taken again in parts.
     retry: bool
     can_snapshot: bool
+    #: Whether its serialised state may be hashed.
+    hash_state: bool
+    #: Further variables in its worker's environment.
+    environment: tuple[tuple[str, str], ...] = ()
 
 
 def read_rate(stage: Stage, prim: Usd.Prim) -> tuple[int, int]:
@@ -86,6 +90,7 @@ def read_hosting(stage: Stage, prim: Usd.Prim, description: Description, *, trus
         stage.number(prim, PREFIX + "startTime", 0),
         retry=rollback == "always" and interface.can_roll_back,
         can_snapshot=interface.can_roll_back and interface.can_serialize and rollback != "never",
+        hash_state=bool(stage.number(prim, PREFIX + "hashState", 1)),
     )
     _report(stage, prim, description, hosting, rollback)
     return hosting

@@ -8,7 +8,7 @@ import logging
 import math
 import os
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -301,6 +301,28 @@ class Instance:
         channel.put(saved.state)
         channel.ask(Verb.RESTORE)
         channel.box.clock, channel.entries[:] = Clock.from_buffer_copy(saved.clock), saved.entries
+
+    def serialised(self) -> bytes:
+        self.channel.ask(Verb.SAVE)
+        return self.channel.take()
+
+    def progress(self) -> object:
+        """What the host knows and no slot shows: the FMU's clock, and the inputs of a step that is due."""
+        clock, entries = self.channel.box.clock, self.channel.entries
+        return clock.time, clock.next_event, entries["held"][self._held] if clock.step_due else None
+
+    def double(self, environment: tuple[tuple[str, str], ...]) -> Instance:
+        """Another instance in a worker of its own, as this one began. The caller closes it."""
+        assert self._start
+        hosting = replace(self._hosting, isolated=True, environment=environment)
+        other = Instance(self._name, self._description, hosting, self._folder, self._slots, self._texts, self._authored)
+        try:
+            other._begin_with(self._start)
+            other._leave_initialization()
+        except BaseException:
+            other.close()
+            raise
+        return other
 
     def close(self) -> None:
         if channel := self._channel:

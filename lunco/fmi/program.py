@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import cast
@@ -10,6 +11,7 @@ import numpy as np
 
 from lunco.errors import Place, RunError, refusal
 from lunco.fmi.description import Description
+from lunco.fmi.fingerprint import why_unhashed
 from lunco.fmi.hosting import Feedthrough, Hosting
 from lunco.fmi.instance import Instance, Saved
 from lunco.fmi.placement import Placement
@@ -141,6 +143,18 @@ class Program(Participant):
 
     def restore(self, state: object) -> None:
         self._instance.restore(cast(Saved, state))
+
+    @functools.cached_property
+    def unhashed(self) -> str:
+        """Why its serialised state is not hashed, if it is not. It must have started."""
+        return why_unhashed(self._instance, self.description, self.hosting)
+
+    def fingerprint(self, within: Callable[[str], bool]) -> Mapping[str, object]:
+        """Every variable that can be read is in a slot already."""
+        if not within(self.name):
+            return {}
+        hidden = {} if self.unhashed else {"serialised state": self._instance.serialised()}
+        return {"clock": self._instance.progress(), **hidden}
 
     def share(self, previous: Program) -> bool:
         """The running FMU goes on, so it need not be able to save its state."""

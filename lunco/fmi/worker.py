@@ -9,6 +9,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,7 +17,7 @@ _PROGRAM = Path(__file__).with_name("host") / "serve.py"
 
 
 class Worker:
-    def __init__(self, library: str, size: int) -> None:
+    def __init__(self, library: str, size: int, environment: Mapping[str, str]) -> None:
         """It runs `serve` of the host `library`, and shares `size` bytes of memory."""
         self.socket, far = socket.socketpair()
         in_memory = hasattr(os, "memfd_create")
@@ -28,6 +29,7 @@ class Worker:
                 stdin=subprocess.PIPE,
                 stdout=2,  # what an FMU prints is a diagnostic, not a result
                 pass_fds=(file.fileno(), far.fileno()),
+                env={**os.environ, **environment} if environment else None,
                 start_new_session=True,
             )
 

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from lunco.errors import RunError, refusal
 from lunco.graph import routines
 from lunco.graph.events import Event, Seen, Watch
+from lunco.graph.hashing import GRAPH, Digests, Hasher, digest_of
 from lunco.graph.initial import Initializer
 from lunco.graph.loops import LoopSolver, routine_of
 from lunco.graph.participant import Participant
@@ -72,6 +73,7 @@ class Engine:
         self._kept: dict[tuple[Hashable, int | None], int] = {}
         #: Called with the tick when a step is about to leave it. It says in how many ticks at most to call it again.
         self.before_leaving: Callable[[int], int] = lambda _: _BATCH
+        self._hashers: dict[str, Hasher] = {}
         self._stepping = False
         #: The tick at which the batch under way began.
         self._batch_from: int | None = None
@@ -288,6 +290,17 @@ class Engine:
         while engine._successor:
             engine = engine._successor
         return engine
+
+    def digests(self, root: str = "/") -> Digests:
+        """Of the state of the prims at and below `root`. A run that a model has ended still has one."""
+        if self._closed or not self.ending:
+            self._require_running()
+        n_slots, watch = len(self.settled()), self._watch
+        if root not in self._hashers:
+            self._hashers[root] = Hasher(root, self._ports, self._participants, self._kept, n_slots)
+        hasher = self._hashers[root]
+        up = watch.up[indices(n for n, alarm in enumerate(watch.alarms) if hasher.within(alarm.prim))]
+        return hasher.digests(self.frame) | {(GRAPH, "alarms"): digest_of(up)}
 
     def snapshot(self) -> Snapshot:
         self._require_running()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -99,6 +99,15 @@ class Participant(ABC):
 
     def restore(self, state: object) -> None:
         return
+
+    def fingerprint(self, within: Callable[[str], bool]) -> Mapping[str, object]:
+        """For `state_hash`: its state outside the slots, in pieces under names that a report can show.
+
+        `within` says whether a prim is to be hashed. It holds for "/" if all are, and for this participant's name if
+        one of its ports is. A piece is data, such as numbers, arrays, text, containers and objects that can be pickled,
+        with no address in it. It must change nothing. By default the one piece is what `save` gives.
+        """
+        return {"state": state} if within(self.name) and (state := self.save()) is not None else {}
 
     def unnamed(self, ports: PortRegistry) -> Mapping[Hashable, Sequence[int]]:
         """Slots with state that are neither ports nor alarms, under keys by which a spawn can keep them."""

@@ -167,6 +167,7 @@ class PortRegistry:
         self._initial: list[float] = []
         self._blocks: dict[str, list[tuple[PortLayout, int]]] = {}
         self._starts: list[tuple[int, str]] = []
+        self._owners: list[tuple[int, str]] = [(0, "")]
         #: The length of each run of slots that `allocate` has given, by its first slot.
         self.lengths: dict[int, int] = {}
         #: Prims whose ports are found by their addresses, but left out of listings.
@@ -191,6 +192,14 @@ class PortRegistry:
         self.lengths[len(self._initial)] = len(values)
         self._initial += values
         return len(self._initial) - len(values)
+
+    def turn_to(self, owner: str) -> None:
+        """The slots from here on are of the participant with this name."""
+        self._owners.append((len(self), owner))
+
+    def owner_of(self, slot: int) -> str:
+        """Empty for what is no participant's, such as a relay."""
+        return self._owners[bisect.bisect_right(self._owners, slot, key=lambda owner: owner[0]) - 1][1]
 
     def withhold(self, prim: str, names: Iterable[str], reason: str, remedy: str) -> None:
         """Record why a prim lacks ports that a user may expect, for the error that asking for them gives."""

@@ -24,7 +24,7 @@ Table = NDArray[Any]
 Pairs = tuple[list[int], list[int]]
 
 #: What MuJoCo keeps from step to step, with what its rows stand for.
-_DATA = {
+DATA = {
     "qpos": "qpos",
     "qvel": "dof",
     "qacc_warmstart": "dof",
@@ -36,7 +36,7 @@ _DATA = {
 }
 
 
-def _rows(model: Any) -> dict[str, Names]:
+def row_names(model: Any) -> dict[str, Names]:
     """A name for each row of MuJoCo's arrays, by the word that those arrays' names start with."""
 
     def own(kind: str, count: int) -> list[str]:
@@ -82,7 +82,7 @@ def _pairs(before: Names, after: Names) -> Pairs:
 
 def row_moves(old: Any, new: Any, kind: str) -> dict[int, int]:
     """For a part that keeps MuJoCo's numbers: the new one of each body, geom, tree or the like that is still there."""
-    return dict(zip(*_pairs(_rows(old)[kind], _rows(new)[kind]), strict=True))
+    return dict(zip(*_pairs(row_names(old)[kind], row_names(new)[kind]), strict=True))
 
 
 def carry_world(old: World, new: World, frame: Frame) -> Change:
@@ -91,11 +91,11 @@ def carry_world(old: World, new: World, frame: Frame) -> Change:
     Raises `InputError` for what cannot be carried.
     """
     before, after = old.built, new.built
-    rows = _rows(before.model), _rows(after.model)
+    rows = row_names(before.model), row_names(after.model)
     _require_same_bodies(old, new, rows[0], rows[1])
     for part in new.parts:
         part.reset(after.model, after.data, frame)
-    pairs = {field: _pairs(rows[0][kind], rows[1][kind]) for field, kind in _DATA.items()}
+    pairs = {field: _pairs(rows[0][kind], rows[1][kind]) for field, kind in DATA.items()}
     kept = {field: (targets, getattr(before.data, field)[sources]) for field, (sources, targets) in pairs.items()}
 
     def change(model: Any, data: Any) -> None:
@@ -105,7 +105,7 @@ def carry_world(old: World, new: World, frame: Frame) -> Change:
     change(after.model, after.data)
     after.constrained[:] = before.constrained
     new.publish(frame)  # for the newcomers; what it does to the others' state is undone
-    fields = _fields(before.model, before.data)
+    fields = array_kinds(before.model, before.data)
     earlier = dict(zip(_part_names(old), zip(old.parts, before.bound, strict=True), strict=True))
     namesakes = []
     for name, part, bound in zip(_part_names(new), new.parts, after.bound, strict=True):
@@ -153,13 +153,13 @@ def _require_same_bodies(old: World, new: World, *rows: Mapping[str, Names]) -> 
             raise refusal("stays, but would gain or lose the joint that it hangs on", remedy, Place(subject=path))
 
 
-def _fields(model: Any, data: Any) -> dict[int, str]:
+def array_kinds(model: Any, data: Any) -> dict[int, str]:
     """What the rows of each of MuJoCo's own arrays stand for, by its address."""
     found = {}
     for owner in (model, data):
         for name in dir(owner):
             if name[0] != "_" and isinstance(array := getattr(owner, name), np.ndarray) and array.size:
-                found[array.ctypes.data] = _DATA.get(name, name.partition("_")[0])
+                found[array.ctypes.data] = DATA.get(name, name.partition("_")[0])
     return found
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self, cast
@@ -103,6 +103,10 @@ class Part(Participant):
 
     def save(self) -> object:
         return [array.copy() for array in self.state]
+
+    def fingerprint(self, within: Callable[[str], bool]) -> Mapping[str, object]:
+        """`World` takes the arrays of `state` itself. This is for what a part with its own `save` has besides."""
+        return {} if type(self).save is Part.save else super().fingerprint(within)
 
     def restore(self, state: object) -> None:
         for array, saved in zip(self.state, cast(list[NDArray[Any]], state), strict=True):

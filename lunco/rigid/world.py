@@ -20,6 +20,7 @@ from lunco.graph import INCLUDE, Alarm, Frame, Participant, PortRegistry, Role, 
 from lunco.native import Struct, address_of, indices, load_library
 from lunco.rigid.carry import carry_world
 from lunco.rigid.faults import explain_failure
+from lunco.rigid.fingerprint import Fingerprint
 from lunco.rigid.model import build_model
 from lunco.rigid.part import HOOKS, Part
 from lunco.rigid.parts import all_parts
@@ -216,11 +217,15 @@ class World(Participant):
             return self.parts[int(built.failure[0])].explain(int(built.failure[1]), built.model, built.data)
         return explain_failure(status, built.model, built.data)
 
-    def save(self) -> object:
+    def _mujoco_state(self) -> Array:
         built = self.built
         state = np.zeros(mujoco.mj_stateSize(built.model, _STATE))
         mujoco.mj_getState(built.model, built.data, state, _STATE)
-        return state, int(built.constrained[0]), [part.save() for part in self.parts], self._first_changes
+        return state
+
+    def save(self) -> object:
+        states = [part.save() for part in self.parts]
+        return self._mujoco_state(), int(self.built.constrained[0]), states, self._first_changes
 
     def restore(self, state: object) -> None:
         built = self.built
@@ -232,6 +237,14 @@ class World(Participant):
         for part, own in zip(self.parts, states, strict=True):
             part.restore(own)
         mujoco.mj_kinematics(built.model, built.data)  # for queries
+
+    @functools.cached_property
+    def _fingerprint(self) -> Fingerprint:
+        return Fingerprint(self)
+
+    def fingerprint(self, within: Callable[[str], bool]) -> Mapping[str, object]:
+        shared = {"other state": (self._mujoco_state(), self.built.constrained)} if within("/") else {}
+        return self._fingerprint.take(within) | shared
 
     def unnamed(self, ports: PortRegistry) -> Mapping[Hashable, Sequence[int]]:
         found: dict[Hashable, Sequence[int]] = {}

@@ -17,6 +17,7 @@ from pxr import Tf, Usd
 
 from lunco.errors import Diagnostic, InputError, LuncoError, Place, refusal
 from lunco.graph import Engine, Event, Participant, Port, PortRegistry, Role, SimConnection, Snapshot
+from lunco.graph.hashing import digest_of
 from lunco.render import view_from
 from lunco.simulation.display import Picture, port_table
 from lunco.simulation.manifest import manifest
@@ -394,6 +395,16 @@ class Simulation:
             self.bodies(body).impulse(impulse, at, angular=angular)
         else:
             Physics(self._twin, self._engine).impulse(body, impulse, at, angular)
+
+    def state_hash(self, prim: str | None = None) -> str:
+        """64 hex digits for the whole state, hidden state included, or for that of the prims at and below `prim`.
+
+        On one machine and build, equal states have equal hashes in every process. Taking one changes nothing.
+        """
+        root = "/" if prim is None else str(prim)
+        if root != "/" and root not in self._twin.prim_paths:
+            raise refusal(f"there is no prim {root}", suggest(root, self._twin.prim_paths))
+        return digest_of(self._engine.digests(root)).hex()
 
     def snapshot(self) -> Snapshot:
         """The whole state, writes included, for `restore` on this simulation."""

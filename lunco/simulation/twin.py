@@ -94,6 +94,10 @@ class Twin:
         return [each for each in self.participants if isinstance(each, Requirement)]
 
     @functools.cached_property
+    def prim_paths(self) -> frozenset[str]:
+        return frozenset(str(prim.GetPath()) for prim in self.stage.prims)
+
+    @functools.cached_property
     def renderer(self) -> Renderer:
         """Opens the GPU and compiles the shaders."""
         from lunco.render.renderer import Renderer
@@ -242,6 +246,7 @@ def _compile(stage: Stage, recipe: Recipe, previous: Twin | None) -> Twin:
             remedy = "Have its function in `participants` make a new one each time that it is called."
             raise refusal(f"the participant {reused[0]} cannot be declared twice", remedy)
     for participant in owners:
+        ports.turn_to(participant.name)
         participant.declare(ports)
     placers = [each for each in owners if isinstance(each, Placer)]
     textures = fields.textures if fields else {}
@@ -250,7 +255,9 @@ def _compile(stage: Stage, recipe: Recipe, previous: Twin | None) -> Twin:
         sinks = render.Sinks(scene, world.poses(), world.placed(), world.deformed(), world.torn(), placers, textures)
     else:
         sinks = render.Sinks(scene, {}, (), placers=placers, textures=textures)
+    ports.turn_to(sinks.name)
     sinks.declare(ports)
+    ports.turn_to("")
     if fields and fields.courier.gauges:
         following = Following(sinks, world.poses() if world else {}, placers)
         for gauge in fields.courier.gauges:

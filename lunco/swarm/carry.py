@@ -14,7 +14,7 @@ from lunco.swarm.layout import ALIVE, CLEARANCE, KIND, PAIRS, PAIRS_SHIFT, Layou
 from lunco.swarm.solver import MOST_PAIRS, Solver
 from lunco.swarm.surroundings import Surroundings
 
-_OTHER = np.uint32(0x3FFFFFF)
+OTHER = np.uint32(0x3FFFFFF)
 
 
 def survivors(before: Layout, after: Layout) -> Indices:
@@ -70,14 +70,14 @@ def _memories(
     are given the memory. The pairs are found again before they act, which drops the one too many.
     """
     listed = np.arange(MOST_PAIRS)[:, np.newaxis] < (notes & PAIRS) >> PAIRS_SHIFT
-    slots, keepers = np.nonzero(listed & (pairs[..., 0] > _OTHER))
+    slots, keepers = np.nonzero(listed & (pairs[..., 0] > OTHER))
     rows = pairs[slots, keepers]
-    first, second = numbers[keepers], numbers[rows[:, 0] & _OTHER]
+    first, second = numbers[keepers], numbers[rows[:, 0] & OTHER]
     rows, first, second = (each[(first >= 0) & (second >= 0)] for each in (rows, first, second))
     unlike = (after.kind[first] != after.kind[second]) | (after.scale[first] != after.scale[second])
     opposite = rows[unlike]
     opposite.view(np.int16)[:, 2:] *= -1
     rows, others = np.vstack([rows, opposite]), np.concatenate([second, first[unlike]])
-    rows[:, 0] = rows[:, 0] & ~_OTHER | others.astype(np.uint32)
+    rows[:, 0] = rows[:, 0] & ~OTHER | others.astype(np.uint32)
     order = np.argsort(keepers := np.concatenate([first, second[unlike]]), kind="stable")
     return keepers[order], rows[order]

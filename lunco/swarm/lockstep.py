@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -125,6 +125,13 @@ class Lockstep(Service):
 
     def save(self) -> object:
         return self.engaged, self._seen, self._owed, self.commanded
+
+    def fingerprint(self, within: Callable[[str], bool]) -> Mapping[str, object]:
+        owed = {path: impulse for path, impulse in self._owed.items() if within(path)}
+        return {"lockstep": self.save()} if within("/") else {"impulses owed": owed} if owed else {}
+
+    def in_flight(self, note: Any, contents: Sequence[bytes], within: Callable[[str], bool]) -> object:
+        return [note] if within("/") else None
 
     def restore(self, state: Any) -> None:
         self.engaged, self._seen, self._owed, self.commanded = state

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
@@ -154,6 +154,16 @@ class Swarm(Participant, Placer):
         self._flying.restore(flying)
         for service, own in zip(self._services, states, strict=True):
             service.restore(own)
+
+    def fingerprint(self, within: Callable[[str], bool]) -> Mapping[str, object]:
+        from lunco.swarm.fingerprint import fingerprint
+
+        found = fingerprint(self.solver, within)
+        for service in self._services:
+            found |= service.fingerprint(within)
+        shares = (share for parcel in self._flying.save() for share in self._shares(*parcel))
+        flying = [(tick, own) for each, tick, note, parts in shares if (own := each.in_flight(note, parts, within))]
+        return found | ({"results in flight": flying} if flying else {})
 
     def carry(self, previous: Swarm, frame: Frame) -> None:
         from lunco.swarm.carry import carried_rows

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -141,6 +141,17 @@ class Report(Service):
             if word := int(words[CONTROL.index(name)]):
                 return f"{note[0].solver.layout.name_of(~word & 0xFFFFFFFF)} {what} by tick {tick}"
         return ""
+
+    def fingerprint(self, within: Callable[[str], bool]) -> Mapping[str, object]:
+        return {"escaped before a spawn": self._escaped_before} if within("/") else {}
+
+    def in_flight(self, note: Any, contents: Sequence[bytes], within: Callable[[str], bool]) -> object:
+        sender: _Sender = note[0]
+        tallies, impulses = np.frombuffer(contents[0], np.float32).reshape(-1, 20), sender.solver.reactions(contents[2])
+        crowds = enumerate(group.path for group in sender.solver.layout.crowds)
+        own: list[object] = [(path, tallies[sender.runs[n] : sender.runs[n + 1]]) for n, path in crowds if within(path)]
+        own += (each for each in zip(sender.owners, *impulses, strict=True) if within(each[0]) and each[1].any())
+        return [own, *contents[:2], note[1]] if within("/") else own
 
     def _warn(self, layout: Layout, counts: dict[str, int], overlap: float, time: float) -> None:
         more = "More lunco:substeps on the PhysicsScene make contacts stiffer and steps shorter."

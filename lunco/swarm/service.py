@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 from lunco.graph import Frame, PortRegistry
@@ -59,6 +59,14 @@ class Service:
 
     def restore(self, state: Any) -> None:
         return
+
+    def fingerprint(self, within: Callable[[str], bool]) -> Mapping[str, object]:
+        """As `Participant.fingerprint`. By default, what it saves belongs to no single prim."""
+        return {type(self).__name__.lower(): state} if within("/") and (state := self.save()) is not None else {}
+
+    def in_flight(self, note: Any, contents: Sequence[bytes], within: Callable[[str], bool]) -> object:
+        """The same for a readback that is still in flight. It is empty or None if nothing in it is to be hashed."""
+        return contents if within("/") else None
 
     def carry(self, previous: Self) -> None:
         """After a spawn and `start`: go on from the service of this type from before, which it must not change."""

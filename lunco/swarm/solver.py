@@ -45,6 +45,8 @@ class Solver:
         self.layout, count, origin = layout, layout.count, layout.lattice.origin
         obstacles, self._fields = around.obstacles(origin), around.field_table(origin)
         self._moving = len(around.moving)
+        #: Whether a body's last pair is its grip on a CPU body.
+        self.grips = bool(around.reacting)
         self._paired = int(layout.collides.sum()) > 1
         self._buckets = max(1024, 1 << (3 * count // 4).bit_length())
         self._replicas = 1 << max(0, min(5, (512 // (1 + len(around.owners))).bit_length() - 1))
@@ -61,7 +63,7 @@ class Solver:
             "owners": 16 + _OWNER.itemsize * max(1, self._moving * layout.settings.substeps),
         }
         tables = {
-            "settings": self._settings(MOST_PAIRS - bool(around.reacting)),
+            "settings": self._settings(MOST_PAIRS - self.grips),
             "kinds": layout.kind_table(around.filters(layout)),
             "oversized": layout.oversized.astype(np.uint32),
             "fields": self._fields,

@@ -7,15 +7,18 @@
 #define _POSIX_C_SOURCE 200809L
 #include <math.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { K, U, Y, X, DX, FAULT, WHEN, EDGES, LIMIT, CHIMES, PERIOD, STEPS, TIME, RESOURCE, TOLERANCE, REALS, N = 20, A, B };
 enum { TYPED_IN = 100, TYPED_OUT = 200, TYPES = 16 };
-enum { SEGFAULT = 1, EXIT, HANG, FAIL, TERMINATE, SHORT_STEPS, DEAF, CHATTY, FATAL_ERROR, CRASH_ON_FREE, CHILD, PICKY, NEEDS_INPUT, BAD_STATE };
+enum { SEGFAULT = 1, EXIT, HANG, FAIL, TERMINATE, SHORT_STEPS, DEAF, CHATTY, FATAL_ERROR, CRASH_ON_FREE, CHILD, PICKY, NEEDS_INPUT, BAD_STATE,
+       WALL_CLOCK, HIDDEN_CLOCK, POINTER, PADDING };
 enum { OK, WARNING, DISCARD, ERROR, FATAL };
 enum { INSTANTIATED = 1, CONFIGURING = 2, INITIALIZING = 4, EVENT = 8, CONTINUOUS = 16, STEP = 32, FAILED_STEP = 64, OVER = 128, DEAD = 256 };
 
@@ -24,6 +27,7 @@ typedef struct {
     uint64_t n, typed[TYPES];
     char text[20000], bytes[64];
     size_t n_bytes;
+    double hidden; /* no variable shows it */
     int mode;
     bool high, unstepped, terminated;
 } State;
@@ -68,6 +72,11 @@ static Model *create(const char *token, const char *folder, const char *separato
 
 static bool faulty(Model *m, int fault) { return V[FAULT] == fault && V[TIME] >= V[WHEN] - 1e-12; }
 
+static double wall_clock(void) {
+    struct timespec now;
+    return clock_gettime(CLOCK_REALTIME, &now), now.tv_sec % 1000 + 1e-9 * now.tv_nsec;
+}
+
 static int misbehave(Model *m) {
     if (faulty(m, SEGFAULT) || faulty(m, EXIT) || faulty(m, HANG)) say(m, OK, "last words");
     if (faulty(m, SEGFAULT)) *(volatile int *)8 = 0;
@@ -76,6 +85,9 @@ static int misbehave(Model *m) {
     if (faulty(m, HANG) || faulty(m, CHILD)) fclose(fopen("hanging", "w"));
     while (faulty(m, HANG) || faulty(m, CHILD)) pause();
     if (faulty(m, CHATTY)) printf("chatter\n"), say(m, WARNING, "careful");
+    if (faulty(m, WALL_CLOCK)) V[X] += wall_clock();
+    if (faulty(m, HIDDEN_CLOCK) && !m->s.hidden) m->s.hidden = wall_clock();
+    if (V[FAULT] == HIDDEN_CLOCK && V[TIME] >= 2 * V[WHEN] - 1e-12) V[X] += m->s.hidden;
     if (m->logging) say(m, OK, "a step");
     return faulty(m, FAIL) ? say(m, ERROR, "it broke") : faulty(m, FATAL_ERROR) ? say(m, FATAL, "all is lost") : OK;
 }
@@ -252,4 +264,10 @@ int fmi3DeserializeFMUState(Model *m, const char *bytes, size_t size, State **st
 int STATE(Get)(Model *m, State **state) { return REQUIRE(!*state), !memcpy(*state = malloc(sizeof m->s), &m->s, sizeof m->s); }
 int STATE(Set)(Model *m, State *state) { return REQUIRE(V[FAULT] != BAD_STATE), REQUIRE(m->s.mode != DEAD && state->v[TIME] > m->promised - 1e-12), m->s = *state, OK; }
 int STATE(Free)(Model *m, State **state) { return free(*state), *state = NULL, OK; }
-int STATE(Serialize)(Model *m, State *state, char *bytes, size_t size) { return !memcpy(bytes, state, size); }
+int STATE(Serialize)(Model *m, State *state, char *bytes, size_t size) {
+    memcpy(bytes, state, size);
+    char *unused = bytes + offsetof(State, typed[TYPES - 1]), *volatile unwritten = malloc(4096);
+    if (V[FAULT] == POINTER) memcpy(unused, &m, sizeof m);
+    if (V[FAULT] == PADDING) memcpy(unused, unwritten + 64, 8);
+    return free(unwritten), OK;
+}

@@ -22,6 +22,10 @@ FAULTS = [
     "picky",
     "needs_input",
     "bad_state",
+    "wall_clock",
+    "hidden_clock",
+    "pointer",
+    "padding",
 ]
 VARIABLE_STEPS = 'canHandleVariableCommunicationStepSize="true"'
 SAVES = {2: 'canGetAndSetFMUstate="true" canSerializeFMUstate="true"'}

@@ -125,6 +125,17 @@ class Gauge(Participant):
         self._courier.land()
         return tuple(self.waiting), self.shown, self.initial
 
+    def fingerprint(self, within: Callable[[str], bool]) -> Mapping[str, object]:
+        if not within(self.setup.path):
+            return {}
+        self._courier.land()
+        results = [each._replace(content=self.meant(each)) for each in (self.shown, *self.waiting)]
+        return {"result": (results[0], self.initial), "results in flight": results[1:]}
+
+    def meant(self, result: Result) -> bytes:
+        """Its content without padding."""
+        return result.content
+
     def restore(self, state: object) -> None:
         self._courier.land()
         waiting, self.shown, self.initial = cast(tuple[Sequence[Result], Result, bool], state)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 
 from lunco.errors import refusal
-from lunco.fields.probes.gauge import Array, Courier, Follower, Gauge, Setup, layout_of
+from lunco.fields.probes.gauge import Array, Courier, Follower, Gauge, Result, Setup, layout_of
 from lunco.graph import Frame, PortSpec, Role
 
 if TYPE_CHECKING:
@@ -71,6 +71,11 @@ class Probe(Gauge):
             )
             self._window = _Window(corner, self._size, self._row, (width, height))
         return self._window, (self.setup.texture.present(), self._window.corner, self._size, self._row)
+
+    def meant(self, result: Result) -> bytes:
+        window: _Window = result.note
+        rows = np.frombuffer(result.content, np.uint8).reshape(-1, window.row)
+        return rows[:, : window.size[0] * self._texel.size].tobytes()
 
     def _locate(self, plane: Sequence[Sequence[float]], point: Sequence[float]) -> tuple[float, float]:
         """The place in the texture's plane that is nearest to a point. NaN if the texture has no area."""

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 import copy
 import ctypes
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, cast
 
@@ -96,6 +96,9 @@ class Sleep(Part):
     def save(self) -> object:
         """What MuJoCo knows of a sleeping body is not part of its state, so all of its data is kept."""
         return super().save(), copy.copy(self._data)
+
+    def fingerprint(self, within: Callable[[str], bool]) -> Mapping[str, object]:
+        return {}  # `World` takes which bodies sleep, and the rest follows from their poses
 
     def restore(self, state: object) -> None:
         own, data = cast(tuple[object, Any], state)

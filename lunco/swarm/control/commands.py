@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 from weakref import WeakKeyDictionary
@@ -152,6 +152,12 @@ class Commands(Service):
 
     def save(self) -> object:
         return {tick: tuple(own) for tick, own in self._pending.items()}, tuple(self._first), self.answers.copy()
+
+    def fingerprint(self, within: Callable[[str], bool]) -> Mapping[str, object]:
+        """A request for a state changes none."""
+        waiting = (each for tick in sorted(self._pending) for each in self._pending[tick])
+        own = [each for each in waiting if each.what != READ and within(each.path)]
+        return {"commands": own} if own else {}
 
     def restore(self, state: Any) -> None:
         self._pending, self._first = {tick: list(own) for tick, own in state[0].items()}, list(state[1])

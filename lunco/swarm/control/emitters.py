@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -119,6 +119,13 @@ class Emitters(Service):
 
     def save(self) -> object:
         return dict(self._owed)
+
+    def fingerprint(self, within: Callable[[str], bool]) -> Mapping[str, object]:
+        return {f"emitter {path}": owed for path, owed in self._owed.items() if within(path)}
+
+    def in_flight(self, note: Any, contents: Sequence[bytes], within: Callable[[str], bool]) -> object:
+        counts = zip(note, np.frombuffer(b"".join(contents), np.uint32), strict=True)
+        return {path: count for path, count in counts if path and count and within(path)}
 
     def restore(self, state: Any) -> None:
         self._owed = dict(state)

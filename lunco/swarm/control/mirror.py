@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Collection, Mapping, Sequence
+import itertools
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -133,6 +134,15 @@ class Mirror(Service):
     def save(self) -> object:
         return dict(self._latest)
 
+    def fingerprint(self, within: Callable[[str], bool]) -> Mapping[str, object]:
+        latest = {id(copy): copy for copy in self._latest.values()}.values()
+        own = {path: (copy.tick, rows) for copy in latest for path, rows in _rows(copy.batch, copy.contents, within)}
+        return {"states read back": own} if own else {}
+
+    def in_flight(self, note: Any, contents: Sequence[bytes], within: Callable[[str], bool]) -> object:
+        shares = ((batch, contents[number * len(STATE) :][: len(STATE)]) for number, batch in enumerate(note))
+        return [each for batch, share in shares for each in _rows(batch, share, within)]
+
     def restore(self, state: Any) -> None:
         self._latest = dict(state)
 
@@ -142,6 +152,18 @@ class Mirror(Service):
     def carry_note(self, previous: Self, note: Any, contents: Sequence[bytes]) -> tuple[object, Sequence[bytes]]:
         kept = ([path for path in batch.paths if path in self._groups] for batch in note)
         return [self._batch(b.layout, b.span, paths, b.full) for b, paths in zip(note, kept, strict=True)], contents
+
+
+def _rows(batch: _Batch, contents: Sequence[bytes], within: Callable[[str], bool]) -> Iterator[tuple[str, object]]:
+    """For a fingerprint: a copy as it came, or else its rows of each group that is asked for."""
+    from lunco.swarm.fingerprint import own_rows
+    from lunco.swarm.solver import rows_from
+
+    for path in itertools.islice(filter(within, batch.paths), 1 if within("/") else None):
+        span, first = batch.layout.span(path), batch.span.start
+        own = range(span.start - first, span.stop - first)
+        rows = {name: each for name, each in rows_from(contents).items() if batch.full or name != "customs"}
+        yield path, contents if within("/") else own_rows(rows, own)
 
 
 def _withhold(ports: PortRegistry, group: Group) -> None:

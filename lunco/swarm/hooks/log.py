@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import logging
 from collections import deque
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -113,7 +113,8 @@ class EventLog(Service):
             ledger = np.frombuffer(contents[0], np.uint32).tolist()
             if any(ledger):
                 self._count(frame, tick, note.accounts, ledger)
-                self._list(tick, note, ledger[0], np.frombuffer(contents[1], EVENT))
+                if batch := _batch(tick, note, ledger[0], contents[1]):
+                    self._history.add(batch)
             self._expected = max(_FIRST_ROWS, 2 * ledger[0], self._expected // 2)
             if self._waiting and self._waiting[0] is note:
                 self._spares.append(self._waiting.popleft().spare)
@@ -128,15 +129,6 @@ class EventLog(Service):
                 frame.slots[slot] += count
         for loss in accounts.losses(ledger):
             self._lose(tick, *loss)
-
-    def _list(self, tick: int, sent: _Sent, count: int, rows: Any) -> None:
-        from lunco import gpu
-
-        accounts = sent.accounts
-        if 0 < count <= accounts.capacity:  # if more, which of them won a row was a race, so none is kept
-            rows = rows[:count] if count <= len(rows) else gpu.read(sent.spare, EVENT, count)
-            order = np.lexsort((rows["turn"], accounts.ranks[rows["name"]], rows["body"]))
-            self._history.add(Batch(tick, rows[order], accounts.bodies, accounts.names))
 
     def _lose(self, tick: int, count: int, why: str, remedy: str) -> None:
         message = _loss(tick, count, why)
@@ -160,6 +152,21 @@ class EventLog(Service):
         self._waiting.clear()  # the snapshot has those copies now, so they are not used again
         return self._history.copy(), self._lost, self._spoilt
 
+    def fingerprint(self, within: Callable[[str], bool]) -> Mapping[str, object]:
+        """Earlier events than the last tick's are a record, on which the run does not depend."""
+        if not within("/"):
+            return {}
+        batches = self._history.batches
+        return {"events": (self._lost, (batches[-1].tick, batches[-1].rows) if batches else None)}
+
+    def in_flight(self, note: Any, contents: Sequence[bytes], within: Callable[[str], bool]) -> object:
+        if not note:
+            return None
+        ledger = np.frombuffer(contents[0], np.uint32).tolist()
+        batch = _batch(0, note, ledger[0], contents[1])
+        counts = [(event, count) for event, count in note.accounts.counts(ledger) if count and within(event[1])]
+        return [each for each in (ledger if within("/") else counts, batch and _own(batch, within)) if each]
+
     def restore(self, state: tuple[History, int, str]) -> None:
         self._waiting.clear()
         self._history, self._lost, self._spoilt = state[0].copy(), *state[1:]
@@ -181,6 +188,24 @@ class EventLog(Service):
         """A prim that takes the path of a despawned one does not take its events."""
         gone = bodies.keys() - self.accounts.bodies.keys()
         return {path: span for path, span in bodies.items() if path not in gone} if gone else bodies
+
+
+def _batch(tick: int, sent: _Sent, count: int, content: bytes) -> Batch | None:
+    from lunco import gpu
+
+    accounts, rows = sent.accounts, np.frombuffer(content, EVENT)
+    if not 0 < count <= accounts.capacity:  # if more, which of them won a row was a race, so none is kept
+        return None
+    rows = rows[:count] if count <= len(rows) else gpu.read(sent.spare, EVENT, count)
+    order = np.lexsort((rows["turn"], accounts.ranks[rows["name"]], rows["body"]))
+    return Batch(tick, rows[order], accounts.bodies, accounts.names)
+
+
+def _own(batch: Batch, within: Callable[[str], bool]) -> object:
+    """For a fingerprint."""
+    if within("/"):
+        return [batch.rows]
+    return [events for path in batch.bodies if within(path) and (events := gather([batch], path, None))]
 
 
 def _loss(tick: int, count: int, why: str) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -66,6 +67,15 @@ class Watches(Service):
         from lunco import gpu
 
         return gpu.duplicate(self._latches) if self._count else None
+
+    def fingerprint(self, within: Callable[[str], bool]) -> Mapping[str, object]:
+        from lunco import gpu
+
+        own = {key: threads for key, threads in self._threads.items() if any(map(within, key))}
+        if not (own and self._count):
+            return {}
+        latches = gpu.read(self._latches, np.uint32)
+        return {"latches of watches": {key: latches[each.start : each.stop] for key, each in own.items()}}
 
     def restore(self, state: Any) -> None:
         from lunco import gpu

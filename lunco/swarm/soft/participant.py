@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -13,7 +14,7 @@ from lunco.rigid.poses import Array
 from lunco.solvers.deformable.nodes import ATTACHMENT
 from lunco.solvers.soft_block.gauge import SOFT_BLOCK
 from lunco.swarm.soft.body import SoftBody
-from lunco.swarm.soft.rows import MEASURE, NODE, RANGE, joined, origin_of
+from lunco.swarm.soft.rows import MEASURE, NODE, RANGE, STRESS, joined, origin_of
 
 if TYPE_CHECKING:
     from lunco.gpu import Readback
@@ -129,6 +130,18 @@ class SoftParticipant(Participant, Placer):
 
     def save(self) -> object:
         return self._solver.save(), self._readback.save()
+
+    def fingerprint(self, within: Callable[[str], bool]) -> Mapping[str, object]:
+        from lunco import gpu
+
+        if not within(self.name):
+            return {}
+        lattice, buffers = self.body.lattice, self._solver.buffers
+        return {
+            "nodes": gpu.read(buffers["nodes"], NODE, len(lattice.masses)),
+            "stresses": gpu.read(buffers["stresses"], STRESS, len(lattice.elements)),
+            "results in flight": [(tick, _rows(contents)) for tick, contents in self._readback.save()],
+        }
 
     def restore(self, state: object) -> None:
         buffers, flying = cast(tuple[Any, Any], state)
