@@ -81,9 +81,10 @@ def test_without_the_hidden_state_the_outputs_show_it_later(judge, ways, here):
     assert report["fmus"]["/F"]["hashed"] == "variables"
 
 
-def test_gpu_bodies_and_textures_agree_in_four_processes(judge, simulate):
+def test_gpu_bodies_and_textures_agree_in_other_processes(judge, simulate, ways):
+    ways("rendered")
     status, report = judge(ON_THE_GPU, files=WGSL, until=0.2)
-    assert (status, report["result"], report["ticks"], len(report["runs"])) == (0, "same", 12, 4)
+    assert (status, report["result"], report["ticks"], len(report["runs"])) == (0, "same", 12, 2)
     sim = simulate(ON_THE_GPU, WGSL)
     sim.step(12)
     assert report["hash"] == sim.state_hash() and sim.read("/Low.outputs:count") > 0

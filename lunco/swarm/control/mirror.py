@@ -136,7 +136,7 @@ class Mirror(Service):
 
     def fingerprint(self, within: Callable[[str], bool]) -> Mapping[str, object]:
         latest = {id(copy): copy for copy in self._latest.values()}.values()
-        own = {path: (copy.tick, rows) for copy in latest for path, rows in _rows(copy.batch, copy.contents, within)}
+        own = [(copy.tick, rows) for copy in latest for rows in _rows(copy.batch, copy.contents, within)]
         return {"states read back": own} if own else {}
 
     def in_flight(self, note: Any, contents: Sequence[bytes], within: Callable[[str], bool]) -> object:
