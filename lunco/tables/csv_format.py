@@ -9,6 +9,7 @@ import itertools
 import logging
 import re
 import zlib
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -98,7 +99,7 @@ class _Sheet:
             raise self.refusal(message, "Use the file that lunco wrote, or import and save it in an English locale.", 1)
         self.line = 0
         self._lines = self._read()
-        self.header = next(self._lines, [])
+        self.header = [name.strip() for name in next(self._lines, [])]
         while self.header and not self.header[-1]:
             self.header.pop()
 
@@ -113,7 +114,7 @@ class _Sheet:
         try:
             for cells in reader:
                 self.line = reader.line_num
-                if any(cells):
+                if any(map(str.strip, cells)):
                     yield cells
         except csv.Error as error:
             if not (torn := "unexpected end" in str(error)):
@@ -122,18 +123,17 @@ class _Sheet:
             message = f"what follows line {self.line} has no end and may be cut short, so it is left out"
             warn(self._file, message, "If it is whole, end it with a line break.")
 
-    def require_header(self, names: Sequence[str]) -> None:
-        for index, (found, wanted) in enumerate(itertools.zip_longest(self.header, names), 1):
-            if found != wanted:
-                message = f"column {index} is {found or 'missing'}, and was recorded as {wanted or 'nothing'}"
-                raise self.refusal(message, "Restore the columns. With no manifest beside it, it opens without units.")
-
-    def __iter__(self) -> Iterator[list[str]]:
-        width = len(self.header)
+    def cells(self, names: Sequence[str]) -> Iterator[list[str]]:
+        """Each line's, in these columns. They may have been moved, and others added."""
+        places, times = {name: index for index, name in enumerate(self.header)}, Counter(self.header)
+        if wrong := next((name for name in names if times[name] != 1), None):
+            message = f"its header has {counted(times[wrong], 'column')} named {wrong}, and must have one"
+            raise self.refusal(message, "Restore the header as the first line, or open a copy without the manifest.")
+        width, order = len(self.header), [places[name] for name in names]
         for cells in self._lines:
             if len(cells) < width or any(cells[width:]):
                 raise self.refusal(f"has {counted(len(cells), 'cell')}, and the header has {width}", "Mend the line.")
-            yield cells[:width]
+            yield [cells[index] for index in order]
 
 
 def _guess_series(sheet: _Sheet) -> list[Series]:
@@ -154,11 +154,10 @@ def read_rows(file: Path, series: Sequence[Series] | None, crc32: int | None) ->
     hint = "" if series else " Columns of text need the manifest beside the file."
     series = _guess_series(sheet) if series is None else series
     heads = columns(series)
-    sheet.require_header([head.address for head in heads])
     parsers: list[Any] = [{"string": _text, "binary": bytes.fromhex}.get(head.content, float) for head in heads]
     texts: dict[int, list[Any]] = {column: [] for column, head in enumerate(heads) if head.content != "number"}
     numbers = array.array("d")
-    for cells in sheet:
+    for cells in sheet.cells([head.address for head in heads]):
         try:
             plain = cells.copy()
             for column, found in texts.items():
@@ -177,8 +176,7 @@ def read_rows(file: Path, series: Sequence[Series] | None, crc32: int | None) ->
 
 def read_events(file: Path, crc32: int | None) -> list[Event]:
     sheet = _Sheet(file, crc32)
-    sheet.require_header(EVENT_COLUMNS)
     try:
-        return [Event(int(tick), float(time), *map(_text, rest)) for tick, time, *rest in sheet]
+        return [Event(int(tick), float(time), *map(_text, rest)) for tick, time, *rest in sheet.cells(EVENT_COLUMNS)]
     except ValueError:
         raise sheet.refusal("does not start with a tick and a time", "Mend the line.") from None

@@ -39,7 +39,8 @@ class FileWriter:
     """An earlier recording of the name is replaced when the first tick has been written."""
 
     def __init__(self, path: Path, description: Description) -> None:
-        self._names = names = Names(path)
+        self._names = names = Names(path.absolute())  # the working folder may change during the run
+        self._place = Place(str(path))
         self._description, heads = description, columns(description.series)
         self._ticks = self._count = 0
         self._failure = ""
@@ -54,18 +55,18 @@ class FileWriter:
         #: The room that Parquet needs beyond that of its numbers.
         self._footer = 4 * len(manifest) + (1 << 16)
         if path.exists() and not path.is_file():
-            raise refusal("is not a plain file", "Name a file.", Place(str(path)))
+            raise refusal("is not a plain file", "Name a file.", self._place)
         with ExitStack() as stack:
             try:
                 names.require_idle()
                 path.parent.mkdir(parents=True, exist_ok=True)
-                files = names.journal if names.is_parquet else path, names.events, names.manifest
+                files = names.journal if names.is_parquet else names.table, names.events, names.manifest
                 opened = [stack.enter_context(closing(GrowingFile(file))) for file in files]
                 for file, start in zip(opened, (header, encode_line(EVENT_COLUMNS), manifest), strict=True):
                     file.add(start)
             except OSError as error:
                 message = f"cannot be written: {error.strerror}"
-                raise refusal(message, "Check the path and the disk.", Place(str(path))) from None
+                raise refusal(message, "Check the path and the disk.", self._place) from None
             self._rows, self._events, self._manifest = opened
             claim(self._manifest.file)
             self._files = stack.pop_all()
@@ -79,7 +80,7 @@ class FileWriter:
                 self._failure = error.strerror or str(error)
         if self._failure:
             kept = f"It holds the first {counted(self._ticks, 'tick')}." if self._ticks else "Nothing was recorded."
-            raise RunError(f"{self._names.table}: {self._failure}\n    {kept}")
+            raise RunError(f"{self._place}: {self._failure}\n    {kept}")
 
     def _fit(self, rows: Rows, events: Sequence[Event]) -> None:
         mark = self._events.mark
@@ -125,9 +126,9 @@ class FileWriter:
                 self._finish(outcome)
             except OSError as error:
                 message = f"cannot be finished: {error.strerror or error}"
-                remedy = f"Its ticks are safe. Make room, and run `lunco recover {self._names.table}`."
+                remedy = f"Its ticks are safe. Make room, and run `lunco recover {self._place}`."
                 if status == COMPLETE:
-                    raise RunError(f"{self._names.table}: {message}\n    {remedy}") from None
+                    raise RunError(f"{self._place}: {message}\n    {remedy}") from None
                 warn(self._names.table, message, remedy)
 
     def _finish(self, outcome: Outcome) -> None:

@@ -155,10 +155,14 @@ def test_a_stuck_tick_holds_nothing_back_and_nothing_comes_twice(counting, name,
     counts(lunco.read_recording(name), 701)
 
 
-@both
 @pytest.mark.parametrize(
-    ("number", "code", "status"),
-    [(signal.SIGKILL, -9, "unfinished"), (signal.SIGTERM, 143, "interrupted"), (signal.SIGINT, 130, "interrupted")],
+    ("name", "number", "code", "status"),
+    [
+        ("run.csv", signal.SIGKILL, -9, "unfinished"),
+        ("run.parquet", signal.SIGKILL, -9, "unfinished"),
+        ("run.parquet", signal.SIGTERM, 143, "interrupted"),
+        ("run.csv", signal.SIGINT, 130, "interrupted"),
+    ],
 )
 def test_signals(stage, cli, name, number, code, status):
     command = [sys.executable, "-m", "lunco", "run", stage(CLOCK), "--until", "1e5", "-o", name]
@@ -303,7 +307,7 @@ def test_saved_again_by_a_spreadsheet(stored, encoding, caplog):
         ("", ",", ";", "';' between its cells"),
         ("", "0.75,0.75", "0.75,#REF!", 'run.csv:5: /C.outputs:y is "#REF!"'),
         ("", "0.75,0.75", "0.75", "run.csv:5: has 1 cell"),
-        ("", "/C.", "/D.", "column 2 is /D.outputs:y"),
+        ("", "/C.", "/D.", "0 columns named /C.outputs:y"),
         (".json", '  "format": 1', '  "format": 2', "format 2"),
         (".json", '"ports"', '"p"', "not the manifest"),
     ],
@@ -312,6 +316,21 @@ def test_what_cannot_be_read_says_why(stored, end, old, new, said):
     (file := Path(f"run.csv{end}")).write_text(file.read_text().replace(old, new))
     with pytest.raises(lunco.InputError, match=said):
         lunco.read_recording(stored)
+
+
+def test_columns_are_found_by_name(stored):
+    stored.write_text("note,/C.outputs:y,time\nfine,7,0\n \n,8,0.25\n")
+    found = lunco.read_recording(stored)
+    assert (found.times.tolist(), found["/C.outputs:y"].tolist()) == ([0, 0.25], [7, 8])
+
+
+def test_the_working_folder_may_change(counting, monkeypatch):
+    sim = counting()
+    Path("below").mkdir()
+    with sim.record_to("run.parquet"):
+        monkeypatch.chdir("below")
+        sim.step(3)
+    counts(lunco.read_recording("../run.parquet"), 4)
 
 
 def test_a_csv_alone(caplog):

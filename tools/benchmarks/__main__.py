@@ -13,6 +13,7 @@ CASES = {
     "stiff": "models.stiff",
     "chain": "models.chain",
     "isolation": "models.isolation",
+    "record": "records.thousand_ports",
     "grains": "grains.beside_mujoco",
     "bed": "grains.large_beds",
     "stencil": "fields.stencil",
