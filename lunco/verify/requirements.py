@@ -12,6 +12,7 @@ from lunco.graph import Role, SimConnection
 from lunco.simulation import Requirement, Twin
 from lunco.verify.evidence import Evidence
 from lunco.verify.verdicts import Status, Verdict
+from lunco.verify.wording import digits_apart
 
 _ROUNDING = 1e-6  # of a tick
 
@@ -47,10 +48,12 @@ def judge_requirement(evidence: Evidence, requirement: Requirement, *, finished:
     holds = bool(margins[telling] >= 0)
 
     limits = (("at least", requirement.least), ("at most", requirement.most))
-    bound = " and ".join(f"{words} {limit:g}" for words, limit in limits if math.isfinite(limit))
+    digits = 6 if holds else digits_apart(values[telling], (requirement.least, requirement.most))
+    bound = " and ".join(f"{words} {limit:.{digits}g}" for words, limit in limits if math.isfinite(limit))
     detail = (
         f"{'always' if requirement.always else 'eventually'} {bound}{unit and ' '}{unit}: "
-        f"{'worst' if requirement.always else 'best'} {values[telling]:.6g} at {history.when(int(ticks[telling]))}"
+        f"{'worst' if requirement.always else 'best'} {values[telling]:.{digits}g} "
+        f"at {history.when(int(ticks[telling]))}"
     )
     covered = finished if math.isinf(last) else last < history.ticks
     status = Status.PASS if holds else Status.FAIL

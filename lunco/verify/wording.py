@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 
 from lunco.verify.verdicts import Verdict
 
@@ -17,6 +18,12 @@ def legible(text: str) -> str:
 
 def quantity(value: float, unit: str = "", digits: int = 6) -> str:
     return f"{value + 0.0:.{digits}g} {unit}".rstrip()
+
+
+def digits_apart(value: float, limits: Iterable[float]) -> int:
+    """Six significant digits, or as many as keep a value from reading as a limit that it is not."""
+    others = [limit for limit in limits if limit != value]
+    return next((n for n in range(6, 17) if all(f"{value:.{n}g}" != f"{limit:.{n}g}" for limit in others)), 17)
 
 
 def margin_of(verdict: Verdict) -> str:

@@ -26,3 +26,8 @@ def test_margins_of_a_clock_are_judged_without_a_renderer(stage, monkeypatch, se
     assert (report.status, report.pictures) == (status, ())
     assert (verdict.worst, verdict.worst_time, verdict.margin) == pytest.approx((worst, worst, margin))
     assert verdict.series == pytest.approx(np.arange(121) / 60)
+
+
+def test_a_near_miss_does_not_read_as_the_bound(stage):
+    (verdict,) = judge(assemble(stage(CLOCK + requirement(max=1.9999999))), until=2).verdicts
+    assert "at most 1.9999999: worst 2 at" in verdict.detail

@@ -17,7 +17,7 @@ from lunco.simulation import Requirement, Twin
 from lunco.verify.evidence import chain
 from lunco.verify.page.chart import Chart, charts
 from lunco.verify.verdicts import HEADINGS, Figure, Report, Status, Verdict, worst
-from lunco.verify.wording import quantity
+from lunco.verify.wording import digits_apart, quantity
 
 _URGENCY = (Status.FAIL, Status.UNVERIFIED, Status.PASS)
 _WIDEST = 960  # pixels; the PNG file has them all
@@ -134,9 +134,9 @@ def _claim(requirement: Requirement, verdict: Verdict, dt: float) -> Claim:
     window = f"from {since:g} s to {until:g} s" if math.isfinite(until) else f"from {since:g} s to the end"
     value = ""
     if verdict.worst is not None:
-        # With enough digits that a value beyond its bound does not read as the bound.
-        apart = (n for n in range(6, 17) if all(f"{verdict.worst:.{n}g}" != f"{x:.{n}g}" for x in limits.values()))
-        value = quantity(verdict.worst, verdict.unit, next(apart, 17) if verdict.margin else 15)
+        value = quantity(
+            verdict.worst, verdict.unit, digits_apart(verdict.worst, limits.values()) if verdict.margin else 15
+        )
     window = "the whole run" if (since, until) == (0, math.inf) else window
     return Claim(bounds, window, requirement.always, value, charts(requirement, verdict, dt))
 
