@@ -177,6 +177,19 @@ def _parser() -> argparse.ArgumentParser:
     add = command("pack", "write the twin as one file that runs elsewhere", "pack").add_argument
     add("-o", "--output", type=Path, required=True, metavar="FILE.lunco")
 
+    summary = "run a stage over grids and random samples, and tabulate the verdicts"
+    sub = commands.add_parser("sweep", help=summary, description=summary)
+    sub.set_defaults(module="sweep")
+    add, where, what = sub.add_argument, sub.add_mutually_exclusive_group(), sub.add_mutually_exclusive_group()
+    add("file", type=Path, metavar="FILE.toml", help="names the stage, what to vary and what to measure")
+    add("-o", "--output", type=Path, metavar="DIR", help="for the results (default: evidence/FILE)")
+    where.add_argument("-j", "--jobs", type=int, metavar="N", help="local processes (default: one for each core)")
+    where.add_argument("--scheduler", metavar="ADDRESS", help="run on a Dask cluster, such as tcp://HOST:8786")
+    what.add_argument("--restart", action="store_true", help="drop the folder's results, in place of resuming")
+    what.add_argument("--case", type=int, metavar="N", help="run one case again, and print a command that opens it")
+    add("--trust-fmus", action="store_true", help="load .fmu files in the cases' own processes")
+    add("--json", action="store_true", help="print the summary as JSON")
+
     fmu = commands.add_parser("fmu", help="work with FMUs").add_subparsers(required=True, metavar="ACTION")
     summary = "compile a Modelica model to a standalone FMI 3 FMU"
     build = fmu.add_parser("build", help=summary, description=summary)

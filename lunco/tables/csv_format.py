@@ -28,10 +28,15 @@ _GUARDED = ("=", "+", "-", "@", "\t", "\r", "'")
 _QUOTED = re.compile('[",\r\n]')
 
 
+def guarded(text: str) -> str:
+    """Text that a spreadsheet takes as text."""
+    return "'" * text.startswith(_GUARDED) + text
+
+
 def _cell(text: str | bytes) -> bytes:
     if isinstance(text, bytes):
         return text.hex().encode()
-    text = "'" * text.startswith(_GUARDED) + text
+    text = guarded(text)
     return ('"' + text.replace('"', '""') + '"' if _QUOTED.search(text) else text).encode(errors="backslashreplace")
 
 

@@ -16,6 +16,7 @@ CASES = {
     "record": "records.thousand_ports",
     "grains": "grains.beside_mujoco",
     "bed": "grains.large_beds",
+    "sweep": "sweep.two_workers",
     "stencil": "fields.stencil",
 }
 
