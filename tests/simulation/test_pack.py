@@ -283,3 +283,29 @@ def test_value_clips_are_packed_unless_usd_would_look_outside(stage, rooted):
     with lunco.open("twin.lunco") as sim:
         sim.run(1.0)
         assert sim.read("/Sum.outputs:y") == pytest.approx(4)
+
+
+def test_an_fmu_of_sources_is_packed_built(stage, cli):
+    file = stage(program("S", "Bare.fmu", "double inputs:u = 3"), endTimeCode=48)
+    assert cli("fmu", "build", "Sum.mo", "-o", "Full.fmu").status == 0
+    with zipfile.ZipFile("Full.fmu") as full, zipfile.ZipFile("Bare.fmu", "w") as sources:
+        for name in (name for name in full.namelist() if not name.startswith("binaries")):
+            sources.writestr(name, full.read(name))
+    write_pack(assemble(file), "twin.lunco")
+    done = bare("ports", "twin.lunco", "--at", 2, "--json", "--trust-fmus")
+    assert json.loads(done.stdout)["ports"]["/S.outputs:y"]["value"] == pytest.approx(6), done.stderr
+
+
+def test_links_become_files():
+    write({"far/Kit/package.mo": "package Kit model Slope output Real y = 0.5*time; end Slope; end Kit;"})
+    write({"far/part.usda": usda(program("Sum", "Sum.mo")), "far/Sum.mo": MODELS["Sum.mo"]})
+    ramp = {"my twin é/Ramp.mo": "model Ramp extends Kit.Slope; end Ramp;"}
+    write(ramp | {"my twin é/a.usda": usda(program("Ramp", "Ramp.mo"), subLayers="[@parts/part.usda@]")})
+    Path("my twin é/Kit").symlink_to("../far/Kit")
+    Path("my twin é/parts").symlink_to("../far")
+    write_pack(assemble("my twin é/a.usda"), "twin.lunco")
+    for folder in ("far", "my twin é"):
+        shutil.rmtree(folder)
+    with lunco.open(altered("twin.lunco", lambda _, index: index.update(platform="other"))) as sim:
+        sim.run(1.0)
+        assert (sim.read("/Ramp.outputs:y"), sim.read("/Sum.outputs:y")) == (0.5, 0)
