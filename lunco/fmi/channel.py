@@ -6,6 +6,7 @@ import ctypes
 import logging
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from ctypes import addressof, sizeof
 
 import numpy as np
@@ -127,6 +128,16 @@ class Channel:
         if self._n_logged >= _MOST_MESSAGES and not self.box.logging:
             _LOG.warning("note: %s: further messages are shown only with --verbose", self._name)
             link.on_messages = None
+
+    @contextmanager
+    def hushed(self) -> Iterator[None]:
+        """For calls that are made again, whose messages have been passed on before."""
+        link = self._link
+        listener, link.on_messages = link.on_messages, None
+        try:
+            yield
+        finally:
+            link.on_messages, link.n_heard = listener, self.box.n_messages
 
     def explain(self, status: int) -> str:
         """Why a request failed, with the prim and the FMU's last words."""

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import copy
 import ctypes
+import functools
 import logging
 import math
 import os
 from collections.abc import Callable, Collection, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -18,6 +20,7 @@ from lunco.errors import RunError
 from lunco.fmi.channel import Channel
 from lunco.fmi.description import Description
 from lunco.fmi.hosting import Feedthrough, Hosting
+from lunco.fmi.journal import ROOM, Call, Diverged, Journal, Page
 from lunco.fmi.mailbox import Clock, Link, Verb, host_library
 from lunco.fmi.variables import TYPES
 from lunco.graph import Frame, Routine
@@ -38,12 +41,14 @@ class _Start:
     step: float
     #: Seconds of the run at which it starts: 0, unless it was spawned.
     time: float
+    dt: float
 
 
 @dataclass(frozen=True)
 class Saved:
     start: _Start
-    state: bytes
+    #: The FMU's own or, if it cannot save that, the calls that it has had.
+    state: bytes | Page
     clock: bytes
     entries: NDArray[np.void]
 
@@ -67,6 +72,8 @@ class Instance:
         self._link = Link()
         self._channel: Channel | None = None
         self._start: _Start | None = None
+        self._journal = None if hosting.can_snapshot else Journal(len(self._variables))
+        self._link.journal = self._journal.address if self._journal else None
         self._running = False
         self._inputs = self._having("input")
         self._held = self._inputs + [n for n, each in enumerate(self._variables) if each.spec.tunable]
@@ -134,7 +141,7 @@ class Instance:
     def start(self, frame: Frame, step: float) -> None:
         """A fresh instance in Initialization Mode, with parameters and inputs from the slots."""
         first = frame.tick + -frame.tick % self._hosting.period
-        self._begin_with(self._start_at(frame.slots[self._slots], step, first * frame.dt))
+        self._begin_with(self._start_at(frame.slots[self._slots], step, first * frame.dt, frame.dt))
 
     def moved(self, slots: NDArray[np.int64]) -> Instance:
         """The same running FMU, with its variables in other slots."""
@@ -142,9 +149,9 @@ class Instance:
         other._slots = slots
         return other
 
-    def _start_at(self, values: NDArray[np.float64], step: float, time: float) -> _Start:
+    def _start_at(self, values: NDArray[np.float64], step: float, time: float, dt: float) -> _Start:
         given = (n for n, each in enumerate(self._variables) if each.spec.content != "number")
-        return _Start(values, {values[n]: self._texts[values[n]] for n in given}, step, time)
+        return _Start(values, {values[n]: self._texts[values[n]] for n in given}, step, time, dt)
 
     def _begin_with(self, start: _Start) -> None:
         self._start, self._running = start, False
@@ -157,6 +164,8 @@ class Instance:
                 self.close()
                 raise
         channel, entries, time = self.channel, self.channel.entries, self._hosting.start_time + start.time
+        if self._journal:
+            self._journal.start(start.values)
         self._instantiate()
         channel.box.clock = Clock(time, math.inf, False, time, start.step)
         entries["value"] = entries["held"] = entries["current"] = start.values
@@ -201,30 +210,42 @@ class Instance:
     def begin(self, frame: Frame) -> None:
         """Leave Initialization Mode. A new instance will need the inputs that the wires have brought by now."""
         assert self._start
+        self._leave_initialization()
+        if self._journal:  # which has those inputs
+            self._journal.note(Call("begin"), frame)
+            return
         values = self._start.values.copy()
         values[self._inputs] = frame.slots[self._slots[self._inputs]]
-        self._start = self._start_at(values, self._start.step, self._start.time)
-        self._leave_initialization()
+        self._start = self._start_at(values, self._start.step, self._start.time, frame.dt)
 
     def _leave_initialization(self) -> None:
         self.channel.box.n_get = 0
         self.channel.ask(Verb.BEGIN)
         self._running = True
 
-    def check_parameters(self) -> None:
+    def check_parameters(self, frame: Frame) -> None:
         """Some FMUs accept a value for a parameter and keep their own."""
         assert self._start
         given = self._changed(self._start).intersection(self._having("parameter"))
         if self._description.own or not (heads := [n for n in self._heads(given) if not self._texts_among([n])]):
             return
-        box, entries, wanted = self.channel.box, self.channel.entries, self._start.values
-        box.n_set, box.n_get = 0, len(heads)
-        entries["to_get"][: len(heads)] = heads
-        self.channel.ask(Verb.SETTLE)
+        entries, wanted = self.channel.entries, self._start.values
+        self._look(heads)
+        if self._journal:
+            self._journal.note(Call("look", outputs=tuple(heads)), frame)
         for number in sorted(given):
             if not math.isclose(found := entries["value"][number], wanted[number], rel_tol=1e-6):
                 name = self._variables[number].name
                 raise RunError(f"{self._name}: the FMU was given {wanted[number]:g} for {name}, but kept {found:g}")
+
+    def _look(self, heads: Sequence[int]) -> None:
+        """Get variables into the entries alone."""
+        self.channel.box.n_set, self.channel.box.n_get = 0, len(heads)
+        self.channel.entries["to_get"][: len(heads)] = heads
+        self.channel.ask(Verb.SETTLE)
+
+    def _number(self, call: Call) -> int:
+        return self._journal.number(call) if self._journal else 0
 
     def _selection(self, heads: Sequence[int], numbers: Sequence[int]) -> tuple[int | NDArray[np.int64], ...]:
         return len(heads), indices(heads), len(numbers), indices(numbers), self._slots[indices(numbers)]
@@ -237,6 +258,7 @@ class Instance:
             *self._selection(taken, inputs),
             *self._selection(given, numeric),
             len(inputs) == len(self._inputs),
+            self._number(Call("settle", tuple(inputs), tuple(outputs))),
         )
         return self._routine("settle", context, self._texts_among(taken), self._texts_among(given), writes)
 
@@ -245,7 +267,9 @@ class Instance:
         texts = self._texts_among(self._heads(self._held))
         selection = self._selection((), self._held)
         exact = self._description.own  # others may insist on equal steps
-        context = Struct(ctypes.addressof(self._link), *selection, self._hosting.period, exact, deferred and not texts)
+        call = self._number(Call("defer" if deferred else "advance", tuple(self._held)))
+        period = self._hosting.period
+        context = Struct(ctypes.addressof(self._link), *selection, period, exact, deferred and not texts, call)
         return self._routine("advance", context, texts, (), ())
 
     def _routine(
@@ -255,12 +279,15 @@ class Instance:
 
         def run(frame: Frame) -> int:
             if sent:
-                self.channel.put_texts(
-                    self._texts[handle] for handle in frame.slots[self._slots[indices(sent)]].tolist()
-                )
+                texts = [(each, self._texts[each]) for each in frame.slots[self._slots[indices(sent)]].tolist()]
+                self.channel.put_texts(text for _, text in texts)
+                if self._journal:
+                    self._journal.sent(texts)
             status: int = getattr(host_library(), function)(context.address, ctypes.addressof(frame))
             if fetched and not status:
                 frame.slots[self._slots[indices(fetched)]] = list(map(self._texts.add, self.channel.take_texts()))
+                if self._journal:
+                    self._journal.fetched(frame.slots[self._slots[indices(fetched)]])
             return status
 
         def native() -> tuple[int, Struct]:
@@ -288,12 +315,23 @@ class Instance:
 
     def save(self) -> Saved:
         assert self._start
-        self.channel.ask(Verb.SAVE)
-        return Saved(self._start, self.channel.take(), bytes(self.channel.box.clock), self.channel.entries.copy())
+        if not self._journal:
+            self.channel.ask(Verb.SAVE)
+        elif self._journal.full:
+            raise RunError(
+                f"{self._name}: this FMU cannot save its state, and more than {ROOM >> 20} MiB of its inputs have gone "
+                "by without a snapshot, so they were not kept. Take snapshots more often"
+            )
+        state = self._journal.save() if self._journal else self.channel.take()
+        return Saved(self._start, state, bytes(self.channel.box.clock), self.channel.entries.copy())
 
     def restore(self, saved: Saved) -> None:
         """Only a healthy instance of lunco's own is taken back in time. Any other is first made anew."""
         healthy = self._running and self.can_go_on() and not (self.channel.box.status or self.channel.box.ended)
+        if isinstance(saved.state, Page):
+            self._replay(saved.start, saved.state, may_go_on=healthy and self._start is saved.start)
+            self.channel.entries[:] = saved.entries
+            return
         if not (healthy and self._hosting.feedthrough is Feedthrough.DIRECT and self._start is saved.start):
             self._begin_with(saved.start)
             self._leave_initialization()
@@ -323,6 +361,42 @@ class Instance:
             other.close()
             raise
         return other
+
+    def _replay(self, start: _Start, page: Page, *, may_go_on: bool) -> None:
+        assert self._journal
+        if not (may_go_on and self._journal.leads_to(page)):
+            with self.channel.hushed() if self._channel and not self._link.lost else nullcontext():
+                self._begin_with(start)
+        try:
+            with self.channel.hushed():
+                self._journal.replay(page, start.dt, self._again)
+        except Diverged as error:
+            outcome = f"failed ({self.explain(error.status)})" if error.status else "answered otherwise"
+            raise RunError(
+                f"{self._name}: this FMU cannot save its state, and when it was given the same inputs again it "
+                f"{outcome} at t = {self.channel.box.clock.time:.9g} s. It depends on something else, such as the "
+                "wall clock, a file or a random seed, so it cannot be restored"
+            ) from None
+        self._running = True
+
+    def _again(self, calls: Sequence[Call], texts: Texts) -> list[Routine]:
+        """The routine of each call, with each variable in the slot of its own number."""
+        double = self.moved(indices(range(len(self._variables))))
+        double._texts = texts
+
+        def by_hand(call: Call, frame: Frame) -> None:
+            assert self._journal
+            self._leave_initialization() if call.verb == "begin" else self._look(call.outputs)
+            self._journal.note(call, frame)
+
+        def routine(call: Call) -> Routine:
+            if call.verb in ("begin", "look"):
+                return Routine(functools.partial(by_hand, call))
+            if call.verb == "settle":
+                return double.settle(call.inputs, call.outputs, ())
+            return double.advance(deferred=call.verb == "defer")
+
+        return list(map(routine, calls))
 
     def close(self) -> None:
         if channel := self._channel:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import enum
 import functools
-from ctypes import c_char, c_double, c_int64, c_void_p
+from ctypes import c_char, c_double, c_int64, c_uint64, c_void_p
 from pathlib import Path
 
 import numpy as np
@@ -64,6 +64,7 @@ class Link(ctypes.Structure):
         ("timeout", c_double),
         *_members(c_void_p, "interpreter on_messages"),
         *_members(c_int64, "n_heard lost"),
+        ("journal", c_void_p),
     )
 
 
@@ -73,4 +74,10 @@ def host_library() -> ctypes.CDLL:
     library = load_library(folder, (folder, INCLUDE, fmpy_folder() / "c-code"))
     for function, arguments in ((library.ask, 1), (library.settle, 2), (library.advance, 2), (library.host_size, 0)):
         function.restype, function.argtypes = c_int64, [c_void_p] * arguments
+    library.note.restype, library.note.argtypes = (
+        None,
+        [c_void_p, c_int64, c_int64, c_uint64, c_void_p, c_int64, *[c_void_p] * 2],
+    )
+    library.amend.restype, library.amend.argtypes = None, [c_void_p, c_uint64]
+    library.replay.restype, library.replay.argtypes = c_int64, [*[c_void_p] * 4, c_int64]
     return library

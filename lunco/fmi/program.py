@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import logging
 from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import cast
@@ -53,6 +54,7 @@ class Program(Participant):
         computed = ("calculatedParameter", "local", "output")
         self._fixed = [n for n, each in enumerate(variables) if each.causality in computed and n not in needs]
         self._initialized_for: list[float] | None = None
+        self._named = False
 
     @property
     def how(self) -> str:
@@ -110,7 +112,7 @@ class Program(Participant):
 
     def begin(self, frame: Frame) -> None:
         self._instance.begin(frame)
-        self._instance.check_parameters()
+        self._instance.check_parameters(frame)
         self._exchange(frame, (), self._fixed)
 
     def _exchange(self, frame: Frame, inputs: Sequence[int], outputs: Sequence[int]) -> None:
@@ -137,9 +139,12 @@ class Program(Participant):
         return self._instance.stopped()
 
     def save(self) -> Saved:
-        if not self.hosting.can_snapshot:
-            raise RunError(f"{self.name}: this FMU cannot save its state, so no snapshot can be taken")
-        return self._instance.save()
+        saved = self._instance.save()
+        if not (self.hosting.can_snapshot or self._named):
+            self._named = True
+            how = "so a restore makes it anew and replays its inputs, which takes as long as running it did"
+            logging.getLogger("lunco").warning("note: %s: this FMU cannot save its state, %s", self.name, how)
+        return saved
 
     def restore(self, state: object) -> None:
         self._instance.restore(cast(Saved, state))
@@ -167,6 +172,7 @@ class Program(Participant):
             remedy = "Spawn and despawn whole networks, and leave a running model's files as they are."
             raise refusal("is running, and would become another model", remedy, Place(subject=self.name))
         self._instance = previous._instance.moved(self._slot_of)
+        self._named = previous._named
         return True
 
     def close(self) -> None:

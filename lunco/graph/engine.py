@@ -320,8 +320,12 @@ class Engine:
             )
         self._fault, self.ending = None, ""
         self._require_running()
-        for participant, state in zip(self._participants, saved.states, strict=True):
-            participant.restore(state)
+        try:
+            for participant, state in zip(self._participants, saved.states, strict=True):
+                participant.restore(state)
+        except BaseException as error:  # some are at one tick, and some at another
+            self._fault, self._stale = f"a restore has failed: {str(error) or type(error).__name__}", False
+            raise
         self._ports.texts.keep(saved.texts)
         self._watch.restore(saved.events)
         self.frame.slots[:], self.frame.flags[:], self.frame.tick = saved.slots, saved.flags, saved.tick

@@ -39,8 +39,6 @@ def test_an_fmu_that_cannot_be_evaluated_again_costs_a_tick_and_says_so(simulate
     assert "costs a tick" in cli("why", "stage.usda", "/F.outputs:y", "--at", 0.1).out
     times, y = trace(sim, ["/F.outputs:y"], 0.1)
     assert y == pytest.approx([2, *(2 * (1 + times[:-1]))])
-    with pytest.raises(lunco.RunError, match="/F: this FMU cannot save its state"):
-        sim.snapshot()
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,11 @@
 /* Takes a request to its host, in this process or in a worker, and holds the tape's two routines. */
 #define _POSIX_C_SOURCE 200809L
 #include <stdlib.h>
+#include <string.h>
 
 #include "frame.h"
 #include "host.h"
+#include "journal.h"
 
 enum { GONE = 10, HUNG, INTERRUPTED };
 
@@ -24,6 +26,7 @@ typedef struct {
     void (*on_messages)(void);
     int64_t n_heard;
     int64_t lost; /* how the worker was lost */
+    Journal *journal; /* NULL if the FMU can save its state */
 } Link;
 
 #ifdef _WIN32
@@ -129,7 +132,17 @@ typedef struct {
     Link *link;
     Selection inputs, outputs;
     int64_t complete; /* the inputs are all that the FMU has */
+    int64_t call;     /* its number in the journal */
 } Settling;
+
+static uint64_t hash_of(const Entry *entries, const Selection *outputs) {
+    uint64_t hash = 0, bits;
+    for (int64_t i = 0; i < outputs->n_slots; i++) {
+        memcpy(&bits, &entries[outputs->entries[i]].value, sizeof bits);
+        hash = (hash ^ bits ^ bits >> 32) * 0x9e3779b97f4a7c15u, hash ^= hash >> 29;
+    }
+    return hash;
+}
 
 LUNCO_EXPORT int64_t settle(const Settling *self, Frame *frame) {
     Mailbox *box = self->link->box;
@@ -141,6 +154,9 @@ LUNCO_EXPORT int64_t settle(const Settling *self, Frame *frame) {
     for (int64_t i = 0; i < outputs->n_variables; i++) entries[i].to_get = (int32_t)outputs->variables[i];
     for (int64_t i = 0; i < inputs->n_slots; i++) entries[inputs->entries[i]].value = frame->slots[inputs->slots[i]];
     const int64_t status = ask(self->link);
+    if (self->link->journal)
+        note(self->link->journal, self->call, status, status ? 0 : hash_of(entries, outputs) + box->ended, frame, inputs->n_slots,
+             inputs->entries, inputs->slots);
     if (status) return status;
     for (int64_t i = 0; i < outputs->n_slots; i++) frame->slots[outputs->slots[i]] = entries[outputs->entries[i]].value;
     frame->stopping |= box->ended && !frame->trial;
@@ -153,6 +169,7 @@ typedef struct {
     int64_t period;
     int64_t exact;    /* the step ends exactly on the tick; otherwise all steps are of one length */
     int64_t deferred; /* the step goes with the next request, so that a tick is one exchange */
+    int64_t call;
 } Advancing;
 
 LUNCO_EXPORT int64_t advance(const Advancing *self, Frame *frame) {
@@ -162,9 +179,9 @@ LUNCO_EXPORT int64_t advance(const Advancing *self, Frame *frame) {
     for (int64_t i = 0; i < inputs->n_slots; i++) box->entries[inputs->entries[i]].held = frame->slots[inputs->slots[i]];
     box->clock.from = box->start_time + time, box->clock.step_due = true;
     if (self->exact) box->clock.step = (end - time) / box->substeps;
-    if (self->deferred) return 0;
-    box->verb = STEP;
-    const int64_t status = ask(self->link);
-    frame->stopping |= box->ended;
+    int64_t status = 0;
+    if (!self->deferred) box->verb = STEP, status = ask(self->link), frame->stopping |= box->ended;
+    if (self->link->journal)
+        note(self->link->journal, self->call, status, frame->tick, frame, inputs->n_slots, inputs->entries, inputs->slots);
     return status;
 }
