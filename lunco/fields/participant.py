@@ -91,6 +91,9 @@ class Fields(Participant):
         for step in (step for step in self._steps if isinstance(step, Draw)):
             cast(Painter, self.painter).prepare(step.target)
 
+    def adoptable(self) -> object:
+        return [update.kernel.source.text for update in self._updates]
+
     def adopt(self, newer: Self) -> bool:
         if any(isinstance(step, Draw) for step in self._steps):
             return False  # every look is then a part of the run

@@ -57,6 +57,10 @@ class Participant(ABC):
         """Compile what only a device can. Raises `InputError`. Called before a run, and before `adopt`."""
         return
 
+    def adoptable(self) -> object:
+        """The text of the shaders that `adopt` would replace, so that a saved one can be told from the others."""
+        return None
+
     def adopt(self, newer: Self) -> bool:
         """Shaders were saved: run those of its namesake, newly read, from now on. False if the run must start again."""
         return True

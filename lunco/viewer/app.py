@@ -50,7 +50,7 @@ class Viewer:
         if acted or state != self._seen:
             self._seen = state
             self._screen.wake()
-        return live.playing or self._screen.unsettled or self._layout.viewport.draft
+        return live.playing or live.seeking or self._screen.unsettled or self._layout.viewport.draft
 
     def draw(self) -> None:
         """Poll, and draw a frame. It asks the canvas for another while anything is changing.
@@ -72,7 +72,7 @@ class Viewer:
             self._screen.wake()
             raise wgpu.DrawCancelled from error
         self._frames, self._pause = self._frames + 1, _FIRST_PAUSE
-        idle = not (self._live.playing or self._screen.unsettled or self._layout.viewport.draft)
+        idle = not (self._live.playing or self._live.seeking or self._screen.unsettled or self._layout.viewport.draft)
         probe.publish(frame=self._frames, paints=self._layout.viewport.paints, tick=self._live.tick, idle=idle)
         if busy:
             self._canvas.request_draw()

@@ -8,7 +8,7 @@ from imgui_bundle import ImVec2, imgui
 
 from lunco.viewer import theme
 from lunco.viewer.desk import Desk
-from lunco.viewer.panels import edits, keys, messages, toolbar
+from lunco.viewer.panels import edits, keys, messages, timeline, toolbar
 from lunco.viewer.panels.graph import Graph
 from lunco.viewer.panels.inspector import Inspector
 from lunco.viewer.panels.plots import Plots
@@ -58,7 +58,9 @@ class Layout:
         keys.obey(desk)
         self._pane("toolbar", (0, 0, width, _BAR), lambda: toolbar.draw(desk))
         self._pane("tree", (0, top, x0, height), self._tree.draw)
-        self._pane("middle", (x0 + _GAP, top, x1 - _GAP, y - _GAP), self._middle, padded=False)
+        y0 = y - _GAP - timeline.height(desk)
+        self._pane("middle", (x0 + _GAP, top, x1 - _GAP, y0), self._middle, padded=False)
+        self._pane("timeline", (x0 + _GAP, y0, x1 - _GAP, y - _GAP), lambda: timeline.draw(desk))
         counts = {"Edits": len(desk.live.edits), "Messages": messages.count(desk)}
         tabs = {"Textures": self._textures.draw, **self._below} if self._textures.present else self._below
         self._pane("below", (x0 + _GAP, y, x1 - _GAP, height), lambda: self._tabs(tabs, counts))

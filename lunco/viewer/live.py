@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import time
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
@@ -13,16 +14,18 @@ from numpy.typing import NDArray
 
 from lunco.errors import Diagnostic, InputError, Place, RunError, refusal
 from lunco.fields import Fields
-from lunco.graph import Event, Frame, Port, Role
+from lunco.graph import Engine, Event, Frame, Port, Role
 from lunco.native import indices
 from lunco.simulation import Twin
 from lunco.simulation.spawning import with_quality
 from lunco.simulation.twin import Runner
 from lunco.simulation.values import Reading, Value, checked_write, reading
 from lunco.text import noting_files
+from lunco.viewer.branch import Branch
+from lunco.viewer.history import Array
 from lunco.viewer.overrides import save_overrides
 from lunco.viewer.pace import Pace
-from lunco.viewer.run import Array, Run
+from lunco.viewer.run import Run
 from lunco.viewer.watch import Watch
 
 #: Files that decide only how things look, or that a run can adopt.
@@ -51,8 +54,9 @@ class Live:
         self.errors: tuple[Diagnostic, ...] = ()
         #: Counts the changes of `twin`, so that what is derived from it can be kept in between.
         self.generation = 0
-        #: Counts what is done to the textures between ticks.
+        #: Counts what the tick does not show: what is done to the textures, and leaps on the timeline.
         self.touches = 0
+        self._goal: int | None = None
         #: The quality level that was chosen here, if one was.
         self._quality = ""
         self._run = self._start(twin := self._read(self.edits))
@@ -77,6 +81,7 @@ class Live:
 
     def _start(self, twin: Twin) -> Run:
         run = Run(twin, self._runner)
+        run.first_edits = self._acting(twin)
         try:
             for port, numbers in self._applicable(twin).values():
                 if port.role is not Role.SINK:
@@ -127,23 +132,93 @@ class Live:
             raise refusal(failed.fault)
         old.close()
         self._pace.stop()
+        self._goal = None
 
     def update(self, now: float) -> None:
         """Once for each frame, with the wall clock in seconds."""
         if changed := self._watch.changed(now):
             self._unloaded |= changed
             self._reload()
-        if not self.playing:
+        stage, deadline = self.twin.stage, time.monotonic() + _BUDGET
+        self._approach(deadline)
+        if not self.playing or self.seeking:
             self._pace.stop()
             return
-        stage, deadline = self.twin.stage, time.monotonic() + _BUDGET
         ticks, end = self._pace.due(now, self.time, self.speed, stage.dt), round((stage.duration or 0) / stage.dt)
-        before_end, batch = self.tick < end, 1
-        ticks = min(ticks, end - self.tick) if before_end else ticks
-        while ticks and time.monotonic() < deadline:
+        before_end = self.tick < end
+        self._advance(min(ticks, end - self.tick) if before_end else ticks, deadline)
+        self.playing = not (self._run.over or (before_end and self.tick == end))
+
+    def _advance(self, ticks: int, deadline: float = math.inf) -> None:
+        before, batch = self._run.edits, 1
+        while ticks > 0 and not self._run.over and time.monotonic() < deadline:
             self._run.step(batch := min(ticks, batch))
             ticks, batch = ticks - batch, min(2 * batch, 64)
-        self.playing = not (self._run.over or (before_end and self.tick == end))
+        if self._run.edits is not before:
+            self._follow_edits()
+
+    def _follow_edits(self) -> None:
+        """Show the edits of the tick that the run has come to."""
+        looks = {a: value for a, value in self.edits.items() if self.twin.ports[a].role is Role.SINK}
+        self.edits = looks | dict(self._run.edits)
+        self._apply_edits()
+
+    def seek(self, tick: int) -> None:
+        """Pause, and go to the nearest tick that this branch has had. If that takes long, `update` goes on with it."""
+        self._leap(tick, None)
+
+    def step_back(self) -> None:
+        self.seek(self.goal - 1)
+
+    def seek_head(self) -> None:
+        self.seek(self.branch.head)
+
+    def switch(self, branch: Branch) -> None:
+        """Take up an abandoned branch, at this tick or at its last."""
+        if branch in self.abandoned:
+            self._leap(self.goal, branch)
+
+    def drop(self, branch: Branch) -> None:
+        self._run.abandoned = [each for each in self.abandoned if each is not branch]
+        self.touches += 1
+
+    def _leap(self, tick: int, branch: Branch | None) -> None:
+        self.playing, self._goal = False, self._run.head_for(tick, branch)
+        self.touches += 1
+        self._follow_edits()
+        self._approach(time.monotonic() + _BUDGET)
+
+    def _approach(self, deadline: float = math.inf) -> None:
+        """Whatever acts on the run first lets it reach the tick that was asked for."""
+        self._advance(self.goal - self.tick, deadline)
+        if self._run.over or self.tick >= self.goal:
+            self._goal = None
+
+    @property
+    def seeking(self) -> bool:
+        return self._goal is not None
+
+    @property
+    def goal(self) -> int:
+        """The tick that it is on its way to, or else at."""
+        return self.tick if self._goal is None else self._goal
+
+    @property
+    def first_tick(self) -> int:
+        """The earliest that it can go back to. If that is not 0, `barrier` says why."""
+        return self._run.first_tick
+
+    @property
+    def barrier(self) -> str:
+        return self._run.barrier
+
+    @property
+    def branch(self) -> Branch:
+        return self._run.branch
+
+    @property
+    def abandoned(self) -> list[Branch]:
+        return self._run.abandoned
 
     def _reload(self) -> None:
         try:
@@ -168,12 +243,21 @@ class Live:
 
     def _adopt(self, twin: Twin) -> bool:
         pairs = zip(self._run.twin.participants, twin.participants, strict=False)
-        return all(type(running) is type(newer) and running.adopt(newer) for running, newer in pairs)
+        rewritten = [each.adoptable() for each in twin.participants] != [
+            each.adoptable() for each in self.twin.participants
+        ]
+        if rewritten:
+            self._approach()
+        fits = all(type(running) is type(newer) and running.adopt(newer) for running, newer in pairs)
+        if rewritten:
+            self._run.forget("a hook or an update rule was saved")
+        return fits
 
     def step(self, ticks: int = 1) -> None:
         """And pause."""
         self.playing = False
-        self._run.step(ticks)
+        self._approach()
+        self._advance(ticks)
 
     def reset(self) -> None:
         """Back to time 0. Edits stay."""
@@ -195,6 +279,7 @@ class Live:
 
     def _switch_quality(self, level: str) -> Twin | None:
         """As `Simulation.set_quality`. Gives the twin in which the run goes on, if there can be one."""
+        self._approach()
         run = self._run
         run.step(0)
         if run.over or self.errors:
@@ -217,10 +302,11 @@ class Live:
 
     def touch(self, work: Callable[[Fields, Frame], None]) -> None:
         """Let `work` alter the textures or their simulations, unless the run is over."""
+        self._approach()
         self._run.step(0)
         if (fields := self.fields) and not self._run.over:
             self.touches += 1
-            self._run.engine.change(functools.partial(work, fields))
+            self._run.change(lambda _, engine: engine.change(functools.partial(work, fields)), self._run.edits)
 
     @property
     def tick(self) -> int:
@@ -257,10 +343,10 @@ class Live:
         """A port of `twin` in what `slots` gave."""
         return reading(self._run.twin.ports, port, slots)
 
-    def series(self, port: Port) -> tuple[Array, Array]:
-        """The times that are still kept, and the port's numbers at each."""
+    def series(self, port: Port, branch: Branch | None = None) -> tuple[Array, Array]:
+        """The times of a branch, by default the present one, and the port's numbers at each."""
         sources = self._sources[port.slots]
-        times, rows = self._run.past(sources)
+        times, rows = self._run.past(sources, branch or self.branch)
         return times, np.where(sources < 0, self._fixed[port.slots], rows)
 
     def editable(self, port: Port) -> bool:
@@ -275,6 +361,7 @@ class Live:
         port, numbers = checked_write(self.twin.ports, address, value)
         if not self.editable(port):
             raise refusal("is driven, so it cannot be edited", "Edit its source.", Place(subject=address))
+        self._approach()
         slots = self._fixed.copy()
         slots[port.slots] = numbers
         others = {other: kept for other, kept in self.edits.items() if other != address}
@@ -282,6 +369,7 @@ class Live:
 
     def revert(self, address: str) -> None:
         """Take an edit back."""
+        self._approach()
         if address in self.edits:
             self._change(self.twin.ports[address], {a: value for a, value in self.edits.items() if a != address})
 
@@ -296,16 +384,12 @@ class Live:
             self._show(twin)
             return
         self._apply_edits()
-        run = self._run
-        if port.role is not Role.SINK and not run.over:
-            own = run.twin.ports[port.address]
-            if port.address in edits:
-                run.engine.hold(*checked_write(run.twin.ports, port.address, edits[port.address]))
-            else:
-                run.engine.release(own)
-                for held, numbers in run.twin.held:
-                    if held.slots == own.slots and held.role is not Role.PARAMETER:
-                        run.engine.hold(held, numbers)
+        if port.role is not Role.SINK and edits.get(port.address) != before.get(port.address):
+            self._run.change(functools.partial(_put, port.address, edits.get(port.address)), self._acting(self.twin))
+
+    def _acting(self, twin: Twin) -> dict[str, Reading]:
+        """The edits that the run feels. The others are of looks, and hold at every tick."""
+        return {a: self.edits[a] for a, (port, _) in self._applicable(twin).items() if port.role is not Role.SINK}
 
     def save_edits(self, file: Path) -> None:
         """As a layer for `--layer`. Raises `InputError`."""
@@ -320,6 +404,17 @@ class Live:
 
     def close(self) -> None:
         self._run.close()
+
+
+def _put(address: str, value: Reading | None, twin: Twin, engine: Engine) -> None:
+    """Make an edit in a run, or with no value take it back."""
+    if value is not None:
+        engine.hold(*checked_write(twin.ports, address, value))
+        return
+    engine.release(port := twin.ports[address])
+    for held, numbers in twin.held:
+        if held.slots == port.slots and held.role is not Role.PARAMETER:
+            engine.hold(held, numbers)
 
 
 def _reset_all(fields: Fields, frame: Frame) -> None:

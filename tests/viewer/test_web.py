@@ -70,6 +70,11 @@ def test_a_strut_is_selected_explained_edited_and_reshaded(stage, tmp_path, monk
         probe.shows("value /Spring.outputs:y", "0.2")
         until(lambda: strut_is(0, 1, 0.2))
 
+        probe.settle()
+        tab.drag(probe.point("timeline"), probe.point("timeline", -0.01))
+        probe.until(lambda: probe.report()["tick"] == 0)
+        until(lambda: strut_is(0, 1, 0.5))  # before the edit
+
         assert tab.complaints == []
         server.send_signal(signal.SIGINT)
         assert server.wait(90) == 0

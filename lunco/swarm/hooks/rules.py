@@ -118,6 +118,9 @@ class Rules(Participant):
                 problems.extend(error.diagnostics)
         problems.raise_errors()
 
+    def adoptable(self) -> object:
+        return [hook.kernel.source.text for hook in self.hooks]
+
     def adopt(self, newer: Self) -> bool:
         def ports(rules: Rules) -> list[object]:
             return [[(each.name, each.default, each.limits) for each in hook.inputs] for hook in rules.hooks]

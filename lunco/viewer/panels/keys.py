@@ -14,7 +14,10 @@ from lunco.viewer.widgets import label
 _SHORTCUTS: tuple[tuple[int, str, str, Callable[[Desk], object]], ...] = (
     (Key.space, "Space", "Play or pause", lambda desk: desk.later(desk.toggle_play)),
     (Key.right_arrow, "Right", "One tick", lambda desk: desk.later(desk.live.step)),
-    (Key.r, "R", "Back to time 0", lambda desk: desk.later(desk.live.reset)),
+    (Key.left_arrow, "Left", "One tick back", lambda desk: desk.later(desk.live.step_back)),
+    (Key.home, "Home", "Rewind to the first tick", lambda desk: desk.later(lambda: desk.live.seek(0))),
+    (Key.end, "End", "To the latest tick", lambda desk: desk.later(desk.live.seek_head)),
+    (Key.r, "R", "Start again, with the edits", lambda desk: desk.later(desk.live.reset)),
     (Key.left_bracket, "[", "Slower", lambda desk: desk.change_speed(-1)),
     (Key.right_bracket, "]", "Faster", lambda desk: desk.change_speed(1)),
     (Key.f, "F", "Frame the selection", lambda desk: desk.frame(desk.selected)),

@@ -51,7 +51,8 @@ def draw_over(desk: Desk, corner: imgui.ImVec2, room: imgui.ImVec2) -> None:
         text = "\n".join([*map(str, live.errors[:_SHOWN]), *more])
         _banner("errors", "The files do not load. This is the last good state.", text, width)
     if live.ending:
-        _banner("ending", "The run has ended. Press R to start again.", live.ending, width)
+        remedy = "Scrub back, or press R" if live.tick > live.first_tick else "Press R"
+        _banner("ending", f"The run has ended. {remedy} to start again.", live.ending, width)
     if notice := desk.notice:
         text, bad = notice
         _banner("notice", "", text, min(width, imgui.calc_text_size(text).x * 1.25 + 30), bad=bad)

@@ -24,7 +24,9 @@ def draw(desk: Desk) -> None:
 
 def _transport(desk: Desk) -> None:
     live = desk.live
-    if button("reset", icons.ICON_FA_BACKWARD_STEP, "Back to time 0 (R)", width=_SQUARE):
+    if button(
+        "reset", icons.ICON_FA_BACKWARD_STEP, "Start again, with the edits and a new timeline (R)", width=_SQUARE
+    ):
         desk.later(live.reset)
     imgui.same_line()
     imgui.begin_disabled(bool(live.ending))
@@ -52,15 +54,11 @@ def _clock(desk: Desk) -> None:
         tip(f"Tick {live.tick}, of {live.twin.stage.dt:.6g} s each")
         if duration:
             imgui.same_line()
-            corner, width = imgui.get_cursor_screen_pos(), imgui.get_window_width() / 10
-            for colour, part in ((theme.FIELD, 1.0), (theme.ACCENT, min(live.time / duration, 1.0))):
-                low, high = (corner.x, corner.y + 10), (corner.x + part * width, corner.y + 14)
-                imgui.get_window_draw_list().add_rect_filled(low, high, theme.ink(colour), 2)
-            imgui.dummy((width, 1))
-            imgui.same_line()
-            label(f"{duration:g} s", theme.DIM)
+            label(f"of {duration:g} s", theme.DIM)
         imgui.same_line(spacing=_SECTION)
-        if live.playing:
+        if live.seeking:
+            label("seeking", theme.AMBER, name="state")
+        elif live.playing:
             behind = 0 < live.real_time_factor < 0.9 * live.speed
             label(f"{live.real_time_factor:.2f}× real time", theme.AMBER if behind else theme.GOOD, name="state")
             tip("Simulated seconds in a second of the wall clock")

@@ -43,7 +43,7 @@ class Why:
         if live.errors:  # a trace reads the layers, which are no longer those of the run
             label("Values can be traced again once the files load.", theme.DIM)
             return
-        key = desk.port, live.generation, live.tick, dict(live.edits)
+        key = desk.port, live.generation, live.touches, live.tick, dict(live.edits)
         fresh = live.playing and time.monotonic() < self._next and self._trace and self._trace.root.address == desk.port
         if not self._trace or (key != self._key and not fresh):
             self._trace = trace_at(live.twin, desk.port, live.tick, live.slots)
