@@ -39,3 +39,7 @@ class Placer(ABC):
         It is good until the next call. It changes nothing in the run. It is also called after a fault, and after
         `close`, and then gives the last rows.
         """
+
+    def on_host(self, origin: NDArray[np.float64]) -> NDArray[np.void] | None:
+        """The same rows as an array, if they can be had without the device."""
+        return None

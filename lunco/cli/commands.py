@@ -10,6 +10,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from lunco.cli.bake import is_bake, run_bake
 from lunco.cli.main import BAD_INPUT, FAILED, GOOD, UNVERIFIED, output_file
 from lunco.cli.record import recording
 from lunco.errors import NOWHERE, Diagnostic, InputError, Place, refusal
@@ -117,6 +118,8 @@ def _end(arguments: Namespace, twin: Twin) -> float:
 
 def run(arguments: Namespace) -> int:
     twin = warned_twin(arguments)
+    if is_bake(arguments):
+        return run_bake(arguments, twin, _end(arguments, twin))
     with Simulation(twin, twin.start(arguments.runner)) as sim:
         addresses = select(sim.ports, sim.connections, arguments.record)
         end = _end(arguments, twin)

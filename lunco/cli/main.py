@@ -145,7 +145,8 @@ def _parser() -> argparse.ArgumentParser:
     add = command("run", "run without pictures, and record ports and events").add_argument
     add("--until", type=_seconds, metavar="S", help=until)
     add("--record", action="append", default=[], metavar="GLOB", help="ports (default: outputs and wired inputs)")
-    add("-o", "--output", type=Path, metavar="FILE", help="a .csv or .parquet file (default: CSV on stdout)")
+    add("-o", "--output", type=Path, metavar="FILE", help=".csv, .parquet, or a bake: .usdc (default: stdout)")
+    add("--fps", type=_frame_rate, metavar="N", help="a bake's frames per second (default: every tick)")
 
     summary = "make a whole file of a recording whose run was killed"
     sub = commands.add_parser("recover", help=summary, description=summary)

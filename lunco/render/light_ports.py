@@ -60,11 +60,15 @@ class LightPorts:
     def _to_y_up(self) -> Array:
         return np.array([[1.0, 0, 0], self.scene.up, np.cross([1.0, 0, 0], self.scene.up)])
 
+    def is_aimed(self, number: int, slots: Array) -> bool:
+        """Whether a sun's azimuth or elevation has been changed."""
+        return tuple(slots[self.slots[number] + 4 :][:2]) != self._further(self.scene.lights[number])
+
     def towards_sun(self, number: int, slots: Array, world: Array) -> Array:
         """Along the prim's +z, unless its azimuth or elevation has been changed."""
         light = self.scene.lights[number]
         azimuth, elevation = slots[self.slots[number] + 4 :][:2]
-        if (azimuth, elevation) == self._further(light):
+        if not self.is_aimed(number, slots):
             return np.asarray(world[light.node, :3, 2] / (np.linalg.norm(world[light.node, :3, 2]) or 1))
         flat = math.cos(elevation)
         return self._to_y_up.T @ [flat * math.sin(azimuth), math.sin(elevation), flat * math.cos(azimuth)]

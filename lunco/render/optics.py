@@ -26,13 +26,13 @@ LIGHT_KINDS: dict[str, Kind] = {
 BLOOM = 0.15
 
 #: For each local light, its sizes, and the area in m² or r² at which its intensity is its lumens without `normalize`.
-_SIZES = {"sphere": (("radius",), 0.25), "disk": (("radius",), 0.25), "rect": (("width", "height"), 1.0)}
+SIZES = {"sphere": (("radius",), 0.25), "disk": (("radius",), 0.25), "rect": (("width", "height"), 1.0)}
 _COMMON = ("intensity", "exposure", "color", "enableColorTemperature", "colorTemperature", "normalize")
 _SHAPING = ("shaping:cone:angle", "shaping:cone:softness", "shaping:focus")
 _INPUTS = {
     "distant": (*_COMMON, "angle", "shadow:enable"),
     "dome": (*_COMMON, "texture:file", "texture:format"),
-    **{kind: (*_COMMON, *sizes, *_SHAPING) for kind, (sizes, _) in _SIZES.items()},
+    **{kind: (*_COMMON, *sizes, *_SHAPING) for kind, (sizes, _) in SIZES.items()},
 }
 
 
@@ -97,7 +97,7 @@ def read_light(stage: Stage, prim: Usd.Prim, node: int, visible: bool) -> Light:
         background = bool(stage.number(prim, "lunco:light:background", texture is not None))
         z_pole = pole == "Z" or (pole == "scene" and stage.z_up)
         return replace(light, texture=texture, z_pole=z_pole, background=background)
-    names, unit_area = _SIZES[kind]
+    names, unit_area = SIZES[kind]
     size = tuple(number(name) * stage.metres for name in names)
     shaped = "ShapingAPI" in applied_schemas(prim) or any(prim.HasAttribute(f"inputs:{name}") for name in _SHAPING)
     return replace(

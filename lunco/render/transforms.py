@@ -107,8 +107,10 @@ class Tree:
         self._moved = indices(number for number, _, _ in moved)
         self._pose_slots = indices(slot for _, slot, _ in moved)[:, np.newaxis] + np.arange(7)
         self._stretch = np.array([np.linalg.solve(pose, nodes[n].world) for n, _, pose in moved]).reshape(-1, 4, 4)
-        self._carried = indices(number for number, node in enumerate(nodes) if node.path in carried)
-        stretches = [np.linalg.solve(carried[nodes[n].path], nodes[n].world) for n in self._carried]
+        self.carried = indices(number for number, node in enumerate(nodes) if node.path in carried)
+        stretches = [np.linalg.solve(carried[nodes[n].path], nodes[n].world) for n in self.carried]
+        #: The nodes that any solver moves. `carried` has those of the placers.
+        self.bodies = np.concatenate([self._moved, self.carried])
         self._carried_stretch = np.array(stretches).reshape(-1, 4, 4)
         self._levels = _levels(indices(-1 if n.path in bodies or n.path in carried else n.parent for n in nodes))
         self._visible_slots = indices(visible_slots)
@@ -136,7 +138,7 @@ class Tree:
         rows = slots[self._pose_slots]
         poses[:, :3, :3], poses[:, :3, 3] = rotations(rows[:, 3:]), rows[:, :3]
         world[self._moved] = poses @ self._stretch
-        world[self._carried] = self._carried_stretch
+        world[self.carried] = self._carried_stretch
         for level, parents in self._levels:
             world[level] = world[parents] @ world[level]
         return world

@@ -124,6 +124,9 @@ class Rows(Participant, Placer):
     def place(self, origin: Array) -> Any:
         from lunco.gpu import make_buffer
 
+        return make_buffer(self.on_host(origin))
+
+    def on_host(self, origin: Array) -> np.ndarray:
         alive, scale, quat, position = (
             np.concatenate([getattr(crowd, name) for crowd in self._crowds])
             for name in ("alive", "scale", "quat", "position")
@@ -137,7 +140,7 @@ class Rows(Participant, Placer):
         rows = np.zeros(len(alive), PLACEMENT)
         rows["position"], rows["quat"], rows["shown"] = position - origin, np.roll(quat, -1, axis=1), alive
         rows["scale"] = stretch * scale[:, np.newaxis]
-        return make_buffer(rows)
+        return rows
 
 
 def _frame(model: Model) -> list[float]:
