@@ -211,6 +211,10 @@ def _verify(arguments: Namespace, folder: Path, level: str = "") -> Report:
         clear(folder)
     twin = warned_twin(arguments)
     report = verify(twin, folder, scenario=arguments.scenario, until=arguments.until, runner=arguments.runner)
+    if arguments.convergence:
+        from lunco.verify.convergence import with_convergence
+
+        report = with_convergence(twin, report, arguments.scenario, arguments.until, arguments.runner)
     for found in twin.stage.diagnostics:
         if found.severity == "error":
             print(found, file=sys.stderr)

@@ -168,6 +168,7 @@ def _parser() -> argparse.ArgumentParser:
     add = command("verify", "judge requirements and driven visuals, and write a report").add_argument
     add("--scenario", type=Path, metavar="FILE", help="Python with `def scenario(sim):`, for stimulus and checks")
     add("--until", type=_seconds, metavar="S", help=until)
+    add("--convergence", action="store_true", help="run again at half the step, to estimate each margin's error")
     add("-o", "--output", type=Path, metavar="DIR", help="for the evidence (default: evidence/STAGE)")
     add("--json", action="store_true", help="print JSON")
 

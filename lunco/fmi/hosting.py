@@ -55,7 +55,7 @@ class Hosting:
 def read_rate(stage: Stage, prim: Usd.Prim) -> tuple[int, int]:
     """The period in ticks, and the steps in it."""
     name = PREFIX + "communicationPeriod"
-    ticks = stage.number(prim, name, stage.dt, least=0) / stage.dt
+    ticks = stage.number(prim, name, stage.nominal_dt, least=0) / stage.nominal_dt
     ratio = max(ticks, 1 / ticks) if ticks else 0
     if not 0 < ratio < 1e9 or abs(ratio - round(ratio)) > 1e-4 * ratio:
         remedy = f"Author a multiple or a whole fraction of the tick, {stage.dt:.6g} s, or choose another with --dt."

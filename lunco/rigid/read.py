@@ -91,7 +91,7 @@ def warn_of_rolling(stage: Stage, bodies: Sequence[Body], shapes: Sequence[Colli
 def _settings(stage: Stage, *, falling: bool) -> tuple[Array, int]:
     """Gravity in m/s², and the solver's steps in a tick."""
     scenes = [prim for prim in stage.prims if prim.IsA(UsdPhysics.Scene)]
-    gravity, substeps = -LUNAR_GRAVITY * stage.up, math.ceil(stage.dt / _LONGEST_SUBSTEP - 1e-9)
+    gravity, substeps = -LUNAR_GRAVITY * stage.up, math.ceil(stage.nominal_dt / _LONGEST_SUBSTEP - 1e-9)
     if falling and not UsdGeom.StageHasAuthoredMetersPerUnit(stage.usd):
         message = "has no metersPerUnit, so USD takes its lengths as centimetres"
         stage.diagnostics.warning(Place(stage.file), message, "Author `metersPerUnit = 1` for metres.")

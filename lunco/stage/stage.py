@@ -112,6 +112,8 @@ class Stage:
         ):
             _positive(value, Place(self.file, subject=name))
         self.dt = self._read_dt(top_layers) if dt is None else _positive(dt, Place(subject="dt"))
+        #: The tick for which substeps and periods are counted. A check of convergence halves `dt` alone.
+        self.nominal_dt = self.dt
         #: Seconds in the stage's time range, or None if it has none.
         self.duration = self._read_duration(top_layers)
 

@@ -42,7 +42,7 @@ def read_settings(stage: Stage, scene: Scene, groups: Sequence[Group], kept: int
     prim = next((prim for prim in stage.prims if prim.IsA(UsdPhysics.Scene)), None)
     substeps = scene.substeps
     if not (prim and (attribute := prim.GetAttribute("lunco:substeps")) and attribute.HasAuthoredValue()):
-        substeps = max(substeps, min(_needed_substeps(stage.dt, scene.gravity, groups), _MOST_CHOSEN))
+        substeps = max(substeps, min(_needed_substeps(stage.nominal_dt, scene.gravity, groups), _MOST_CHOSEN))
     if 0 < kept < substeps:
         message = f"GPU bodies need {substeps} substeps, but a spawn keeps the run's {kept}, so their contacts are soft"
         place = stage.place(str(prim.GetPath())) if prim else Place(stage.file)

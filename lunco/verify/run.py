@@ -74,6 +74,7 @@ def _report(
 
     history, finished, written = None, False, {slot for port, _ in twin.held for slot in port.slots}
     events: list[Event] = []
+    stepped = 0
     verdicts = [
         Verdict("run", each.name, "compiled", Status.UNVERIFIED, f"{each.errors[0].place}: {each.errors[0].message}")
         for each in unbuilt
@@ -83,7 +84,8 @@ def _report(
     else:
         followed = _followed(twin) if folder else (twin.ports[each.address].slot for each in twin.requirements)
         history = History(followed, twin.stage.dt, Keyframes(() if lacking else twin.sinks.device_states))
-        verdicts += _run(twin, history, play, until, runner, written, events, watch)
+        ran, stepped = _run(twin, history, play, until, runner, written, events, watch)
+        verdicts += ran
         finished = not any(verdict.check == "completes" and verdict.kind == "run" for verdict in verdicts)
         if not history.ticks:
             history.close()
@@ -107,9 +109,8 @@ def _report(
     if history:
         history.close()
     seconds = (history.ticks - 1) * history.dt if history else 0.0
-    return Report(
-        twin.stage.file, seconds, tuple(verdicts), tuple(studio.saved.values() if studio else ()), tuple(events)
-    )
+    figures = tuple(studio.saved.values() if studio else ())
+    return Report(twin.stage.file, seconds, tuple(verdicts), figures, tuple(events), stepped=stepped)
 
 
 def _prepare_pictures(twin: Twin) -> str:
@@ -142,15 +143,15 @@ def _run(
     written: set[int],
     events: list[Event],
     watch: Watch,
-) -> list[Verdict]:
-    """Adds to `written` and `events`."""
+) -> tuple[list[Verdict], int]:
+    """With `Report.stepped`. Adds to `written` and `events`."""
     if until is None:
         until = twin.stage.duration
     if until is None:
         windows = [end for each in twin.requirements for end in (each.since, each.until) if np.isfinite(end)]
         until = max([0.0 if play else DEFAULT_SECONDS, *windows])
     if not len(twin.ports):
-        return []
+        return [], 0
     faults = []
     with closing(twin.start(runner)) as engine:
         sim = Simulation(twin, engine)
@@ -172,4 +173,4 @@ def _run(
         events += sim.events
         history.rest = np.nan_to_num(engine.frame.slots)
     written |= scenario.written
-    return [*faults, *doubts, *scenario.verdicts]
+    return [*faults, *doubts, *scenario.verdicts], scenario.stepped

@@ -21,10 +21,12 @@ class Scenario:
     """What `def scenario(sim)` is given: the stepping and reading of a `Simulation`, `write`, and `check`."""
 
     def __init__(self, twin: Twin, sim: Simulation) -> None:
-        self.run, self.step, self.release = sim.run, sim.step, sim.release
+        self.run, self.release = sim.run, sim.release
         self.read, self.read_ports, self.dt = sim.read, sim.read_ports, sim.dt
         self._twin, self._sim = twin, sim
         self.verdicts: list[Verdict] = []
+        #: The ticks that it has asked for by their number.
+        self.stepped = 0
         #: The slots that it has written.
         self.written: set[int] = set()
         self._readers: dict[int, list[Port]] = defaultdict(list)
@@ -39,6 +41,10 @@ class Scenario:
     @property
     def tick(self) -> int:
         return self._sim.tick
+
+    def step(self, ticks: int = 1) -> None:
+        self._sim.step(ticks)
+        self.stepped += int(ticks)
 
     def write(self, address: str, value: Value) -> None:
         port = self._twin.ports[address]

@@ -95,6 +95,8 @@ class Report:
     figures: tuple[Figure, ...]
     events: tuple[Event, ...] = ()
     manifest: Mapping[str, Any] = field(default_factory=dict)
+    #: The ticks that a scenario has asked for by their number.
+    stepped: int = 0
 
     @property
     def pictures(self) -> tuple[Path, ...]:

@@ -32,7 +32,7 @@ def read_each(stage: Stage, scene: Scene, prims: Sequence[Usd.Prim], bodies: Col
     for prim in prims:
         with stage.reading(prim):
             body = _read(stage, scene, prim)
-            if (needed := body.substeps(stage.dt)) > _MOST_SUBSTEPS:
+            if (needed := body.substeps(stage.nominal_dt)) > _MOST_SUBSTEPS:
                 message = f"is so stiff for its mass and its mesh that a tick would take {needed:.3g} substeps"
                 remedy = f"The limit is {_MOST_SUBSTEPS}. Lower youngsModulus, use larger faces or raise the tick rate."
                 raise stage.refusal(prim, message, remedy)
