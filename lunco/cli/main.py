@@ -111,14 +111,14 @@ def _parser() -> argparse.ArgumentParser:
         return with_stage(sub)
 
     def with_stage(sub: argparse.ArgumentParser) -> argparse.ArgumentParser:
-        sub.add_argument("stage", type=Path, metavar="STAGE", help="a .usda, .usdc or .usdz file, or a .lunco pack")
+        sub.add_argument("stage", type=Path, metavar="STAGE", help="a USD file, a twin's folder or a .lunco pack")
         add = sub.add_argument_group("stage options").add_argument
         add("--set", type=_setting, action="append", default=[], metavar="ADDRESS=VALUE", help="hold an input")
         add("--dt", type=_seconds, metavar="S", help="the tick (default: the stage's rate, else 1/60)")
         add("--layer", type=Path, action="append", default=[], metavar="FILE", help="an override layer")
         choices = "'/Prim{set=choice}' or set=choice; verify runs every one with 'set=*'"
         add("--variant", action="append", default=[], metavar="CHOICE", help=choices)
-        add("--library", type=Path, action="append", default=[], metavar="DIR", help="for lunco:// and Modelica")
+        add("--library", type=Path, action="append", default=[], metavar="DIR", help="for asset paths and Modelica")
         add("--trust-fmus", action="store_true", help="load .fmu files, and a pack's binaries, in this process")
         add("--verbose", action="store_true", help="turn the FMUs' own logging on, and show all of it")
         add("--runner", choices=("auto", "c", "python"), default="auto", help="what runs the tape")

@@ -30,7 +30,7 @@ _COMPILER = "lunco:program:compiler"
 
 def package_folders(assets: Assets) -> list[Path]:
     """Where Modelica packages are looked for. A pack's own come before whatever this machine has."""
-    usual = search_path(assets.libraries, assets.roots)
+    usual = search_path(assets.libraries, assets.roots, assets.twin_folders)
     own = [each for each in usual if any(map(each.is_relative_to, assets.libraries))]
     return [*own, *assets.packed.packages, *usual] if assets.packed else usual
 

@@ -62,14 +62,15 @@ class Translation:
         write_archive(file, entries)
 
 
-def search_path(libraries: Sequence[Path], roots: Sequence[Path]) -> list[Path]:
-    """Where packages are looked for: the caller's libraries, MODELICAPATH, `fmus` or `models` in each root,
-    and last those that OpenModelica has installed.
+def search_path(libraries: Sequence[Path], roots: Sequence[Path], twins: Sequence[Path] = ()) -> list[Path]:
+    """Where packages are looked for: the caller's libraries, each twin's folder, MODELICAPATH, `fmus` or `models` in
+    each root, and last those that OpenModelica has installed.
     """
     listed = (Path(folder) for folder in os.environ.get("MODELICAPATH", "").split(os.pathsep) if folder)
     home = os.environ.get("APPDATA") or os.environ.get("HOME")
     installed = [Path(home, ".openmodelica", "libraries")] if home else []
-    return [*libraries, *listed, *(root / name for root in roots for name in ("fmus", "models")), *installed]
+    own = (twin / name for twin in twins for name in ("", "fmus", "models"))
+    return [*libraries, *own, *listed, *(root / name for root in roots for name in ("fmus", "models")), *installed]
 
 
 def translate_with(

@@ -28,7 +28,7 @@ from lunco.simulation.manifest import versions
 from lunco.simulation.routines import build_routines, fingerprint
 from lunco.simulation.twin import PathLike, Twin, read_twin
 from lunco.simulation.unpacking import FORMAT, INDEX, LIBRARY, ROUTINES, SUFFIX, Pack, open_pack
-from lunco.stage.assets import SCHEME
+from lunco.stage.assets import SCHEMES
 from lunco.text import SHIPPED, Typed, full_path
 
 
@@ -163,7 +163,7 @@ def _answers(twins: Sequence[Twin], layout: _Layout, files: Collection[Path], au
     answers = {}
     for (beside, asset), target in (item for each in twins for item in each.stage.assets.answers.items()):
         folder = beside and layout.folder(beside)
-        if (folder if beside else asset in authored or asset.startswith(SCHEME)) and (not target or target in files):
+        if (folder if beside else asset in authored or asset.startswith(SCHEMES)) and (not target or target in files):
             answers[folder, asset] = target and layout.entry(target)
     return sorted(([*key, target] for key, target in answers.items()), key=str)
 

@@ -12,6 +12,7 @@ from lunco.errors import Diagnostics, Place, refusal
 from lunco.stage.assets import Assets, Packed
 from lunco.stage.layers import Layers
 from lunco.stage.stage import Stage, all_prims
+from lunco.stage.twins import default_scene
 from lunco.text import noting_files, suggest
 
 _VARIANT = re.compile(r"(?:(/[^{:.=]*)[{:.])?([\w-]+)=([^}]+)\}?")
@@ -32,9 +33,12 @@ def compose(
     `expand` may add prims with `Stage.underlay`, before anything else reads the stage.
     """
     diagnostics = Diagnostics()
+    with noting_files() as manifests:
+        source = default_scene(source) if isinstance(source, Path) else source
     given = None if isinstance(source, Path) else source
     root_file = given.GetRootLayer().realPath if given else str(source)
     assets = Assets(libraries, Path(root_file).resolve().parent if root_file else None, diagnostics, packed)
+    assets.note_manifests(manifests)
     opened = Layers(assets, reload=not given)
     with noting_files(assets.files), Tf.DiagnosticTrap() as trap:
         root = opened.open(given.GetRootLayer() if given else source)
@@ -123,9 +127,11 @@ def select_variant(usd: Usd.Stage, text: str) -> None:
 
 
 def _report_composition(stage: Stage, opened: Layers) -> None:
+    used = {opened.file(layer) for layer in stage.usd.GetUsedLayers()}
+    stage.diagnostics.extend(warning for file, warning in sorted(opened.warnings.items()) if file in used)
     for error in stage.usd.GetCompositionErrors():
         text = re.sub(r"anon:\w+:", "", " ".join(str(error).split()))
-        text = re.sub(r"@lunco:/+", "@lunco://", text)  # USD has folded the slashes
+        text = re.sub(r"@(lunco|twin):/+", r"@\1://", text)  # USD has folded the slashes
         if failure := opened.failure(text):
             stage.diagnostics.extend(failure.diagnostics)
             continue

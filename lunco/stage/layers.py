@@ -1,6 +1,6 @@
-"""Opens layers so that `lunco://` arcs compose, without changing any file or any layer of the caller's.
+"""Opens layers so that `lunco://` and `twin://` arcs compose, without changing any file or any layer of the caller's.
 
-USD has no resolver interface in Python. So a layer that names a `lunco://` layer, and every layer above it,
+USD has no resolver interface in Python. So a layer that names such a layer, and every layer above it,
 is copied in memory with its arcs rewritten. All other layers are used as they are.
 """
 
@@ -12,12 +12,14 @@ import shutil
 import tempfile
 import weakref
 import zipfile
+from collections.abc import Sequence
 from pathlib import Path
 
 from pxr import Ar, Sdf, Tf, Usd, UsdUtils
 
-from lunco.errors import InputError, Place, refusal
-from lunco.stage.assets import SCHEME, Assets
+from lunco.errors import Diagnostic, InputError, Place, refusal
+from lunco.stage.assets import SCHEMES, Assets
+from lunco.stage.braces import with_line_breaks
 from lunco.text import note_file, read_text
 
 USD_SUFFIXES = (".usd", ".usda", ".usdc", ".usdz")
@@ -37,6 +39,8 @@ class Layers:
         self._broken: dict[str, InputError] = {}
         self._unpacked: dict[str, Path] = {}
         self._moved: set[str] = set()  # identifiers of the layers with an arc that a pack leads elsewhere
+        #: What was wrong with a file that has been read all the same.
+        self.warnings: dict[str, Diagnostic] = {}
 
     def file(self, layer: Sdf.Layer) -> str:
         """The file that a layer of the composed stage came from."""
@@ -106,18 +110,36 @@ class Layers:
             raise refusal("not a USD file", f"Give a file ending in {', '.join(USD_SUFFIXES)}.", Place(file))
         try:
             if self._needs_decoding(note_file(Path(file))):
-                layer = Sdf.Layer.CreateAnonymous(Path(file).stem + ".usda")
-                layer.ImportFromString(read_text(Path(file)))
-                self._files[layer.identifier] = file
-                return layer
+                return self._from_text(file, read_text(Path(file)))
             layer = Sdf.Layer.Find(file)
             if layer and self._reload and not layer.dirty:
                 layer.Reload()
             layer = layer or Sdf.Layer.FindOrOpen(file)
         except Tf.ErrorException as error:
-            raise _parse_error(file, error) from None
+            return self._read_loosely(file, _parse_error(file, error))
         if not layer:
             raise refusal("cannot be opened as USD", "Check the file and its permissions.", Place(file))
+        return layer
+
+    def _from_text(self, file: str, text: str) -> Sdf.Layer:
+        layer = Sdf.Layer.CreateAnonymous(Path(file).stem + ".usda")
+        layer.ImportFromString(text)
+        self._files[layer.identifier] = file
+        return layer
+
+    def _read_loosely(self, file: str, refused: InputError) -> Sdf.Layer:
+        """A text that USD has `refused`, if line breaks are all that it lacks."""
+        place = refused.diagnostics[0].place
+        if not place.line or not Path(file).is_file() or not (text := read_text(Path(file))).startswith("#usda"):
+            raise refused from None
+        text, origins = with_line_breaks(text)
+        try:
+            layer = self._from_text(file, text)
+        except Tf.ErrorException as error:
+            raise _parse_error(file, error, origins) from None
+        message = "loose braces: other USD tools refuse this file, from this line on"
+        remedy = "Start a new line after each {, before each }, and for each entry of a dictionary."
+        self.warnings[file] = Diagnostic("warning", place, message, remedy)
         return layer
 
     @staticmethod
@@ -149,7 +171,7 @@ class Layers:
     def _target(self, layer: Sdf.Layer, arc: str) -> str | None:
         if Sdf.Layer.IsAnonymousLayerIdentifier(arc):
             return arc
-        if arc.startswith(SCHEME) or "\\" in arc or layer.identifier in self._files:
+        if arc.startswith(SCHEMES) or "\\" in arc or layer.identifier in self._files:
             found = self._assets.find(arc, self.folder(layer))
             return str(found) if found else None
         outer, inner = Ar.SplitPackageRelativePathOuter(arc)
@@ -170,7 +192,7 @@ class Layers:
             for file, layer in self._opened.items()
             if layer.identifier in self._files
             or layer.identifier in self._moved
-            or any(arc.startswith(SCHEME) or "\\" in arc for arc in self._arcs[file])
+            or any(arc.startswith(SCHEMES) or "\\" in arc for arc in self._arcs[file])
         }
         while above := {f for f in self._opened if f not in copied and copied & set(self._arcs[f].values())}:
             copied |= above
@@ -192,9 +214,11 @@ class Layers:
         return asset
 
 
-def _parse_error(file: str, error: Tf.ErrorException) -> InputError:
+def _parse_error(file: str, error: Tf.ErrorException, origins: Sequence[int] = ()) -> InputError:
+    """`origins` has the line in the file of each line that was parsed, if they differ."""
     said = next((item.commentary for item in error.args if hasattr(item, "commentary")), str(error)).strip()
     if found := re.search(r":(\d+):\d+: (.*)", said, re.DOTALL):
-        return refusal(f"USD syntax error: {found[2]}", "Correct the text there.", Place(file, int(found[1])))
+        line = origins[min(int(found[1]), len(origins)) - 1] if origins else int(found[1])
+        return refusal(f"USD syntax error: {found[2]}", "Correct the text there.", Place(file, line))
     remedy = "Give a USD file. A .usda file starts with the line `#usda 1.0`."
     return refusal(f"cannot be opened as USD: {said}", remedy, Place(file))

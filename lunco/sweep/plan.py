@@ -21,7 +21,7 @@ from lunco.sweep.journal import Columns
 from lunco.sweep.process import Task
 from lunco.sweep.software import software
 from lunco.sweep.spec import NO_LAYER, Metric, Parameter, Sweep
-from lunco.sweep.toml import Entry
+from lunco.toml import Entry
 
 #: A case's override layers and variant choices.
 _Key = tuple[tuple[str, ...], tuple[str, ...]]

@@ -11,8 +11,8 @@ from typing import TypeVar
 
 from lunco.errors import Diagnostics, InputError
 from lunco.sweep.draws import Choice, Grid, Normal, Spread, Uniform, Value, fraction, strata
-from lunco.sweep.toml import Entry, read_toml
 from lunco.text import SHIPPED, suggest
+from lunco.toml import Entry, read_toml
 
 MOST_CASES = 1_000_000
 NO_LAYER = "none"

@@ -13,7 +13,7 @@ from lunco.record.bake.tracks import Pen
 from lunco.simulation import Twin
 from lunco.simulation.inputs import sha256
 from lunco.stage import Stage, applied_schemas
-from lunco.stage.assets import SCHEME
+from lunco.stage.assets import SCHEMES
 from lunco.stage.vocabulary import movable_types
 
 _T = Sdf.ValueTypeNames
@@ -77,10 +77,10 @@ def _assets(stage: Stage, prim: Usd.Prim, file: Path, *, flat: bool, packed: boo
         name = attribute.GetName()
         if attribute.GetTypeName() != _T.Asset or not (value := attribute.Get(stage.start)) or not value.path:
             continue
-        if not (flat or value.path.startswith(SCHEME)) or attribute.GetNumTimeSamples():
+        if not (flat or value.path.startswith(SCHEMES)) or attribute.GetNumTimeSamples():
             continue
         # Models and shaders mean nothing to another tool, and keep the names that lunco knows them by.
-        if name.startswith("info:") and (packed or value.path.startswith(SCHEME)):
+        if name.startswith("info:") and (packed or value.path.startswith(SCHEMES)):
             yield from [(name, value.path)] * flat
         elif Ar.IsPackageRelativePath(value.resolvedPath) and not packed:
             package, inner = Ar.SplitPackageRelativePathOuter(value.resolvedPath)
