@@ -6,7 +6,7 @@ import functools
 import json
 import os
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from string import Template
@@ -17,6 +17,7 @@ from lunco.modelica.omc import HOW_TO_GET, Export, Omc, export, find_omc
 from lunco.modelica.package import write_archive
 from lunco.modelica.request import Network, Source, UnsupportedError, sources_of
 from lunco.native import PLATFORM, cached, compile_library, digest, fmpy_folder, library_suffix
+from lunco.text import counted
 
 _HERE = Path(__file__).parent
 _RUNTIME = _HERE / "runtime"
@@ -129,10 +130,12 @@ def translate(
         from lunco.modelica.describe import identifier_of
         from lunco.modelica.passes import compile_to_text
 
-        name, code, description = compile_to_text(request, library, given)
+        model, code, description = compile_to_text(request, library, given)
         (folder / "model.c").write_text(code)
         (folder / _DESCRIPTION).write_bytes(description)
-        (folder / "about.json").write_text(json.dumps([identifier_of(name), library.fingerprints()]))
+        # A copy of the files in another folder shares this entry, so it holds no folder.
+        yielded = [(name, Path(place.file).name, place.line) for name, place in model.yielded.items()]
+        (folder / "about.json").write_text(json.dumps([identifier_of(model.name), library.fingerprints(), yielded]))
 
     # Which library files a model reads is known only once it is translated. So an entry lists them, and if they
     # have changed since, what they are now leads to another entry.
@@ -148,10 +151,24 @@ def translate(
     )
     while True:
         folder = cached("models", key, write)
-        identifier, needs = json.loads((folder / "about.json").read_text())
+        identifier, needs, yielded = json.loads((folder / "about.json").read_text())
         if (present := library.fingerprints(list(needs))) == needs:
-            return Translation(identifier, folder)
+            return Translation(identifier, folder, tuple(_yield_warnings(yielded, sources)))
         key = digest(key, json.dumps(present))
+
+
+def _yield_warnings(yielded: Sequence[tuple[str, str, int]], sources: Sequence[Source]) -> Iterator[Diagnostic]:
+    """One for each file that sets inputs which have defaults."""
+    paths = {source.file.name: str(source.file) for source in sources}
+    for file in dict.fromkeys(file for _, file, _ in yielded):
+        (line, name), *rest = sorted((line or 0, name) for name, where, line in yielded if where == file)
+        more = f" (and so for {counted(len(rest), 'more input')})" if rest else ""
+        yield Diagnostic(
+            "warning",
+            Place(paths.get(file, file), line or None),
+            f"{name} has a default and is also set here, so the default is read as a fallback{more}",
+            "Standard Modelica counts both. For other tools, set the input in a modifier, or remove its default.",
+        )
 
 
 def wiring_of(request: Source | Network) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from lunco.errors import Diagnostic, ModelError, Place
@@ -137,6 +137,8 @@ class Model:
     assertions: tuple[Assertion, ...]
     reinits: tuple[Reinit, ...]
     functions: Mapping[str, Function]
+    #: The inputs of components whose defaults have given way, and where each is set.
+    yielded: Mapping[str, Place] = field(default_factory=dict)
 
     def rewritten(self, change: Callable[[Expr], Expr]) -> Model:
         """With `change` applied to each whole expression of its equations and actions."""

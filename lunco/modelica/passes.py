@@ -24,8 +24,10 @@ from lunco.native import digest
 _RECURSION = 5000
 
 
-def compile_to_text(request: Source | Network, library: Library, values: Mapping[str, float]) -> tuple[str, str, bytes]:
-    """The model's name, its C, and its description."""
+def compile_to_text(
+    request: Source | Network, library: Library, values: Mapping[str, float]
+) -> tuple[Model, str, bytes]:
+    """The flat model, its C, and its description."""
     classes = Classes(library)
     with _deep_recursion(request.place if isinstance(request, Network) else Place(str(request.file))):
         if isinstance(request, Network):
@@ -38,7 +40,7 @@ def compile_to_text(request: Source | Network, library: Library, values: Mapping
         head, _, tail = code.rpartition("TOKEN")
         attribute = b'instantiationToken="%s"'  # a model's own text cannot match, since its quotes are escaped
         description = description.replace(attribute % b"TOKEN", attribute % token.encode(), 1)
-        return model.name, head + token + tail, description
+        return model, head + token + tail, description
 
 
 def full_names(sources: Sequence[Source], library: Library) -> list[str]:

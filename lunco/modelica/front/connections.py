@@ -57,6 +57,10 @@ class Connections:
         """Whether the model around its own has connected it."""
         return (variable, False) in self._sets
 
+    def place_of(self, variable: Var) -> Place | None:
+        """Where the model around its own has connected it."""
+        return self._places.get((variable, False))
+
     def equations(self, variables: Iterable[Var]) -> Iterator[Equation]:
         self._variables = {variable.name: variable for variable in variables}
         for ends in {id(ends): ends for ends in self._sets.values()}.values():

@@ -10,6 +10,7 @@ from lunco.modelica.expression import REAL, TRUE, Num, Ref, op
 from lunco.modelica.front.algorithms import read_algorithm
 from lunco.modelica.front.elaborate import Elaborator
 from lunco.modelica.front.equations import read_equations
+from lunco.modelica.front.fallbacks import yield_defaults
 from lunco.modelica.front.scopes import NO_MODIFIER, Definition, Node
 from lunco.modelica.front.sections import Sections
 from lunco.modelica.front.space import Shared, Space, Var
@@ -31,9 +32,7 @@ def flatten(
                 for key in list(node.members) if isinstance(node, Node) else ():
                     if "outer" in node.members[key].written.prefixes:
                         node.get(key)
-        for node in parts:
-            if isinstance(node, Node):
-                _read_sections(node, into)
+        written = {node: _read_sections(node, into) for node in parts if isinstance(node, Node)}
         found = [part for part in parts if isinstance(part, Var) and part.type != "String"]
         into.equations += into.connections.equations(found)
         variables = [_variable(each, _kind(each, into, open_inputs), into) for each in found]
@@ -58,7 +57,7 @@ def flatten(
             tuple(into.reinits),
             shared.functions,
         )
-        return model.rewritten(into.connections.resolve)
+        return yield_defaults(model.rewritten(into.connections.resolve), found, written, into.connections)
 
 
 def _walk(node: Node) -> Iterator[Node | Var]:
@@ -68,7 +67,9 @@ def _walk(node: Node) -> Iterator[Node | Var]:
             yield from _walk(part) if isinstance(part, Node) else [part]
 
 
-def _read_sections(node: Node, into: Sections) -> None:
+def _read_sections(node: Node, into: Sections) -> list[Equation]:
+    """Returns the equations that it has added, but for initial ones."""
+    before = len(into.equations)
     for scope in node.scopes:
         for heading, clauses in scope.definition.syntax.sections:
             initial = heading.startswith("initial")
@@ -78,6 +79,7 @@ def _read_sections(node: Node, into: Sections) -> None:
             else:
                 found = read_equations(clauses, where, into, op("initial") if initial else TRUE)
             (into.initial_equations if initial else into.equations).extend(found)
+    return into.equations[before:]
 
 
 def _kind(variable: Var, into: Sections, open_inputs: bool) -> Kind:

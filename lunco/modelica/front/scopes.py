@@ -40,7 +40,7 @@ class Modifier:
         term = written.value
         return Modifier(
             written.place,
-            Binding(lambda: scope.value(term), written.place) if term else None,
+            Binding(lambda: scope.value(term), written.place, author=scope.node) if term else None,
             {key: Modifier.of(argument, scope) for key, argument in written.arguments.items()},
             written.prefixes,
             (written.redeclared, scope) if written.redeclared else None,

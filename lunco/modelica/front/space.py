@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -43,6 +43,8 @@ class Binding:
     part: bool = False
     #: Whether a value for the whole record was given further out.
     outranked: bool = False
+    #: The instance in whose class it is written.
+    author: Node | None = None
 
     @functools.cached_property
     def value(self) -> Value:
@@ -55,7 +57,7 @@ class Binding:
                 raise Problem(f"{size_text(shape_of(self.value))} is given to {size_text(shape)}", "Use `each`.")
             return self.value[index]
 
-        return Binding(work, self.place, self.part, self.outranked)
+        return replace(self, work=work)
 
     def field(self, name: str) -> Binding:
         def work() -> Value:
@@ -63,7 +65,7 @@ class Binding:
                 raise Problem(f"a record with the field {name} is needed here")
             return self.value.fields[name]
 
-        return Binding(work, self.place, part=True)
+        return Binding(work, self.place, part=True, author=self.author)
 
 
 @dataclass(eq=False)
