@@ -245,16 +245,28 @@ class _Linker:
         if port and port.role is Role.SINK:
             remedy = "Wire from the port that drives it."
             raise refusal(f"its source {address} is a uniform, light or transform, and those only receive", remedy)
+        if not (port and port.role in (Role.OUTPUT, Role.RELAY)) and (lack := self._not_simulated(address)):
+            self._warn(item, f"its source {address} {lack[0]}, so the wire is left out", lack[1])
+            return None
         if port or prim in self._stage.refused or address in self.reported:
             return port
         if prim in self._skipped:
             self._warn(item, f"its source {address} is not run", "The wire is left out.")
             return None
+        if withheld := self._ports.withheld(address):
+            raise refusal(f"its source {address} {withheld[0]}", withheld[1])
         if (found := self._stage.usd.GetPrimAtPath(prim)) and not found.IsActive():
             raise refusal(f"its source {address} is on a prim that is not active", "Activate it, or remove the wire.")
         if found:
             raise refusal(f"its source {address} is not a port", self._source_advice(address))
         raise refusal(f"its source {address} is on no prim of the stage", self._source_advice(address))
+
+    def _not_simulated(self, address: str) -> tuple[str, str] | None:
+        """The reason and the remedy, for a port that only the Rust simulator's game or ephemeris publishes."""
+        prim, _, name = address.partition(".")
+        if name == "outputs:piloted" and self._ports.find(f"{prim}.inputs:piloted"):
+            return "says whether a player has the vehicle, and lunco has no players", "Give it a value with --set."
+        return self._ports.withheld(address) if name.startswith("outputs:earth_mount") else None
 
     def _source_advice(self, address: str) -> str:
         prim, _, name = address.partition(".")
