@@ -35,12 +35,13 @@ def find_networks(stage: Stage, programs: Sequence[Usd.Prim]) -> dict[Usd.Prim, 
         with stage.reading(root):
             collection = Usd.CollectionAPI(root, "components")
             query, includes = collection.ComputeMembershipQuery(), collection.GetIncludesRel()
-            paths = set()
+            paths, allocates = set(), False
             for target in includes.GetTargets():
                 if not (prim := stage.usd.GetPrimAtPath(target)):
                     advice = suggest(str(target), map(str, by_path))
                     raise stage.refusal(includes, f"names {target}, which is not on the stage", advice)
-                below = Usd.PrimRange(prim, Usd.TraverseInstanceProxies())
+                below = list(Usd.PrimRange(prim, Usd.TraverseInstanceProxies()))
+                allocates |= any(stage.value(each, "lunco:forceActuator:commandOutput") for each in below)
                 paths |= {path for each in below if (path := each.GetPath()) in by_path and query.IsPathIncluded(path)}
             for path in sorted(paths):
                 if roots.setdefault(path, root) != root:
@@ -48,7 +49,7 @@ def find_networks(stage: Stage, programs: Sequence[Usd.Prim]) -> dict[Usd.Prim, 
                         includes, f"{path} is also in {roots[path].GetPath()}", "Keep it in one network."
                     )
             networks[root] = [by_path[path] for path in sorted(paths)]
-            if not paths:
+            if not (paths or allocates):
                 stage.warn(includes, "has no programs, so there is no network", "List the members here.")
     return networks
 

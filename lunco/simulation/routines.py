@@ -15,6 +15,7 @@ from typing import Any
 from lunco.fmi.mailbox import host_library
 from lunco.graph.tape import kernel
 from lunco.native import digest
+from lunco.simulation.allocation import allocation_library
 from lunco.simulation.events import trigger_library
 from lunco.simulation.manifest import versions
 
@@ -32,7 +33,7 @@ def build_routines(*, rigid: bool) -> list[Path]:
     """Each library, in a folder that is named by its key. With `rigid`, those of every solver, since a later
     layer or spawn may need one that the stage does not.
     """
-    loaders: list[Callable[[], CDLL]] = [kernel, host_library, trigger_library]
+    loaders: list[Callable[[], CDLL]] = [kernel, host_library, trigger_library, allocation_library]
     if rigid:
         from lunco.rigid.world import load_hooks
 

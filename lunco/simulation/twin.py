@@ -18,6 +18,7 @@ from lunco.fmi.prebuilt import Builds
 from lunco.graph import Engine, Participant, Port, PortRegistry, Schedule
 from lunco.native import NoCompilerError
 from lunco.placements import Placer
+from lunco.simulation.allocation import read_allocators
 from lunco.simulation.events import read_triggers
 from lunco.simulation.following import Following
 from lunco.simulation.inputs import Inputs
@@ -236,6 +237,7 @@ def _compile(stage: Stage, recipe: Recipe, previous: Twin | None) -> Twin:
         *parameters,
         *([fields, *fields.courier.gauges] if fields else []),
         *(participant for make in recipe.participants for participant in make(stage.usd)),
+        *read_allocators(stage, world.scene.actuators if world else ()),
         *read_triggers(stage),
         *read_requirements(stage),
     )
