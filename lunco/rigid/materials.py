@@ -8,6 +8,9 @@ from pxr import Usd, UsdPhysics, UsdShade
 
 from lunco.stage import Stage
 
+#: How two materials' numbers make one. Of two modes, the later counts.
+_MODES = ("average", "min", "multiply", "max")
+
 
 @dataclass(frozen=True)
 class Material:
@@ -18,6 +21,8 @@ class Material:
     restitution: float
     #: The torque that resists rolling, over the normal force and the radius. Only GPU bodies feel it.
     rolling_friction: float = 0.0
+    #: For friction and for restitution, by number. Only the rigid solver's contacts follow them.
+    modes: tuple[int, ...] = (0, 0)
 
 
 def read_material(stage: Stage, prim: Usd.Prim) -> Material:
@@ -30,7 +35,11 @@ def read_material(stage: Stage, prim: Usd.Prim) -> Material:
     if (restitution := stage.number(prim, "physics:restitution", 0, least=0)) > 1:
         raise stage.refusal(prim.GetAttribute("physics:restitution"), f"is {restitution:g}", "Author 0 to 1.")
     rolling = stage.number(prim, "lunco:gpu:rollingFriction", 0, least=0)
-    return Material(density, max(static, dynamic), dynamic, restitution, rolling)
+    modes = tuple(
+        _MODES.index(stage.choice(prim, f"physxMaterial:{name}CombineMode", _MODES[0], _MODES))
+        for name in ("friction", "restitution")
+    )
+    return Material(density, max(static, dynamic), dynamic, restitution, rolling, modes)
 
 
 def bound_material(stage: Stage, prim: Usd.Prim) -> Material | None:

@@ -114,14 +114,18 @@ def _settings(stage: Stage, *, falling: bool) -> tuple[Array, int]:
 
 
 def report_unread(stage: Stage) -> None:
-    """Physics attributes that no reader has asked for, unless they hold their fallbacks."""
+    """Physics attributes that no reader has asked for, unless they hold their fallbacks. One warning for each set."""
+    found: dict[str, list[Usd.Property]] = defaultdict(list)
     for prim in stage.prims:
         names = [n for n in prim.GetAuthoredPropertyNames() if n.startswith(PHYSICS)]
         if not names or str(prim.GetPath()) in stage.refused or _is_off(prim):
             continue
         if unread := [name for name in names if not stage.was_read(prim, name) and not _is_fallback(stage, prim, name)]:
-            remedy = "It is not supported, or the prim lacks the API schema that it belongs to."
-            stage.warn(prim.GetProperty(unread[0]), f"the solver does not use {', '.join(unread)}", remedy)
+            found[", ".join(unread)].append(prim.GetProperty(unread[0]))
+    for unused, (first, *others) in found.items():
+        more = f" (here and on {counted(len(others), 'other prim')})" if others else ""
+        remedy = "It is not supported, or the prim lacks the API schema that it belongs to."
+        stage.warn(first, f"the solver does not use {unused}{more}", remedy)
 
 
 def _is_off(prim: Usd.Prim) -> bool:
@@ -132,4 +136,6 @@ def _is_off(prim: Usd.Prim) -> bool:
 
 def _is_fallback(stage: Stage, prim: Usd.Prim, name: str) -> bool:
     value = stage.value(prim, name)
+    if name == "physics:collisionEnabled" and value is False:  # true of what is no collider, too
+        return True
     return value is not None and bool(value == prim.GetPrimDefinition().GetAttributeFallbackValue(name))

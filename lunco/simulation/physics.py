@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from lunco import rigid, solvers
 from lunco.graph import Participant
-from lunco.stage import Stage
+from lunco.solvers.unmet import DEFORMABLES
+from lunco.stage import Stage, applied_schemas
 from lunco.swarm.ownership import HOOK_TYPES, Ownership
 from lunco.swarm.soft import read_soft_bodies
 
@@ -53,5 +54,9 @@ def read_physics(
         world = World(scene, stage.dt, parts)
         found = [world, *found, *(part.rows for part in crowds)]
     found += read_soft_bodies(rest, scene, {*ownership.bodies, *ownership.decisions})
+    if scene and (groups or any(applied in DEFORMABLES for prim in stage.prims for applied in applied_schemas(prim))):
+        for path in [each.path for each in scene.colliders if each.material and any(each.material.modes)][:1]:
+            message = "has a material with a combine mode, which GPU bodies and deformables do not follow"
+            stage.diagnostics.warning(stage.place(path), message, "Rely on it only between rigid bodies on the CPU.")
     rigid.report_unread(stage)
     return world, found

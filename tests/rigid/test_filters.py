@@ -81,3 +81,16 @@ def test_an_articulations_root_stands_for_all_its_bodies(simulate, root):
 def test_mistakes_in_groups_are_named(simulate, refused):
     assert "is no PhysicsCollisionGroup" in refused(GROUND + group("G", [], filtered=["Ground"]))
     assert "names /Grund, which is not on the stage" in warnings_of(simulate(GROUND + group("G", ["Grund"])))
+
+
+@pytest.mark.parametrize(("place", "filtered", "touches"), [(1.5, False, True), (1.5, True, False), (2, False, False)])
+def test_welded_bodies_two_joints_apart_touch_where_they_overlap(simulate, place, filtered, touches):
+    def weld(first, second, reach):
+        ends = f"rel physics:body0 = </{first}>", f"rel physics:body1 = </{second}>"
+        return prim("PhysicsFixedJoint", first + second, *ends, f"point3f physics:localPos0 = ({reach}, 0, 0)")
+
+    rule = ["rel physics:filteredPairs = </A>"] * filtered
+    text = body("Cube", "A") + body("Cube", "B", at((9, 0, 0))) + weld("A", "B", 9) + weld("B", "C", place - 9)
+    sim = simulate(gravity(0) + text + body("Cube", "C", at((place, 0, 0)), *rule, apis=["PhysicsFilteredPairsAPI"]))
+    assert touching(sim, "ABC") == [touches, False, touches]
+    assert sim.read("/C.outputs:contact_force") == 0 and sim.read("/C.outputs:position_x") == pytest.approx(place)

@@ -10,13 +10,14 @@ typedef struct {
     int64_t n_colliders;
     const int64_t *colliders; /* their first slots */
     const int64_t *of_geom;   /* the same by geom; -1 for one that is no collider's */
+    const int64_t *welded;    /* by collider: whether it overlaps one that it is fixed to */
 } Contacts;
 
 HOOK(finish, Contacts) {
     const mjData *d = step->d;
     EACH(const int64_t, slot, colliders) {
         Ports *own = (Ports *)(step->slots + *slot);
-        *own = (Ports){0, 0, step->substep ? own->force_peak : 0};
+        *own = (Ports){self->welded[slot - self->colliders], 0, step->substep ? own->force_peak : 0};
     }
     for (int number = 0; number < d->ncon; number++) {
         const mjContact *contact = &d->contact[number];

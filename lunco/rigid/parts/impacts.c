@@ -17,8 +17,9 @@ static const double GOOD_GUESS = 2e-5, LEAST_FRICTION = 1e-9;
 static const double GAIN = 1e-4;      /* of the energy that a rebound gives back, which counts as none */
 static const double GIVING = 2e-3, CREEPING = 5e-4, SUNK = 1e-3; /* m/s at which a contact has given way; and once it is m deep */
 enum { MOST_GUESSES = 12, MANY_CONTACTS = 40, GUESSES_FOR_MANY = 2, MOST_CUTS = 5, LONGEST_GIVING = 24 };
+enum { AVERAGE, LEAST, MULTIPLY, GREATEST }; /* as materials.py numbers them */
 
-typedef struct { double still, sliding, restitution, bound; } Surface;
+typedef struct { double still, sliding, restitution, friction_mode, restitution_mode, bound; } Surface;
 typedef struct { double share, work, returned; } Island; /* of its restitution; J that its contacts add, and its rebounds */
 
 typedef struct {
@@ -48,11 +49,14 @@ static double slip(const Step *step, const mjContact *contact, const double *acc
 
 static int is_rigid(const mjContact *contact) { return contact->efc_address >= 0 && contact->geom[0] >= 0 && contact->geom[1] >= 0 && contact->dim == 3; }
 
-/* The mean of the two sides. A collider with no material takes the other's. */
+static double combine(double mode, double a, double b) { return mode == LEAST ? fmin(a, b) : mode == MULTIPLY ? a * b : mode == GREATEST ? fmax(a, b) : (a + b) / 2; }
+
+/* The two sides as one. A collider with no material takes the other's. */
 static Surface meeting(const Impacts *self, const mjContact *contact) {
     const Surface a = self->surfaces[contact->geom[0]], b = self->surfaces[contact->geom[1]];
     if (a.bound != b.bound) return a.bound ? a : b;
-    return (Surface){(a.still + b.still) / 2, (a.sliding + b.sliding) / 2, (a.restitution + b.restitution) / 2};
+    const double friction = fmax(a.friction_mode, b.friction_mode), bounce = fmax(a.restitution_mode, b.restitution_mode);
+    return (Surface){combine(friction, a.still, b.still), combine(friction, a.sliding, b.sliding), combine(bounce, a.restitution, b.restitution)};
 }
 
 /* Rows are firmed up together, since the friction cone depends on their ratios. What no force can open is let go. */

@@ -35,7 +35,7 @@ class Impacts(Part):
         materials = {collider.path: collider.material for collider in self._scene.colliders}
         bound = map(materials.get, geom_prims(model))
         surfaces = [
-            (own.static_friction, own.dynamic_friction, own.restitution, each is not None)
+            (own.static_friction, own.dynamic_friction, own.restitution, *own.modes, each is not None)
             for each in bound
             for own in [each or _UNBOUND]
         ]
