@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 
+from lunco import limits
 from lunco.errors import Place, refusal
 
 _PACKAGE = Path(__file__).resolve().parent
@@ -62,7 +63,9 @@ def require_folders(libraries: Iterable[Path]) -> tuple[Path, ...]:
 def read_text(path: Path) -> str:
     """The text of a UTF-8, UTF-16 or Windows-1252 file, with `\\n` line ends and no byte-order mark."""
     try:
-        data = note_file(path).read_bytes()
+        limit = limits.SOURCE_SIZE if path.suffix.lower() in (".mo", ".wgsl", ".toml") else limits.TEXT_SIZE
+        limit.require(note_file(path).stat().st_size / 2**20, Place(str(path)))
+        data = path.read_bytes()
     except OSError as error:
         raise refusal(f"cannot be read: {error.strerror}", "Check the path.", Place(str(path))) from None
     return decoded(data).replace("\r\n", "\n").replace("\r", "\n")

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from lunco import limits
 from lunco.errors import Place, refusal
 from lunco.shader.source import Source, strip_comments
 from lunco.text import read_text, suggest
@@ -17,7 +18,8 @@ MATERIAL_GROUP = 1
 _PROVIDED = ("POSITIONS", "NORMALS", "UVS", "UVS_A", "COLORS", "OUTPUT_INSTANCE_INDEX")
 _ENGINE = {"MATERIAL_BIND_GROUP": str(MATERIAL_GROUP), **{f"VERTEX_{name}": "true" for name in _PROVIDED}}
 
-_DIRECTIVE = re.compile(r"\s*#(?!\{)(\w*)\s*(.*?)\s*")
+_DIRECTIVE = re.compile(r"\s*#(?!\{)(\w*)\s*(.*)")
+_SYMBOL = re.compile(r"#\{(\w*)\}")
 _NAMES = ("import", "define", "define_import_path", "ifdef", "ifndef", "if", "else", "endif", "error")
 _COMPARISONS = {
     "==": operator.eq,
@@ -44,6 +46,7 @@ class Preprocessor:
     def __init__(self, symbols: Mapping[str, str]) -> None:
         self._symbols = {**symbols, **_ENGINE}
         self._missed: dict[str, Place] = {}
+        self._added = 0  # characters, by symbols
 
     def read(self, file: Path, on_import: Callable[[str, Place], None]) -> Source:
         """The lines of a file that its conditions keep."""
@@ -51,21 +54,25 @@ class Preprocessor:
         kept: dict[Place, str] = {}
         branches: list[_Branch] = []
         for number, line in lines:
-            place, active = Place(str(file), number), all(branch.active for branch in branches)
-            if not (directive := _DIRECTIVE.fullmatch(line)):
+            place, active = Place(str(file), number), not branches or branches[-1].active
+            if not (directive := _DIRECTIVE.fullmatch(line.rstrip())):
                 if active:
                     kept[place] = self._substitute(line, place)
                 continue
             name, argument = directive.groups()
             if name not in _NAMES:
                 raise refusal(f"#{name} is not supported", suggest(name, _NAMES), place)
-            while name == "import" and argument.count("{") > argument.count("}"):
+            unclosed = argument.count("{") - argument.count("}") if name == "import" else 0
+            while unclosed > 0 and len(argument) <= limits.WGSL_LINE.most:
                 if not (following := next(lines, None)):
                     raise refusal("this import never ends", "Close it with }.", place)
                 argument += " " + following[1]
+                unclosed += following[1].count("{") - following[1].count("}")
+            limits.WGSL_LINE.require(len(argument), place)
             if name.startswith("if"):
                 taken = active and self._holds(name, argument, place)
                 branches.append(_Branch(place, taken, taken or not active))
+                limits.CONDITIONS.require(len(branches), place)
             elif name in ("else", "endif"):
                 self._turn(branches, name, argument, place)
             elif active and name == "define":
@@ -73,10 +80,15 @@ class Preprocessor:
             elif active and name == "error":
                 raise refusal(f"#error {argument}".strip(), "The file asks to stop here.", place)
             elif active and name == "import":
+                if limits.too_deep(argument):
+                    raise limits.BRACKETS.error(place)
                 on_import(argument, place)
         if branches:
             raise refusal("this condition never ends", "Close it with #endif.", branches[-1].opened)
-        return Source("".join(f"{line}\n" for line in kept.values()), tuple(kept))
+        source = Source("".join(f"{line}\n" for line in kept.values()), tuple(kept))
+        if line_number := limits.too_deep(source.text):
+            raise limits.BRACKETS.error(source.origins[line_number - 1])
+        return source
 
     def _turn(self, branches: list[_Branch], name: str, argument: str, place: Place) -> None:
         if not branches or (name == "else" and branches[-1].last):
@@ -109,7 +121,11 @@ class Preprocessor:
             raise refusal(f"{name} is already {self._symbols[name]}", f"Put this inside #ifndef {name}.", place)
 
     def _substitute(self, line: str, place: Place) -> str:
-        return re.sub(r"#\{(\w*)\}", lambda found: self._value(found[1], place), line)
+        added = sum(len(self._value(name, place)) for name in _SYMBOL.findall(line))
+        limits.WGSL_LINE.require(added, place)
+        self._added += added
+        limits.SOURCE_SIZE.require(self._added / 2**20, place)
+        return _SYMBOL.sub(lambda found: self._symbols[found[1]], line)
 
     def _value(self, name: str, place: Place) -> str:
         if name not in self._symbols:

@@ -59,7 +59,7 @@ def load_kernel(
     those that it or the prelude import, get the prefix `HIDDEN`. With `textures`, the file may declare some.
     """
     supplied = {_VARIABLE, *(constants or ())}
-    hosting, own, defined = link_hosted(prelude, host, file, entries, supplied, find, symbols or {})
+    hosting, own, defined = link_hosted(prelude, host, file, entries, supplied, find, symbols or {}, diagnostics)
     if bound := _BINDING.search(TEXTURE.sub(lambda found: blank(found[0]), own.text) if textures else own.text):
         remedy = f"Remove it. Values go in `struct {_STRUCT}`, which is bound for you as `{_VARIABLE}`."
         what = "anything but a texture_2d<f32>" if textures else "a buffer, a texture or a sampler"

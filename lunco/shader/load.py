@@ -16,8 +16,8 @@ from lunco.shader.source import Source
 
 _ENTRY = re.compile(r"@fragment\s+(?:@\w+(?:\([^)]*\))?\s+)*fn\s+(\w+)")
 _BINDING = re.compile(
-    r"(?:(?:@(?:group|binding)\s*\([^)]*\)\s*)+|\b(?=var\s+\w+\s*:\s*(?:texture_|sampler)))"
-    r"var\s*(?:<[^>]*>)?\s*(?P<name>\w+)\s*:\s*(?P<type>\w+(?:\s*<[^;]*>)?)"
+    r"(?:(?:@(?:group|binding)\s*\([^)]*\)\s*){1,2}|\b(?=var\s+\w+\s*:\s*(?:texture_|sampler)))"
+    r"var\s*(?:<[^<>]*>\s*)?(?P<name>\w+)\s*:\s*(?P<type>\w+(?:\s*<[^;]*>)?)"
 )
 _KINDS = {"texture_2d<f32>": "texture", "sampler": "sampler"}
 
@@ -41,7 +41,7 @@ def load_shader(
     file: Path, prelude: Path, find: Finder, diagnostics: Diagnostics, symbols: Mapping[str, str] | None = None
 ) -> Shader:
     """`prelude` declares what every shader may use. Bindings are supplied or renumbered."""
-    supplied, own = link(prelude, file, find, symbols or {})
+    supplied, own = link(prelude, file, find, symbols or {}, diagnostics)
     fields, size, uniform = reflect(own)
     bound = []
     resources: dict[str, str] = {}

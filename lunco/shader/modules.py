@@ -7,7 +7,8 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from lunco.errors import Place, refusal
+from lunco import limits
+from lunco.errors import Diagnostics, Place, refusal
 from lunco.shader.directives import Preprocessor
 from lunco.shader.source import Source
 from lunco.text import read_text, suggest
@@ -21,7 +22,8 @@ HIDDEN = "lunco_"
 _SUPPLIED = ("bevy_pbr::forward_io", "bevy_pbr::mesh_view_bindings", "lunco::forward_io")
 _REMEDY = 'Write `#import "file.wgsl"`, or `#import lunco::name` for lunco://wgsl/name.wgsl.'
 _IMPORT = re.compile(r'(?:"(?P<file>[^"]*)"(?:::(?P<item>\w+))?|(?P<path>\w+(?:::\w+)*))(?:\s+as\s+(?P<alias>\w+))?')
-_DECLARATION = re.compile(r"[{}]|\b(?:fn|struct|const|alias|override|var(?:\s*<[^>]*>)?)\s*\b(?<!\w)(\w+)")
+_DECLARATION = re.compile(r"[{}]|\b(?:fn|struct|const|alias|override|var(?:\s*<[^<>]*>)?)\s*\b(?<!\w)(\w+)")
+_COLON = re.compile(r"\s*:")
 _NAME = re.compile(r"@(?:builtin|interpolate)\s*\([^)]*\)|[.@]\s*\w+|\b(?P<name>[^\W\d]\w*(?:::\w+)*)|(?P<end>\})")
 
 
@@ -50,9 +52,11 @@ class _Module:
     generated: bool = False
 
 
-def link(prelude: Path, file: Path, find: Finder, symbols: Mapping[str, str]) -> tuple[Source, Source]:
+def link(
+    prelude: Path, file: Path, find: Finder, symbols: Mapping[str, str], diagnostics: Diagnostics
+) -> tuple[Source, Source]:
     """The prelude and the file, each after the modules that it imports."""
-    linker = _Linker(find, symbols, prelude)
+    linker = _Linker(find, symbols, prelude, diagnostics)
     supplied = list(linker.finished)
     root = linker.load(file)
     taken = {"material"} if "Material" in root.names and "material" not in root.names else set()
@@ -69,9 +73,10 @@ def link_hosted(
     supplied: Collection[str],
     find: Finder,
     symbols: Mapping[str, str],
+    diagnostics: Diagnostics,
 ) -> tuple[Source, Source, tuple[str, ...]]:
     """As `load_kernel` describes: lunco's text, the user's, and those of `entries` that the file declares."""
-    linker = _Linker(find, symbols, prelude)
+    linker = _Linker(find, symbols, prelude, diagnostics)
     first = len(linker.finished)
     root = linker.load(file)
     users, defined = linker.finished[first:], tuple(entry for entry in entries if entry in root.names)
@@ -102,13 +107,16 @@ def _keep_apart(modules: Sequence[_Module], taken: set[str]) -> None:
 
 def join(file: Path, symbols: Mapping[str, str]) -> Source:
     """A file of lunco's own, after the files beside it that it imports."""
-    return link(file, file, lambda name, folder: folder / name, symbols)[0]
+    return link(file, file, lambda name, folder: folder / name, symbols, Diagnostics())[0]
 
 
 class _Linker:
-    def __init__(self, find: Finder, symbols: Mapping[str, str], prelude: Path) -> None:
+    def __init__(self, find: Finder, symbols: Mapping[str, str], prelude: Path, diagnostics: Diagnostics) -> None:
         self._find, self.preprocessor = find, Preprocessor(symbols)
         self._modules: dict[Path, _Module] = {}
+        self._diagnostics = diagnostics
+        #: The modules that are being read, outermost first.
+        self._importers: list[_Module] = []
         #: Each after those that it imports.
         self.finished: list[_Module] = []
         self.prelude = self.load(prelude)
@@ -120,7 +128,9 @@ class _Linker:
         if module := self._modules.get(file.resolve()):
             return module
         importer = self._modules[file.resolve()] = _Module(file)
+        self._importers.append(importer)
         importer.source = self.preprocessor.read(file, lambda text, place: self._import(importer, text, place))
+        self._importers.pop()
         return self._finish(importer)
 
     def _finish(self, importer: _Module) -> _Module:
@@ -133,7 +143,8 @@ class _Linker:
         return importer
 
     def _import(self, importer: _Module, text: str, place: Place) -> None:
-        for path in _spread(text):
+        limits.IMPORTS.require(len(self._importers), place)
+        for path in _spread(text, place):
             if not (parts := _IMPORT.fullmatch(path)):
                 raise refusal(f"cannot read the import {path}", _REMEDY, place)
             if parts["path"]:
@@ -146,6 +157,10 @@ class _Linker:
             if not found:
                 raise refusal(f"cannot find the import {path}", _REMEDY, place)
             module, spelling, item = found
+            if module in self._importers:
+                names = (each.file.name for each in (*self._importers[self._importers.index(module) :], module))
+                remedy = "Each is included once. Move what they share into a file of its own."
+                self._diagnostics.warning(place, f"these imports form a cycle: {' → '.join(names)}", remedy)
             importer.modules |= dict.fromkeys((spelling, spelling.rpartition("::")[2]), module)
             if item:
                 importer.items[parts["alias"] or item] = module, item, place
@@ -163,15 +178,19 @@ class _Linker:
             return self.load(file)
         if path.startswith("lunco::") and not library:
             return None
-        claim = re.compile(rf"^\s*#define_import_path\s+{path}(?![\w:])", re.MULTILINE)
-        nearby = (*self._modules, *sorted(file.resolve() for file in folder.glob("*.wgsl") if file.is_file()))
+        claim = re.compile(rf"^[^\S\n]*#define_import_path\s+{path}(?![\w:])", re.MULTILINE)
+        nearby = (
+            *self._modules,
+            *sorted(file.resolve() for file in folder.glob("*.[wW][gG][sS][lL]") if file.is_file()),
+        )
         return next((self.load(file) for file in nearby if claim.search(read_text(file))), None)
 
 
-def _spread(text: str) -> list[str]:
+def _spread(text: str, place: Place) -> list[str]:
     """`a::{b, c::{d, e as f}}` as `a::b`, `a::c::d` and `a::c::e as f`."""
-    text = re.sub(r"\s*(::|[{},])\s*", r"\1", text.strip().removesuffix(";"))
-    while inner := re.search(r'((?:"[^"]*")?[\w:]*)\{([^{}]*)\}', text):
+    text = re.sub(r"(?<!\s)\s*(::|[{},])\s*|(::|[{},])\s*", r"\1\2", text.strip().removesuffix(";"))
+    while inner := re.search(r'((?:"[^"]*"|(?<![\w:]))[\w:]*+)\{([^{}]*)\}', text):
+        limits.WGSL_LINE.require(len(text) + len(inner[1]) * inner[2].count(","), place)
         spread = ",".join(inner[1] + item for item in inner[2].split(",") if item)
         text = text[: inner.start()] + spread + text[inner.end() :]
     return [path.strip() for path in text.split(",")]
@@ -201,7 +220,7 @@ def _resolve(module: _Module) -> Source:
     def rename(found: re.Match[str]) -> str:
         nonlocal in_struct
         in_struct = found[0] == "struct" or (in_struct and not found["end"])
-        if not found["name"] or (in_struct and source.text[found.end() :].lstrip().startswith(":")):
+        if not found["name"] or (in_struct and _COLON.match(source.text, found.end())):
             return found[0]
         path, _, name = found[0].rpartition("::")
         if not path:

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from lunco import limits
 from lunco.errors import Place, refusal
 from lunco.shader.source import Source
 
 _SCALARS = {"f": "f32", "i": "i32", "u": "u32"}
-_MEMBER = re.compile(r"\s*((?:@\w+\s*\([^)]*\)\s*)*)(\w+)\s*:\s*(\S.*?)\s*", re.DOTALL)
-_MOST_NUMBERS = 1 << 16
-_DEEPEST = 32
+_MEMBER = re.compile(r"\s*((?:@\w+\s*\([^)]*\)\s*)*)(\w+)\s*:\s*(\S.*)", re.DOTALL)
+_DECLARATIONS = (
+    re.compile(r"\b(?P<kind>struct)\s+(?P<name>\w+)\s*\{(?P<body>[^{}]*)\}"),
+    re.compile(r"\b(?P<kind>alias|const)\s+(?P<name>\w+)\s*(?::\s*\w+\s*)?=(?P<body>[^;]*)"),
+)
 _LARGEST_UNIFORM = 1 << 14
 
 
@@ -46,17 +50,28 @@ class _Layout:
     uniform: bool = True
 
 
+#: The structs that have been laid out as members, by name.
+_Known = dict[str, _Layout]
+
+
 def reflect(source: Source, name: str = "Material") -> tuple[list[Field], int, bool]:
     """The fields of a struct, if there is one, its size in bytes, and whether uniform memory can hold it."""
     found = _struct(source, name)
     if not found:
         return [], 0, True
-    fields, layout = _lay_out_struct(source, found, 0)
+    fields, layout = _lay_out_struct(source, found, 0, {})
     return fields, layout.size, layout.uniform and layout.size <= _LARGEST_UNIFORM
 
 
 def _struct(source: Source, name: str) -> re.Match[str] | None:
-    return re.search(rf"\bstruct\s+{re.escape(name)}\s*\{{([^}}]*)\}}", source.text)
+    return _declared(source.text).get(("struct", name))
+
+
+@functools.lru_cache(maxsize=1)
+def _declared(text: str) -> dict[tuple[str, str], re.Match[str]]:
+    """The first struct, alias and const of each name."""
+    found = (each for pattern in _DECLARATIONS for each in pattern.finditer(text))
+    return {(each["kind"], each["name"]): each for each in reversed(list(found))}
 
 
 def _round_up(align: int, size: int) -> int:
@@ -74,58 +89,65 @@ def _split(text: str) -> Iterator[tuple[int, str]]:
             start = position + 1
 
 
-def _lay_out_struct(source: Source, struct: re.Match[str], depth: int) -> tuple[list[Field], _Layout]:
+def _lay_out_struct(source: Source, struct: re.Match[str], depth: int, known: _Known) -> tuple[list[Field], _Layout]:
     fields: list[Field] = []
-    offset, struct_align, uniform = 0, 4, True
-    for start, text in _split(struct[1]):
-        place = source.place(struct.start(1) + start)
+    offset, struct_align, uniform, count = 0, 4, True, 0
+    for start, text in _split(struct["body"]):
+        place = source.place(struct.start("body") + start)
         member = _MEMBER.fullmatch(text)
         if not member or re.search("[:;]", member[3]):
             raise refusal("WGSL syntax error in this member", "Write `name: type,` for each.", place)
         type_name = re.sub(r"\s+", "", member[3])
-        layout = _lay_out(source, type_name, place, depth)
+        layout = _lay_out(source, type_name, place, depth, known)
+        limits.STRUCT_NUMBERS.require(count := count + len(layout.numbers), place)
         given = {key: _count(source, n, place) for key, n in re.findall(r"@(\w+)\s*\(([^)]*)\)", member[1])}
         align = given.get("align", layout.align)
         offset, struct_align = _round_up(align, offset), max(struct_align, align)
         fields.append(Field(member[2], type_name, tuple((offset + at, kind) for at, kind in layout.numbers)))
         offset += given.get("size", layout.size)
         uniform &= layout.uniform and not given
+    if depth and not fields:
+        raise refusal("this struct has no members", "Give it one.", source.place(struct.start()))
     numbers = tuple(number for field in fields for number in field.numbers)
     uniform &= not depth or struct_align % 16 == 0
     return fields, _Layout(struct_align, _round_up(struct_align, offset), numbers, uniform)
 
 
-def _lay_out(source: Source, name: str, place: Place, depth: int) -> _Layout:
-    if depth > _DEEPEST:
-        raise refusal(f"the type {name} contains itself", "Break the cycle.", place)
+def _lay_out(source: Source, name: str, place: Place, depth: int, known: _Known) -> _Layout:
+    if depth > limits.STRUCT_DEPTH.most:
+        message = f"the type {name[:80]} contains itself, or lies over {limits.STRUCT_DEPTH.most} types deep"
+        raise refusal(message, limits.STRUCT_DEPTH.remedy, place)
     if name in _SCALARS.values():
         return _Layout(4, 4, ((0, name),))
     if vector := re.fullmatch(r"vec([234])(?:([fiu])|<(\w+)>)", name):
-        count, scalar = int(vector[1]), _lay_out(source, vector[3] or _SCALARS[vector[2]], place, depth + 1)
+        count, scalar = int(vector[1]), _lay_out(source, vector[3] or _SCALARS[vector[2]], place, depth + 1, known)
         return _Layout(8 if count == 2 else 16, 4 * count, _repeat(scalar, count, place).numbers)
     if matrix := re.fullmatch(r"mat([234])x([234])(f|<\w+>)", name):
-        return _repeat(_lay_out(source, f"vec{matrix[2]}{matrix[3]}", place, depth + 1), int(matrix[1]), place)
+        return _repeat(_lay_out(source, f"vec{matrix[2]}{matrix[3]}", place, depth + 1, known), int(matrix[1]), place)
     if (array := re.fullmatch(r"array<(.*)>", name)) and len(parts := [p for _, p in _split(array[1])]) == 2:
-        return _repeat(_lay_out(source, parts[0], place, depth + 1), _count(source, parts[1], place), place)
-    if alias := re.search(rf"\balias\s+{re.escape(name)}\s*=([^;]*);", source.text):
-        return _lay_out(source, re.sub(r"\s+", "", alias[1]), place, depth + 1)
+        return _repeat(_lay_out(source, parts[0], place, depth + 1, known), _count(source, parts[1], place), place)
+    if alias := _declared(source.text).get(("alias", name)):
+        return _lay_out(source, re.sub(r"\s+", "", alias["body"]), place, depth + 1, known)
     if struct := _struct(source, name):
-        return _lay_out_struct(source, struct, depth + 1)[1]
+        if name not in known:
+            known[name] = _lay_out_struct(source, struct, depth + 1, known)[1]
+        return known[name]
     remedy = "Use f32, i32 or u32, or vectors, matrices, structs and fixed arrays of them."
     raise refusal(f"this struct cannot hold the type {name}", remedy, place)
 
 
 def _repeat(element: _Layout, count: int, place: Place) -> _Layout:
-    if count * len(element.numbers) > _MOST_NUMBERS:
-        raise refusal(f"this member has over {_MOST_NUMBERS} numbers", "Make it smaller.", place)
+    limits.STRUCT_NUMBERS.require(count * len(element.numbers), place)
     stride = _round_up(element.align, element.size)
     numbers = tuple((index * stride + at, kind) for index in range(count) for at, kind in element.numbers)
     return _Layout(element.align, count * stride, numbers, element.uniform and element.align % 16 == 0)
 
 
 def _count(source: Source, text: str, place: Place) -> int:
-    named = re.search(rf"\bconst\s+{re.escape(text.strip())}\s*(?::\s*\w+\s*)?=([^;]*);", source.text)
-    literal = re.fullmatch(r"\s*([1-9]\d{0,8}|0[xX]0*[1-9a-fA-F][\da-fA-F]{0,6})[iu]?\s*", named[1] if named else text)
+    named = _declared(source.text).get(("const", text.strip()))
+    literal = re.fullmatch(
+        r"\s*([1-9]\d{0,8}|0[xX]0*[1-9a-fA-F][\da-fA-F]{0,6})[iu]?\s*", named["body"] if named else text
+    )
     if not literal:
         raise refusal(f"cannot work out the count {text}", "Write a positive integer, or a const that is one.", place)
     return int(literal[1], 0)

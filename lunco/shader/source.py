@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import bisect
+import functools
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,7 +23,11 @@ class Source:
         return Source(self.text + other.text, self.origins + other.origins)
 
     def place(self, offset: int) -> Place:
-        return self.origins[line_at(self.text, offset) - 1]
+        return self.origins[bisect.bisect_left(self._line_ends, offset)]
+
+    @functools.cached_property
+    def _line_ends(self) -> list[int]:
+        return [found.start() for found in re.finditer("\n", self.text)]
 
 
 def blank(text: str) -> str:

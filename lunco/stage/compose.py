@@ -10,6 +10,7 @@ from pxr import Sdf, Tf, Usd, UsdGeom
 
 from lunco.errors import Diagnostics, Place, refusal
 from lunco.stage.assets import Assets, Packed
+from lunco.stage.bounds import require_composable
 from lunco.stage.layers import Layers
 from lunco.stage.stage import Stage, all_prims
 from lunco.stage.twins import default_scene
@@ -52,6 +53,7 @@ def compose(
             session.subLayerPaths.append(layer.identifier)
             scale = 1.0 if own_rate else layer.timeCodesPerSecond / root.timeCodesPerSecond
             session.subLayerOffsets[len(session.subLayerPaths) - 1] = Sdf.LayerOffset(0.0, scale)
+        require_composable([root, *overrides], opened.file)
         usd = _open(root, session, given, opened)
         for variant in variants:
             select_variant(usd, variant)

@@ -17,8 +17,10 @@ from pathlib import Path
 
 from pxr import Ar, Sdf, Tf, Usd, UsdUtils
 
+from lunco import limits
 from lunco.errors import Diagnostic, InputError, Place, refusal
 from lunco.stage.assets import SCHEMES, Assets
+from lunco.stage.bounds import require_parsable
 from lunco.stage.braces import with_line_breaks
 from lunco.text import note_file, read_text
 
@@ -108,6 +110,7 @@ class Layers:
     def _read(self, file: str) -> Sdf.Layer:
         if not (Sdf.Layer.IsAnonymousLayerIdentifier(file) or Sdf.FileFormat.FindByExtension(file)):
             raise refusal("not a USD file", f"Give a file ending in {', '.join(USD_SUFFIXES)}.", Place(file))
+        require_parsable(Path(file))
         try:
             if self._needs_decoding(note_file(Path(file))):
                 return self._from_text(file, read_text(Path(file)))
@@ -154,17 +157,20 @@ class Layers:
         data = path.read_bytes()
         return data.count(b"\r") != data.count(b"\r\n") or data.decode(errors="replace").encode() != data
 
-    def _scan(self, file: str, layer: Sdf.Layer) -> None:
+    def _scan(self, file: str, layer: Sdf.Layer, depth: int = 0) -> None:
         """Open every layer that `layer` names. One that fails matters only if composition needs it."""
         if file in self._opened:
             return
+        limits.IMPORTS.require(depth, Place(file))
         self._opened[file], self._arcs[file] = layer, {}
         for arc in filter(None, layer.GetCompositionAssetDependencies()):
             if target := self._target(layer, arc):
                 self._arcs[file][arc] = target
                 try:
                     if target not in self._opened:
-                        self._scan(target, self._read(target))
+                        self._scan(target, self._read(target), depth + 1)
+                except limits.LimitError:  # or USD would open it by itself
+                    raise
                 except InputError as error:
                     self._broken[target] = error
 
