@@ -10,6 +10,7 @@ from typing import Literal
 
 Severity = Literal["error", "warning", "note"]
 _SHOWN: dict[str, str] = {}
+_FEW = 3
 
 
 def show_as(folder: Path, archive: str) -> None:
@@ -47,6 +48,8 @@ class Diagnostic:
     place: Place
     message: str
     remedy: str = ""
+    #: For a warning of what lunco knowingly does not run: the feature, and what a summary calls this use of it.
+    not_run: tuple[str, str] | None = None
 
     def __str__(self) -> str:
         text = ": ".join(part for part in (self.severity, str(self.place), self.message) if part)
@@ -88,7 +91,14 @@ class Diagnostics:
         self._found: dict[Diagnostic, None] = {}
 
     def __iter__(self) -> Iterator[Diagnostic]:
-        return iter(self._found)
+        """Where there are more than a few warnings of what is not run, one summary comes last in their place."""
+        if len(skipped := [found for found in self._found if found.not_run]) <= _FEW:
+            return iter(self._found)
+        return iter([*(found for found in self._found if not found.not_run), _summary(skipped)])
+
+    def listed(self, *, verbose: bool) -> list[Diagnostic]:
+        """With `verbose`, nothing is summed up."""
+        return list(self._found if verbose else self)
 
     def extend(self, diagnostics: Iterable[Diagnostic], fallback: Place = NOWHERE) -> None:
         """Add diagnostics; those that name no file take `fallback` as their place."""
@@ -102,7 +112,24 @@ class Diagnostics:
     def warning(self, place: Place, message: str, remedy: str = "") -> None:
         self.extend([Diagnostic("warning", place, message, remedy)])
 
+    def not_run(self, topic: str, name: str, place: Place, message: str, remedy: str = "") -> None:
+        """A warning that may be summed up, as `name` under `topic`."""
+        self.extend([Diagnostic("warning", place, message, remedy, (topic, name))])
+
     def raise_errors(self) -> None:
         """Raise one `InputError` with every error so far, if there is any."""
         if errors := [found for found in self if found.severity == "error"]:
             raise InputError(*errors)
+
+
+def _summary(skipped: Iterable[Diagnostic]) -> Diagnostic:
+    """One line for each topic."""
+    topics: dict[str, dict[str, None]] = {}
+    for topic, name in filter(None, (found.not_run for found in skipped)):
+        topics.setdefault(topic, {})[name] = None
+    lines = []
+    for topic, names in topics.items():
+        more = f" and {len(names) - _FEW} more" if len(names) > _FEW else ""
+        lines.append(f"{topic}: {', '.join(list(names)[:_FEW])}{more}")
+    message = "lunco does not run these, and runs the rest without them (--verbose lists each)"
+    return Diagnostic("warning", NOWHERE, message, "\n    ".join(lines))

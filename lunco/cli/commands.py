@@ -43,7 +43,7 @@ def _assemble(arguments: Namespace, *, probe: bool = True) -> Twin:
 def warned_twin(arguments: Namespace) -> Twin:
     """The stage of a command, with its warnings printed."""
     twin = _assemble(arguments)
-    for found in twin.stage.diagnostics:
+    for found in twin.stage.diagnostics.listed(verbose=arguments.verbose):
         if found.severity != "error":
             print(found, file=sys.stderr)
     return twin
@@ -61,9 +61,9 @@ def check(arguments: Namespace) -> int:
             diagnostics.extend([Diagnostic("note", NOWHERE, "no GPU adapter, so shaders were read but not compiled")])
         except InputError as error:
             diagnostics.extend(error.diagnostics)
-    for found in diagnostics:
+    for found in (listed := diagnostics.listed(verbose=arguments.verbose)):
         print(found, file=sys.stderr)
-    errors, warnings = (sum(found.severity == kind for found in diagnostics) for kind in ("error", "warning"))
+    errors, warnings = (sum(found.severity == kind for found in listed) for kind in ("error", "warning"))
     problems = ", ".join(counted(count, noun) for count, noun in ((errors, "error"), (warnings, "warning")) if count)
     print(f"{twin.stage.file}: {problems or 'ok'}, {counted(len(twin.wiring.connections), 'wire')}")
     return BAD_INPUT if errors or (warnings and arguments.strict) else GOOD

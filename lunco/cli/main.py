@@ -120,7 +120,7 @@ def _parser() -> argparse.ArgumentParser:
         add("--variant", action="append", default=[], metavar="CHOICE", help=choices)
         add("--library", type=Path, action="append", default=[], metavar="DIR", help="for asset paths and Modelica")
         add("--trust-fmus", action="store_true", help="load .fmu files, and a pack's binaries, in this process")
-        add("--verbose", action="store_true", help="turn the FMUs' own logging on, and show all of it")
+        add("--verbose", action="store_true", help="show all of the FMUs' logging, and each thing that is not run")
         add("--runner", choices=("auto", "c", "python"), default="auto", help="what runs the tape")
         return sub
 

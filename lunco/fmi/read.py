@@ -17,6 +17,7 @@ from lunco.fmi.prebuilt import Builds
 from lunco.fmi.program import Program
 from lunco.graph import Participant, PortRegistry
 from lunco.stage import AuthoredPort, Stage, applied_schemas
+from lunco.stage.foreign import SCRIPTS
 
 _NOT_RUN = {".rhai": "Rhai scripts", ".btxml": "behaviour trees", ".py": "Python that a stage names"}
 
@@ -82,7 +83,8 @@ def _read_program(loader: Loader, prim: Usd.Prim) -> Participant:
     suffix = Path(asset[0]).suffix.lower() if asset else ""
     if how != "sourceAsset" or suffix in _NOT_RUN:
         what = _NOT_RUN.get(suffix, f"programs given by info:{how}")
-        stage.warn(prim, f"is not run: lunco does not run {what}", "Use a Modelica model or an FMU.")
+        message, remedy = f"is not run: lunco does not run {what}", "Use a Modelica model or an FMU."
+        stage.diagnostics.not_run(SCRIPTS, Path(asset[0]).name if asset else path, stage.place(path), message, remedy)
         return UnbuiltProgram(path, [path])
     file = stage.file_at(prim, SOURCE) if suffix == ".fmu" else None
     description, folder = loader.unpack(prim) if file else loader.build(loader.source(prim), {path: ""})

@@ -22,6 +22,7 @@ from lunco.rigid.scene import Scene
 from lunco.rigid.shapes import Collider
 from lunco.rigid.trees import arrange, usable
 from lunco.stage import Stage, applied_schemas
+from lunco.stage.foreign import DRIVETRAINS, topic_of
 from lunco.stage.stage import PHYSICS
 from lunco.text import counted
 
@@ -120,7 +121,12 @@ def report_unread(stage: Stage) -> None:
         names = [n for n in prim.GetAuthoredPropertyNames() if n.startswith(PHYSICS)]
         if not names or str(prim.GetPath()) in stage.refused or _is_off(prim):
             continue
-        if unread := [name for name in names if not stage.was_read(prim, name) and not _is_fallback(stage, prim, name)]:
+        unread = [name for name in names if not stage.was_read(prim, name) and not _is_fallback(stage, prim, name)]
+        if foreign := list(filter(topic_of, unread)):
+            path, message = str(prim.GetPath()), f"the solver does not use {', '.join(foreign)}"
+            remedy = "They are PhysX's. lunco's own vehicles apply LunCoVehicleAPI."
+            stage.diagnostics.not_run(DRIVETRAINS, path, stage.place(f"{path}.{foreign[0]}"), message, remedy)
+        if unread := [name for name in unread if name not in foreign]:
             found[", ".join(unread)].append(prim.GetProperty(unread[0]))
     for unused, (first, *others) in found.items():
         more = f" (here and on {counted(len(others), 'other prim')})" if others else ""

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import functools
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 
 from pxr import Usd
 
+from lunco.fmi.loader import SOURCE
 from lunco.graph import PortRegistry
 from lunco.live_textures import BIND
 from lunco.stage import Stage, applied_schemas
 from lunco.stage.authored import WIRE_OPTIONS, update_graphs
+from lunco.stage.foreign import topic_of
 from lunco.stage.vocabulary import vocabulary
 from lunco.text import counted, is_within, suggest
 
@@ -43,12 +45,15 @@ def is_game_prim(prim: Usd.Prim) -> bool:
 def report_unread(stage: Stage, ports: PortRegistry, prototypes: Iterable[Usd.Prim]) -> None:
     """One warning for each name, however many prims author it. `prototypes` are read besides the stage's prims."""
     found: dict[tuple[str, str], list[Usd.Object]] = defaultdict(list)
+    foreign: dict[str, list[Usd.Object]] = defaultdict(list)
     schemas = [kind for kind in _known() if kind.startswith("LunCo")]
     graphs = update_graphs(stage)
     for prim in (*stage.prims, *prototypes):
         kinds = ["", prim.GetTypeName(), *applied_schemas(prim)]
         for kind in kinds:
-            if kind.startswith("LunCo") and kind not in _known():
+            if kind not in _known() and topic_of(kind):
+                foreign[kind].append(prim)
+            elif kind.startswith("LunCo") and kind not in _known():
                 found[f"{kind} is not run", suggest(kind, schemas)].append(prim)
         for item in (item for item in prim.GetAuthoredProperties() if not (graphs and _is_graphs(item, graphs))):
             name = item.GetName()
@@ -59,14 +64,29 @@ def report_unread(stage: Stage, ports: PortRegistry, prototypes: Iterable[Usd.Pr
             elif name.startswith(BIND) and (prim.GetTypeName() in _BINDERS or stage.was_read(prim, name)):
                 continue
             elif _is_lunco(name) and not any(name in _known().get(kind, ()) for kind in kinds):
-                found[f"{name} has no effect", _advice(name)].append(item)
+                (foreign[name] if _is_foreign(item) else found[f"{name} has no effect", _advice(name)]).append(item)
             elif _varies(item) and not _is_stimulus(prim, name) and item.GetPath() not in stage.played:
                 remedy = "Wire it from a model. Only the inputs of models, bodies and joints follow time samples."
                 remedy = "Author one value: it is read once." if _is_lunco(name) else remedy
                 found[f"{name} keeps its value at time 0", remedy].append(item)
     for (message, remedy), items in found.items():
-        more = f" (here and on {counted(len(items) - 1, 'other prim')})" if len(items) > 1 else ""
-        stage.warn(items[0], message + more, remedy)
+        stage.warn(items[0], message + _others(items), remedy)
+    for name, items in foreign.items():
+        place, topic = stage.place(str(items[0].GetPath())), topic_of(name)
+        remedy = f"It is for the Rust LunCo: {topic}."
+        stage.diagnostics.not_run(topic, name, place, f"{name} is not run{_others(items)}", remedy)
+
+
+def _others(items: Sized) -> str:
+    return f" (here and on {counted(len(items) - 1, 'other prim')})" if len(items) > 1 else ""
+
+
+def _is_foreign(item: Usd.Property) -> bool:
+    """Whether it is the Rust LunCo's. A script's setting on a model is a mistake: its author takes it to act."""
+    name = item.GetName()
+    if name.startswith("lunco:param:") and (source := item.GetPrim().GetAttribute(SOURCE)):
+        return not getattr(source.Get(), "path", "").lower().endswith((".mo", ".fmu", ".ssp"))
+    return bool(topic_of(name)) and not any(name in names for names in _known().values())
 
 
 def _is_lunco(name: str) -> bool:
@@ -80,7 +100,10 @@ def _is_graphs(item: Usd.Property, graphs: set[str]) -> bool:
     return item.GetName().startswith("inputs:") and str(item.GetPrimPath()) in graphs
 
 
+@functools.cache
 def _advice(name: str) -> str:
+    if name.startswith("lunco:param:"):
+        return f"It is for scripts. Set a model's parameter with inputs:{name.removeprefix('lunco:param:')}."
     if name.startswith(BIND):
         return "It belongs to an update step, a bound WGSL Shader or its gprim, a UsdUVTexture or a PointInstancer."
     if not (owners := sorted(kind for kind, names in _known().items() if name in names)):

@@ -10,6 +10,7 @@ from lunco.errors import InputError, refusal
 from lunco.graph import Port, PortLayout, PortRegistry, PortSpec, Role, SimConnection, Stimulus
 from lunco.simulation.converting import convert_units
 from lunco.stage import AuthoredPort, Stage
+from lunco.stage.foreign import WIRES
 from lunco.text import suggest
 
 _MOST_SEARCHES = 20
@@ -96,6 +97,10 @@ class _Linker:
     def _warn(self, item: AuthoredPort, message: str, remedy: str) -> None:
         self._stage.diagnostics.warning(self._stage.place(item.address, wire=bool(item.sources)), message, remedy)
 
+    def _leave_out(self, item: AuthoredPort, message: str, remedy: str) -> None:
+        place = self._stage.place(item.address, wire=True)
+        self._stage.diagnostics.not_run(WIRES, item.address, place, message, remedy)
+
     def _advice(self, item: AuthoredPort) -> str:
         return self._ports.advice(item.address) if self._ports.of(item.prim) else "The prim has no such ports."
 
@@ -106,7 +111,7 @@ class _Linker:
         outward, read = item.name.startswith("outputs:"), item.address in self._read
         if item.prim in self._skipped:
             if item.sources:
-                self._warn(item, "this wire goes to something that lunco does not run", "It is left out.")
+                self._leave_out(item, "this wire goes to something that lunco does not run", "It is left out.")
             return
         if (withheld := self._ports.withheld(item.address)) and (item.sources or item.signal):
             raise refusal(*withheld)
@@ -251,7 +256,7 @@ class _Linker:
         if port or prim in self._stage.refused or address in self.reported:
             return port
         if prim in self._skipped:
-            self._warn(item, f"its source {address} is not run", "The wire is left out.")
+            self._leave_out(item, f"its source {address} is not run", "The wire is left out.")
             return None
         if withheld := self._ports.withheld(address):
             raise refusal(f"its source {address} {withheld[0]}", withheld[1])

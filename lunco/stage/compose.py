@@ -130,7 +130,7 @@ def select_variant(usd: Usd.Stage, text: str) -> None:
 
 def _report_composition(stage: Stage, opened: Layers) -> None:
     used = {opened.file(layer) for layer in stage.usd.GetUsedLayers()}
-    stage.diagnostics.extend(warning for file, warning in sorted(opened.warnings.items()) if file in used)
+    stage.diagnostics.extend(warning for file in sorted(used) for warning in opened.warnings.get(file, ()))
     for error in stage.usd.GetCompositionErrors():
         text = re.sub(r"anon:\w+:", "", " ".join(str(error).split()))
         text = re.sub(r"@(lunco|twin):/+", r"@\1://", text)  # USD has folded the slashes

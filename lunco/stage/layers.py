@@ -22,9 +22,11 @@ from lunco.errors import Diagnostic, InputError, Place, refusal
 from lunco.stage.assets import SCHEMES, Assets
 from lunco.stage.bounds import require_parsable
 from lunco.stage.braces import with_line_breaks
-from lunco.text import note_file, read_text
+from lunco.stage.foreign import MESHES
+from lunco.text import line_at, note_file, read_text
 
 USD_SUFFIXES = (".usd", ".usda", ".usdc", ".usdz")
+_MESH_SUFFIXES = (".glb", ".gltf", ".obj", ".stl")
 _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
@@ -41,8 +43,9 @@ class Layers:
         self._broken: dict[str, InputError] = {}
         self._unpacked: dict[str, Path] = {}
         self._moved: set[str] = set()  # identifiers of the layers with an arc that a pack leads elsewhere
-        #: What was wrong with a file that has been read all the same.
-        self.warnings: dict[str, Diagnostic] = {}
+        self._meshes: dict[str, set[str]] = {}  # file -> its arcs to meshes that USD cannot read
+        #: What is wrong with each file that has been read all the same.
+        self.warnings: dict[str, list[Diagnostic]] = {}
 
     def file(self, layer: Sdf.Layer) -> str:
         """The file that a layer of the composed stage came from."""
@@ -142,7 +145,7 @@ class Layers:
             raise _parse_error(file, error, origins) from None
         message = "loose braces: other USD tools refuse this file, from this line on"
         remedy = "Start a new line after each {, before each }, and for each entry of a dictionary."
-        self.warnings[file] = Diagnostic("warning", place, message, remedy)
+        self.warnings[file] = [Diagnostic("warning", place, message, remedy)]
         return layer
 
     @staticmethod
@@ -164,7 +167,9 @@ class Layers:
         limits.IMPORTS.require(depth, Place(file))
         self._opened[file], self._arcs[file] = layer, {}
         for arc in filter(None, layer.GetCompositionAssetDependencies()):
-            if target := self._target(layer, arc):
+            if arc.lower().endswith(_MESH_SUFFIXES) and not Sdf.FileFormat.FindByExtension(arc):
+                self._leave_out(file, arc)
+            elif target := self._target(layer, arc):
                 self._arcs[file][arc] = target
                 try:
                     if target not in self._opened:
@@ -173,6 +178,14 @@ class Layers:
                     raise
                 except InputError as error:
                     self._broken[target] = error
+
+    def _leave_out(self, file: str, arc: str) -> None:
+        self._meshes.setdefault(file, set()).add(arc)
+        text = read_text(Path(file)) if file.lower().endswith(".usda") and Path(file).is_file() else ""
+        place = Place(file, line_at(text, text.index(f"@{arc}@")) if f"@{arc}@" in text else None)
+        message = f"@{arc}@ is not read, so it is neither drawn nor collided with"
+        warning = Diagnostic("warning", place, message, "Convert it to USD.", (MESHES, Path(arc).name))
+        self.warnings.setdefault(file, []).append(warning)
 
     def _target(self, layer: Sdf.Layer, arc: str) -> str | None:
         if Sdf.Layer.IsAnonymousLayerIdentifier(arc):
@@ -198,6 +211,7 @@ class Layers:
             for file, layer in self._opened.items()
             if layer.identifier in self._files
             or layer.identifier in self._moved
+            or file in self._meshes
             or any(arc.startswith(SCHEMES) or "\\" in arc for arc in self._arcs[file])
         }
         while above := {f for f in self._opened if f not in copied and copied & set(self._arcs[f].values())}:
@@ -212,7 +226,9 @@ class Layers:
             UsdUtils.ModifyAssetPaths(self._usable[file], lambda asset, f=file: self._repoint(f, asset))
 
     def _repoint(self, file: str, asset: str) -> str:
-        """An asset path as the in-memory copy of `file` must spell it."""
+        """An asset path as the in-memory copy of `file` must spell it. An empty one removes the arc."""
+        if asset in self._meshes.get(file, ()):
+            return ""
         if target := self._arcs[file].get(asset):
             return str(self._usable[target].identifier) if target in self._usable else target
         if asset.lower().endswith(USD_SUFFIXES) and "://" not in asset:
