@@ -85,7 +85,9 @@ class Needs:
         if prim := self._stage.usd.GetPrimAtPath(path):
             with self._stage.reading(prim):
                 moves = name in BODY.entries and is_body(self._stage, prim)
-                touches = name in COLLIDER.entries and prim.HasAPI(UsdPhysics.CollisionAPI)
+                touches = name in COLLIDER.entries and (
+                    prim.HasAPI(UsdPhysics.CollisionAPI) or is_body(self._stage, prim)
+                )
                 if (moves or touches) and (body := owner(self._stage, prim)):
                     found.setdefault(body, need)
 

@@ -6,7 +6,8 @@ from collections.abc import Collection, Mapping, Sequence
 
 from lunco.graph import PortRegistry
 from lunco.rigid.part import Part
-from lunco.rigid.parts.contacts import COLLIDER, contact_slots
+from lunco.rigid.parts.compounds import compound_colliders
+from lunco.rigid.parts.contacts import COLLIDER
 from lunco.solvers.unmet import DEFORMABLES, listed
 from lunco.stage import Stage, applied_schemas
 from lunco.swarm.bodies import Group
@@ -52,15 +53,17 @@ class Uncounted(Part):
         self._around = around
 
     def declare(self, ports: PortRegistry) -> None:
-        self._slots = contact_slots(self._around.scene, ports)
+        self._ports = ports
 
     def caveats(self) -> Mapping[int, str]:
+        compounds = compound_colliders(self._around.scene)
         return {
-            self._slots[each.path] + COLLIDER.offset(name): (
-                f"reads {each.path}.{name}, which does not count GPU bodies;"
+            port.slot: (
+                f"reads {path}.{name}, which does not count GPU bodies;"
                 f" {each.body or each.path}.outputs:reaction has their force"
             )
             for each in self._around.colliders
+            for path in (each.path, compounds.get(each.path, each.path))
             for name in COLLIDER.listed
-            if each.path in self._slots and "contact" in name
+            if "contact" in name and (port := self._ports.find(f"{path}.{name}"))
         }

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from lunco.rigid.part import Part
 from lunco.rigid.parts.actuators import Actuators
+from lunco.rigid.parts.compounds import Compounds, compound_colliders
 from lunco.rigid.parts.contacts import Contacts
 from lunco.rigid.parts.impacts import Impacts
 from lunco.rigid.parts.joints import Joints
@@ -21,4 +22,5 @@ def all_parts(scene: Scene, further: Sequence[Part]) -> list[Part]:
     kinematic = [body for body in scene.bodies if body.kinematic]
     optional = ((Kinematic, kinematic), (Rays, scene.rays), (Actuators, scene.actuators))
     needed = (kind(scene) for kind, items in (*optional, (Pairs, Pairs.is_needed(scene))) if items)
-    return [Motion(scene), Joints(scene), Contacts(scene), *needed, *further, Impacts(scene)]
+    totals = [Compounds(scene)] if compound_colliders(scene) else []
+    return [Motion(scene), Joints(scene), Contacts(scene), *needed, *further, Impacts(scene), *totals]
