@@ -80,6 +80,8 @@ def _read_program(loader: Loader, prim: Usd.Prim) -> Participant:
     stage, path = loader.stage, str(prim.GetPath())
     how = stage.choice(prim, "info:implementationSource", "sourceAsset", ("sourceAsset", "sourceCode", "id"))
     asset = stage.asset(prim, SOURCE)
+    if how == "sourceAsset" and not asset and stage.value(prim, "info:sourceCode"):
+        how = "sourceCode"
     suffix = Path(asset[0]).suffix.lower() if asset else ""
     if how != "sourceAsset" or suffix in _NOT_RUN:
         what = _NOT_RUN.get(suffix, f"programs given by info:{how}")

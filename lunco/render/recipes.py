@@ -18,7 +18,7 @@ from lunco.render.scene import Nearest, Resource
 from lunco.shader import Field, Shader, load_shader, port_spec
 from lunco.stage import Stage
 from lunco.stage.defines import read_defines
-from lunco.text import snake_case
+from lunco.text import snake_case, suggest
 
 _WGSL = Path(__file__).with_name("wgsl")
 _SOURCE = "info:wgsl:sourceAsset"
@@ -60,7 +60,11 @@ class Recipes:
             ancestor = prim
             while ancestor and not binding:
                 binding, ancestor = ancestor.GetRelationship("material:binding"), ancestor.GetParent()
-            if binding and (target := stage.target(binding.GetPrim(), binding.GetName())):
+            if binding and (lost := [path for path in binding.GetTargets() if not stage.usd.GetPrimAtPath(path)]):
+                materials = (str(each.GetPath()) for each in stage.prims if each.IsA(UsdShade.Material))
+                message = f"names {lost[0]}, which is not on the stage, so the display colour is used"
+                stage.warn(binding, message, suggest(str(lost[0]), materials))
+            elif binding and (target := stage.target(binding.GetPrim(), binding.GetName())):
                 raise stage.refusal(binding, f"names {target.GetPath()}, which is not a Material", "Bind a Material.")
             return self.display
         if material.GetPrim() not in self._materials:

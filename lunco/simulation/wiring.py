@@ -6,10 +6,12 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from pxr import Sdf, Usd
+
 from lunco.errors import InputError, refusal
 from lunco.graph import Port, PortLayout, PortRegistry, PortSpec, Role, SimConnection, Stimulus
 from lunco.simulation.converting import convert_units
-from lunco.stage import AuthoredPort, Stage
+from lunco.stage import AuthoredPort, Stage, applied_schemas
 from lunco.stage.foreign import WIRES
 from lunco.text import suggest
 
@@ -118,7 +120,7 @@ class _Linker:
         publishes = any(port.role is Role.OUTPUT for port in self._ports.of(item.prim))
         if outward and not item.sources and (item.prim in self._programs or (read and publishes)):
             raise refusal("nothing on this prim publishes this output", self._advice(item))
-        if not (read or (outward and item.sources)):
+        if not (read or (outward and item.sources) or self._is_boundary(item)):
             if item.sources:
                 raise refusal("this input is wired, but nothing consumes or forwards it", self._advice(item))
             if item.prim in self._programs and item.type_name:
@@ -143,6 +145,14 @@ class _Linker:
             content=content or "number",
         )
         self._ports.declare(item.prim, PortLayout([spec]))
+
+    def _is_boundary(self, item: AuthoredPort) -> bool:
+        """Whether it is an input of a network's root, whose sources a member names too, in place of this input."""
+        if not (item.sources and self._applies(item.prim, "CollectionAPI:components")):
+            return False
+        members = Usd.CollectionAPI(self._stage.usd.GetPrimAtPath(item.prim), "components").ComputeMembershipQuery()
+        alike = (each.prim for each in self._authored.values() if each.sources == item.sources)
+        return any(prim != item.prim and members.IsPathIncluded(Sdf.Path(prim)) for prim in alike)
 
     def give_value(self, item: AuthoredPort) -> None:
         port = self._ports.find(item.address)
@@ -267,11 +277,16 @@ class _Linker:
         raise refusal(f"its source {address} is on no prim of the stage", self._source_advice(address))
 
     def _not_simulated(self, address: str) -> tuple[str, str] | None:
-        """The reason and the remedy, for a port that only the Rust simulator's game or ephemeris publishes."""
+        """The reason and the remedy, for a port that only the Rust simulator's game, radio or ephemeris publishes."""
         prim, _, name = address.partition(".")
         if name == "outputs:piloted" and self._ports.find(f"{prim}.inputs:piloted"):
             return "says whether a player has the vehicle, and lunco has no players", "Give it a value with --set."
+        if name.startswith("outputs:link_") and self._applies(prim, "LunCoLinkAPI"):
+            return "describes a radio link, and lunco does not run those", "Give it a value with --set."
         return self._ports.withheld(address) if name.startswith("outputs:earth_mount") else None
+
+    def _applies(self, path: str, schema: str) -> bool:
+        return bool(prim := self._stage.usd.GetPrimAtPath(path)) and schema in applied_schemas(prim)
 
     def _source_advice(self, address: str) -> str:
         prim, _, name = address.partition(".")

@@ -166,3 +166,12 @@ def test_the_landers_heat_is_conserved_and_its_bells_show_their_temperature():
     stored = 1200 * (bells[-1] - 293.15) + 90000 * (deck - 293.15)
     assert stored == pytest.approx(heat["Jets"] + heat["Avionics"] - heat["BellSurface"] - heat["Radiator"], rel=1e-9)
     assert bells.max() > 1000 and list(shown) == list(bells)
+
+
+def test_a_member_may_name_the_source_of_its_roots_input(simulate, refused):
+    panel = prim("Scope", "Panel", "double outputs:volts = 4", "double outputs:other = 1")
+    source = part("V", "Electrical/VoltageSource", wire("setpoint", "/Panel.outputs:volts"), n="G.p")
+    sim = simulate(panel + network(wire("volts", "/Panel.outputs:volts"), GROUND, source, *RC[2:]))
+    assert sim.read("/Net/R.outputs:current") == pytest.approx(4 / 100) and not sim.diagnostics
+    unused = network(wire("volts", "/Panel.outputs:other"), GROUND, source, *RC[2:])
+    assert "nothing consumes" in refused(panel + unused)

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.helpers import gravity, prim, program, warnings_of, wire
+from tests.helpers import gravity, prim, program, shaded, warnings_of, wire
 
 MODEL = {"M.mo": "model M input Real piloted = 0, earth = 0.25; output Real y = piloted + earth; end M;"}
 PROBE = gravity(1) + prim("Xform", "P", apis=["LunCoEnvironmentProbeAPI"])
@@ -16,3 +16,12 @@ def test_wires_from_a_player_and_from_an_unknown_earth_are_left_out(simulate):
 
 def test_a_wire_from_a_missing_sun_is_an_error_that_says_why(refused):
     assert "needs a sun" in refused(PROBE + prim("Scope", "R", wire("outputs:x", "/P.outputs:sun_mount_x")))
+
+
+def test_a_radio_link_an_inline_script_and_a_lost_material_stop_nothing(simulate):
+    radio = prim("Xform", "Radio", apis=["LunCoLinkAPI"])
+    script = prim("Scope", "Tree", 'uniform string info:sourceCode = "<root/>"', apis=["LunCoProgramAPI"])
+    model = program("M", "M.mo", wire("earth", "/Radio.outputs:link_range_m"))
+    sim = simulate(radio + script + model + shaded("Box", look="Gone"), MODEL)
+    assert all(said in warnings_of(sim) for said in ("/Radio.outputs:link_range_m", "/Tree", "names /Gone"))
+    assert sim.read("/M.outputs:y") == 0.25
