@@ -91,10 +91,10 @@ class Diagnostics:
         self._found: dict[Diagnostic, None] = {}
 
     def __iter__(self) -> Iterator[Diagnostic]:
-        """Where there are more than a few warnings of what is not run, one summary comes last in their place."""
+        """More than a few warnings of what is not run become one summary, which comes last."""
         if len(skipped := [found for found in self._found if found.not_run]) <= _FEW:
-            return iter(self._found)
-        return iter([*(found for found in self._found if not found.not_run), _summary(skipped)])
+            return _folded(self._found)
+        return iter([*_folded(found for found in self._found if not found.not_run), _summary(skipped)])
 
     def listed(self, *, verbose: bool) -> list[Diagnostic]:
         """With `verbose`, nothing is summed up."""
@@ -120,6 +120,20 @@ class Diagnostics:
         """Raise one `InputError` with every error so far, if there is any."""
         if errors := [found for found in self if found.severity == "error"]:
             raise InputError(*errors)
+
+
+def _folded(diagnostics: Iterable[Diagnostic]) -> Iterator[Diagnostic]:
+    """A line of an asset that is used many times gives its warning once."""
+    groups: dict[object, list[Diagnostic]] = {}
+    for found in diagnostics:
+        place, foldable = found.place, found.severity == "warning" and found.place.line and found.place.subject
+        name = place.subject.partition(".")[2]
+        groups.setdefault((place.file, place.line, name, found.message) if foldable else found, []).append(found)
+    for first, *others in groups.values():
+        if len(others) > 1:
+            yield replace(first, message=f"{first.message} (here and on {len(others)} other prims)")
+        else:
+            yield from (first, *others)
 
 
 def _summary(skipped: Iterable[Diagnostic]) -> Diagnostic:

@@ -120,7 +120,8 @@ class _Reader:
                 self._cameras.append(read_camera(stage, prim, node))
             elif prim.IsA(UsdGeom.Boundable) or prim.HasAPI(UsdLux.LightAPI):
                 known = ", ".join((*DRAWN, "PointInstancer", *LIGHT_KINDS))
-                stage.warn(prim, f"is not drawn: {kind} is not supported", f"Use {known}.")
+                message, place = f"is not drawn: {kind} is not supported", stage.place(str(prim.GetPath()))
+                stage.diagnostics.not_run("prims that are not drawn", kind, place, message, f"Use {known}.")
 
     def _read_texels(self, prim: Usd.Prim, node: int) -> None:
         if found := read_texels(self._stage, prim, node, self._binds):

@@ -1,6 +1,7 @@
 """Twins as the Rust LunCo has them: twin.toml, twin:// paths, loose braces, and features that lunco lacks."""
 
 import json
+import logging
 import shutil
 import zipfile
 from pathlib import Path
@@ -10,6 +11,13 @@ import pytest
 import lunco
 from lunco.stage import compose
 from tests.helpers import MODELS, prim, program, usda, wire
+
+
+@pytest.fixture(autouse=True)
+def _logger(monkeypatch, caplog):
+    """--verbose sets the logger up for the rest of the process."""
+    monkeypatch.setattr(logging.getLogger("lunco"), "handlers", [])
+    caplog.set_level(logging.WARNING, "lunco")
 
 
 def manifest(name, more=""):
@@ -148,3 +156,11 @@ def test_what_is_not_run_is_summed_up_and_hides_no_mistake(stage, cli):
     assert cli("check", name, "--strict").status == 2
     with lunco.open(name) as sim:
         assert sim.read("/G.outputs:y") == 8
+
+
+def test_an_assets_mistake_is_said_once_for_all_its_uses(stage, cli):
+    part = usda(prim("Cube", "P", "rel material:binding = <Gone>", apis=["MaterialBindingAPI"]), defaultPrim='"P"')
+    name = stage("".join(prim("Cube", name, meta="references = @p.usda@") for name in "ABCD"), {"p.usda": part})
+    brief, verbose = cli("check", name), cli("check", name, "--verbose")
+    assert (brief.status, brief.err.count("warning: "), verbose.err.count("warning: ")) == (0, 1, 4)
+    assert "(here and on 3 other prims)" in brief.err
