@@ -127,8 +127,9 @@ def _folded(diagnostics: Iterable[Diagnostic]) -> Iterator[Diagnostic]:
     groups: dict[object, list[Diagnostic]] = {}
     for found in diagnostics:
         place, foldable = found.place, found.severity == "warning" and found.place.line and found.place.subject
-        name = place.subject.partition(".")[2]
-        groups.setdefault((place.file, place.line, name, found.message) if foldable else found, []).append(found)
+        prim, _, name = place.subject.partition(".")
+        said = found.message.replace(f"{prim}/", "")
+        groups.setdefault((place.file, place.line, name, said) if foldable else found, []).append(found)
     for first, *others in groups.values():
         if len(others) > 1:
             yield replace(first, message=f"{first.message} (here and on {len(others)} other prims)")

@@ -261,7 +261,7 @@ class _Linker:
             remedy = "Wire from the port that drives it."
             raise refusal(f"its source {address} is a uniform, light or transform, and those only receive", remedy)
         if not (port and port.role in (Role.OUTPUT, Role.RELAY)) and (lack := self._not_simulated(address)):
-            self._warn(item, f"its source {address} {lack[0]}, so the wire is left out", lack[1])
+            self._leave_out(item, f"its source {address} {lack[0]}, so the wire is left out", lack[1])
             return None
         if port or prim in self._stage.refused or address in self.reported:
             return port
