@@ -63,6 +63,7 @@ class Joints(Part):
                 drive = joint.freedoms[index].drive
                 inputs = (f"inputs:{name}", f"inputs:{prefix(joint, name)}drive_target")
                 values |= dict.fromkeys(inputs, drive.target if drive else starts[index])
+                values[f"inputs:{prefix(joint, name)}drive_velocity"] = drive.velocity if drive else 0.0
             self.give(ports, joint.path, layout_of(joint), values)
 
     def _port(self, joint: Joint, name: str) -> int:

@@ -12,7 +12,7 @@ Law law_of(const Joints *self, const Step *step, const Axis *axis) {
     if (step->fresh) return law;
     const AxisPorts *own = ports_of(step, axis);
     const double strength = step->slots[joint->strength];
-    law.target = own->drive_target + axis->set;
+    law.target = own->drive_target + axis->set, law.velocity = own->drive_velocity;
     if (step->frame->flags[&own->servo_target - step->slots]) law = (Law){axis->servo[0], axis->servo[1], own->servo_target, 0, 0, axis->limit};
     law.stiffness *= strength, law.damping *= strength, law.limit = strength ? law.limit * strength : 0;
     if (axis->yielding) law.stiffness = 0, law.constant = axis->yielding;

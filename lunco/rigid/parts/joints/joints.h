@@ -4,7 +4,7 @@
 /* What an axis measures: three slides, three turns, and from SPIN the rates of turning about the first frame's axes. */
 enum { SLIDE = 0, TURN = 3, DISTANCE = 6, CONE, GEAR, SPIN };
 
-typedef struct { double coordinate, rate, effort, effort_peak, servo_target, drive_target; } AxisPorts;
+typedef struct { double coordinate, rate, effort, effort_peak, servo_target, drive_target, drive_velocity; } AxisPorts;
 typedef struct { double stiffness, damping, target, velocity, constant, limit; } Law;
 
 /* It acts through one of MuJoCo's slides or hinges if it has one, and otherwise through the rows of its tendon. */

@@ -55,4 +55,5 @@ def _coordinate(index: int, name: str, start: str) -> tuple[PortSpec, ...]:
         PortSpec(f"{start}{effort}_peak", _OUT, effort_unit, "largest magnitude over the last tick"),
         PortSpec(name, _IN, unit, "target of a 3 Hz servo that replaces the drive's gains"),
         PortSpec(f"{start}drive_target", _IN, unit, "target of the authored drive"),
+        PortSpec(f"{start}drive_velocity", _IN, f"{unit}/s", "target velocity of the authored drive"),
     )
