@@ -29,6 +29,7 @@ def stage_options(arguments: Namespace) -> dict[str, Any]:
     return {
         "dt": arguments.dt,
         "values": dict(arguments.set),
+        "inputs": arguments.inputs,
         "layers": arguments.layer,
         "variants": arguments.variant,
         "libraries": arguments.library,

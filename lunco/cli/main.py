@@ -114,6 +114,7 @@ def _parser() -> argparse.ArgumentParser:
         sub.add_argument("stage", type=Path, metavar="STAGE", help="a USD file, a twin's folder or a .lunco pack")
         add = sub.add_argument_group("stage options").add_argument
         add("--set", type=_setting, action="append", default=[], metavar="ADDRESS=VALUE", help="hold an input")
+        add("--inputs", type=Path, action="append", default=[], metavar="FILE", help="a CSV table of inputs over time")
         add("--dt", type=_seconds, metavar="S", help="the tick (default: the stage's rate, else 1/60)")
         add("--layer", type=Path, action="append", default=[], metavar="FILE", help="an override layer")
         choices = "'/Prim{set=choice}' or set=choice; verify runs every one with 'set=*'"

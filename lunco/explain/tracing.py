@@ -10,9 +10,10 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from lunco.errors import Place
 from lunco.explain import opinions
 from lunco.explain.relations import Relations
-from lunco.explain.trace import Arithmetic, Origin, Step, Term, Trace
+from lunco.explain.trace import Arithmetic, Opinion, Origin, Step, Term, Trace
 from lunco.fields.probes import Gauge
 from lunco.fmi import Program
 from lunco.graph import Port, Role, SimConnection
@@ -67,7 +68,8 @@ class _Tracer:
         self._held = {slot for port, _ in twin.held for slot in port.slots}
         self._played = {slot for stimulus in twin.wiring.stimuli for slot in stimulus.slots}
         self._authored: dict[int, AuthoredPort] = {}
-        for address, item in sorted(twin.authored.items()):  # of two values for one slot, the later counts
+        # Of two values for one slot, the later counts.
+        for address, item in sorted(twin.authored.items(), key=lambda each: (bool(each[1].column), each[0])):
             port = twin.ports.find(address)
             if port and (item.value or item.strings) and (port.role is Role.RELAY or item.name.startswith("inputs:")):
                 self._authored |= dict.fromkeys(port.slots, item)
@@ -109,6 +111,10 @@ class _Tracer:
             return self._wire(port, wire, step)
         if port.role is Role.OUTPUT:
             return self._output(port, step)
+        if item and item.column:
+            place = item.column[0]
+            heading = Opinion(place.subject, str(Place(place.file)), place.line, ())
+            return replace(step, origin=Origin.STIMULUS, summary="stimulus from a table", opinions=(heading,))
         given = tuple(opinions.of_value(self._stage, "value", item.address)) if item else ()
         if port.slot in self._played:
             return replace(step, origin=Origin.STIMULUS, summary="stimulus: it varies with time", opinions=given)

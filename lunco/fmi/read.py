@@ -19,6 +19,7 @@ from lunco.graph import Participant, PortRegistry
 from lunco.stage import AuthoredPort, Stage, applied_schemas
 from lunco.stage.foreign import SCRIPTS
 
+FMU_SUFFIXES = (".fmu", ".fmu2", ".fmu3")
 _NOT_RUN = {".rhai": "Rhai scripts", ".btxml": "behaviour trees", ".py": "Python that a stage names"}
 
 
@@ -88,7 +89,7 @@ def _read_program(loader: Loader, prim: Usd.Prim) -> Participant:
         message, remedy = f"is not run: lunco does not run {what}", "Use a Modelica model or an FMU."
         stage.diagnostics.not_run(SCRIPTS, Path(asset[0]).name if asset else path, stage.place(path), message, remedy)
         return UnbuiltProgram(path, [path])
-    file = stage.file_at(prim, SOURCE) if suffix == ".fmu" else None
+    file = stage.file_at(prim, SOURCE) if suffix in FMU_SUFFIXES else None
     description, folder = loader.unpack(prim) if file else loader.build(loader.source(prim), {path: ""})
     hosting = read_hosting(stage, prim, description, trusted=loader.trusted if file else loader.trusts(description))
     authored = loader.given(prim, description) if file else ()

@@ -36,6 +36,7 @@ def manifest(twin: Twin) -> dict[str, Any]:
         "options": {
             "dt": recipe.dt,
             "set": {address: _shown(value) for address, value in recipe.settings.items()},
+            **({"inputs": [inputs.name(table.file) for table in recipe.tables]} if recipe.tables else {}),
             "layers": [inputs.name(layer) for layer in recipe.layers],
             "variants": [*recipe.variants, *([f"quality={recipe.quality}"] if recipe.quality else [])],
             "libraries": recipe.library_names,

@@ -179,6 +179,7 @@ def _index(twin: Twin, root: Path, layout: _Layout, files: Collection[Path]) -> 
         "options": {
             "dt": recipe.dt,
             "set": {address: _encoded(value) for address, value in recipe.settings.items()},
+            "inputs": [layout.entry(table.file) for table in recipe.tables],
             "layers": list(map(layout.entry, recipe.layers)),
             "variants": list(recipe.variants),
             "libraries": recipe.library_names,

@@ -44,6 +44,7 @@ def open(
     *,
     dt: float | None = None,
     values: Mapping[str, Value] | None = None,
+    inputs: PathLike | Sequence[PathLike] = (),
     layers: Iterable[PathLike] = (),
     variants: Iterable[str] = (),
     libraries: Iterable[PathLike] = (),
@@ -57,6 +58,7 @@ def open(
         stage: A USD file, a `.lunco` pack, or a stage in memory.
         dt: Seconds in a tick. By default the stage's `lunco:tickRate` decides, else 1/60.
         values: Inputs and parameters by address, held from time 0.
+        inputs: CSV files with a column for time and one for each input, which follows it.
         layers: Override layers. A later one is stronger.
         variants: Each `/Prim{set=choice}`, or `set=choice` for every prim with that set.
         libraries: Folders for `lunco://` paths and Modelica packages.
@@ -71,6 +73,7 @@ def open(
         stage,
         dt=dt,
         values=values,
+        inputs=inputs,
         layers=layers,
         variants=variants,
         libraries=libraries,

@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from pxr import Sdf, Usd
 
@@ -17,6 +17,7 @@ from lunco.fields import Fields, read_fields
 from lunco.fmi.prebuilt import Builds
 from lunco.graph import Engine, Participant, Port, PortRegistry, Schedule
 from lunco.native import NoCompilerError
+from lunco.ovfmi import expand_programs
 from lunco.placements import Placer
 from lunco.simulation.allocation import read_allocators
 from lunco.simulation.events import read_triggers
@@ -26,12 +27,14 @@ from lunco.simulation.lint import lint_wires
 from lunco.simulation.order import order
 from lunco.simulation.physics import read_physics
 from lunco.simulation.requirements import Requirement, read_requirements
+from lunco.simulation.stimulus import Track, addresses_in, find_tracks, play, read_tables
 from lunco.simulation.unpacking import SUFFIX, Pack, open_pack
 from lunco.simulation.unread import is_game_prim, report_unread
 from lunco.simulation.values import Value, checked_write, numeric_settings
 from lunco.simulation.wiring import Wiring, link
 from lunco.stage import AuthoredPort, Stage, compose, read_authored_ports
 from lunco.swarm.ownership import Ownership, decide
+from lunco.tables.measured import Measured
 from lunco.text import noting_files
 
 if TYPE_CHECKING:
@@ -56,6 +59,8 @@ class Recipe:
     #: The override layers and the tick that were given.
     layers: Sequence[Path] = ()
     dt: float | None = None
+    #: The tables of stimulus.
+    tables: Sequence[Measured] = ()
     #: The pack that it is from. Its options are among those here.
     pack: Pack | None = None
     #: Whether the caller gave a `Usd.Stage`.
@@ -89,6 +94,8 @@ class Twin:
     ownership: Ownership
     #: The texture simulations, if the stage has any textures.
     fields: Fields | None
+    #: What the tables give.
+    tracks: Sequence[Track] = ()
 
     @property
     def requirements(self) -> list[Requirement]:
@@ -129,6 +136,7 @@ def assemble(
     *,
     dt: float | None = None,
     values: Mapping[str, Value] | None = None,
+    inputs: PathLike | Sequence[PathLike] = (),
     layers: Iterable[PathLike] = (),
     variants: Iterable[str] = (),
     libraries: Iterable[PathLike] = (),
@@ -141,6 +149,9 @@ def assemble(
         raise refusal(f"cannot open a {type(source).__name__}", "Give a path or a Usd.Stage.")
     if not isinstance(values or {}, Mapping) or isinstance(variants, Mapping):
         raise refusal("`values` must be a dictionary, and `variants` a list", "Write variants=['set=choice'].")
+    tables: Sequence[Any] = inputs if isinstance(inputs, list | tuple) else [] if inputs is None else [inputs]
+    if not all(isinstance(table, str | os.PathLike) for table in tables):
+        raise refusal("`inputs` must be the path of a table, or a list of them", "Constants go in `values`.")
     given = source if isinstance(source, Usd.Stage) else Path(source)
     pack = open_pack(given) if isinstance(given, Path) and given.suffix.lower() == SUFFIX else None
     return read_twin(
@@ -148,6 +159,7 @@ def assemble(
         pack,
         dt=dt,
         values={str(address): value for address, value in (values or {}).items()},
+        inputs=[Path(table) for table in tables],
         layers=[Path(layer) for layer in _several(layers)],
         variants=list(map(str, _several(variants))),
         libraries=[Path(library) for library in _several(libraries)],
@@ -163,6 +175,7 @@ def read_twin(
     *,
     dt: float | None = None,
     values: Mapping[str, Value] | None = None,
+    inputs: Sequence[Path] = (),
     layers: Sequence[Path] = (),
     variants: Sequence[str] = (),
     libraries: Sequence[Path] = (),
@@ -174,8 +187,9 @@ def read_twin(
     settings = dict(values or {})
     if pack:
         dt, layers, variants = pack.dt if dt is None else dt, [*pack.layers, *layers], [*pack.variants, *variants]
+        inputs = [*pack.tables, *inputs]
         settings = {address: value for address, value in pack.values.items() if address not in settings} | settings
-    packed, expand = pack.assets if pack else None, ssp.expand_systems
+    packed, expand = pack.assets if pack else None, expand_programs
     stage = compose(source, layers=layers, variants=variants, libraries=libraries, dt=dt, expand=expand, packed=packed)
     ready, warnings = pack.binaries(trusted=trust_fmus, libraries=bool(libraries)) if pack else ({}, [])
     stage.diagnostics.extend(warnings)
@@ -189,6 +203,7 @@ def read_twin(
         Builds(ready),
         layers=[layer.resolve() for layer in layers],
         dt=dt,
+        tables=read_tables(stage, inputs),
         pack=pack,
         from_memory=not isinstance(source, Path),
         probe=probe,
@@ -201,9 +216,10 @@ def reread(twin: Twin, variants: Sequence[str]) -> Twin:
     recipe, pack = twin.recipe, twin.recipe.pack
     return read_twin(
         recipe.base.layers.root_file(recipe.base.usd),
-        pack and replace(pack, layers=(), variants=()),  # the recipe has those
+        pack and replace(pack, layers=(), variants=(), tables=()),  # the recipe has those
         dt=recipe.dt,
         values=recipe.settings,
+        inputs=[table.file for table in recipe.tables],
         layers=recipe.layers,
         variants=[*recipe.variants, *variants],
         libraries=recipe.base.assets.libraries,
@@ -223,7 +239,8 @@ def compile_twin(stage: Stage, recipe: Recipe, previous: Twin | None = None) -> 
 def _compile(stage: Stage, recipe: Recipe, previous: Twin | None) -> Twin:
     settings = recipe.settings
     authored = read_authored_ports(stage)
-    ownership = decide(stage, authored, previous.ownership if previous else None, written=settings, probe=recipe.probe)
+    written = [*settings, *addresses_in(recipe.tables)]
+    ownership = decide(stage, authored, previous.ownership if previous else None, written=written, probe=recipe.probe)
     world, physics = read_physics(stage, ownership, previous.ownership.substeps if previous else (0, 0))
     systems = {str(prim.GetPath()) for prim in stage.prims if ssp.is_system(stage, prim)}
     numbers = numeric_settings(settings)
@@ -281,7 +298,6 @@ def _compile(stage: Stage, recipe: Recipe, previous: Twin | None) -> Twin:
         | {str(p.GetPath()) for p in stage.prims if is_game_prim(p)},
         absorbed={address for program in running for address in program.absorbed},
     )
-    lint_wires(stage, authored, ports, wiring, sinks.uniform_slots(), world.caveats() if world else {})
     held = []
     for address, value in settings.items():
         try:
@@ -289,8 +305,13 @@ def _compile(stage: Stage, recipe: Recipe, previous: Twin | None) -> Twin:
                 held.append(checked_write(ports, address, value))
         except InputError as error:
             stage.diagnostics.extend(error.diagnostics)
+    tracks = previous.tracks if previous else find_tracks(stage, recipe.tables, ports, wiring)
+    play(stage, tracks, ports, wiring, authored, [port for port, _ in held])
+    lint_wires(stage, authored, ports, wiring, sinks.uniform_slots(), world.caveats() if world else {})
     schedule = order(stage, ports, everyone, wiring)
-    twin = Twin(stage, ports, authored, wiring, schedule, everyone, sinks, tuple(held), recipe, ownership, fields)
+    twin = Twin(
+        stage, ports, authored, wiring, schedule, everyone, sinks, tuple(held), recipe, ownership, fields, tracks
+    )
     if fields:
         fields.painter = render.Cameras(lambda: twin.renderer)
     return twin

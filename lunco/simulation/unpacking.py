@@ -49,6 +49,8 @@ class Pack:
     versions: Mapping[str, str]
     #: The `fingerprint` of the lunco that made it.
     routines: str
+    #: Its tables of stimulus.
+    tables: Sequence[Path] = ()
 
     def binaries(self, *, trusted: bool, libraries: bool) -> tuple[Mapping[Order, Build], list[Diagnostic]]:
         """Offers its routines. Gives the FMUs that can be used, and warnings about what has to be built again."""
@@ -157,6 +159,7 @@ def _read(index: Any, file: Path, hashed: str, folder: Path) -> Pack:
         platform=_a(str, index["platform"]),
         versions={name: _a(str, version) for name, version in _a(dict, index["versions"]).items()},
         routines=_a(str, index["routines"]),
+        tables=paths(_a(dict, options).get("inputs", [])),
     )
 
 

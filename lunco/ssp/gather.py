@@ -192,12 +192,16 @@ class _Gatherer:
     def _samples(self, item: AuthoredPort, index: int) -> tuple[tuple[float, float], ...]:
         """Its own samples if straight lines join them, and else its value at each tick."""
         stage, attribute = self._stage, self._stage.usd.GetAttributeAtPath(item.address)
-        codes = attribute.GetTimeSamples() or list(attribute.GetSpline().GetKnots().keys())
-        times = (np.array(codes) - stage.start) / stage.rate
-        linear = stage.usd.GetInterpolationType() == Usd.InterpolationTypeLinear and not attribute.HasSpline()
+        if item.column:
+            times, linear = np.array([item.column[1]]), False
+        else:
+            codes = attribute.GetTimeSamples() or list(attribute.GetSpline().GetKnots().keys())
+            times = (np.array(codes) - stage.start) / stage.rate
+            linear = stage.usd.GetInterpolationType() == Usd.InterpolationTypeLinear and not attribute.HasSpline()
         if not (linear and np.asarray(attribute.Get(stage.start)).dtype.kind == "f"):
             if (ticks := math.ceil(max(times[-1], stage.duration or 0) / stage.dt) + 1) > _MOST_SAMPLES:
-                raise stage.refusal(attribute, f"would take {ticks} samples", "Export with a longer tick: --dt.")
+                place = item.column[0] if item.column else stage.place(item.address)
+                raise refusal(f"would take {ticks} samples", "Export with a longer tick: --dt.", place)
             times = np.arange(ticks) * stage.dt
         assert item.signal
         values = item.signal(times)[:, index]

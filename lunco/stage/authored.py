@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pxr import Sdf, Tf, Ts, Usd, UsdLux, UsdShade
 
+from lunco.errors import Place
 from lunco.stage.stage import Stage, numbers
 
 #: Takes n times in seconds to an (n, width) array.
@@ -40,6 +41,8 @@ class AuthoredPort:
     delayed: bool = False
     #: The value of a string, token or asset attribute, or of an array of them.
     strings: tuple[str, ...] | None = None
+    #: If its signal is from a table that the caller gave: the column's heading, and the time of its last value.
+    column: tuple[Place, float] | None = None
 
     @property
     def scaled(self) -> bool:
@@ -178,6 +181,11 @@ def connections_of(stage: Stage, attribute: Usd.Attribute) -> tuple[str, ...]:
     return tuple(sorted(map(str, sources)))
 
 
+def is_whole(type_name: Sdf.ValueTypeName) -> bool:
+    """Whether it is of integers or booleans, which are held between samples."""
+    return np.asarray(type_name.scalarType.defaultValue).dtype.kind in "biu"
+
+
 def _signal(stage: Stage, attribute: Usd.Attribute) -> Signal | None:
     """The attribute's time samples or spline, detached from the stage. None if it is constant."""
     start, rate, type_name = stage.start, stage.rate, attribute.GetTypeName()
@@ -197,8 +205,7 @@ def _signal(stage: Stage, attribute: Usd.Attribute) -> Signal | None:
     if any(row is None or len(row) != len(rows[0] or ()) for row in rows):
         raise stage.refusal(attribute, "has a blocked or resized time sample", "Give each sample a full value.")
     values = np.array(rows)
-    stepped = np.asarray(type_name.scalarType.defaultValue).dtype.kind in "biu"
-    stepped |= stage.usd.GetInterpolationType() == Usd.InterpolationTypeHeld
+    stepped = is_whole(type_name) or stage.usd.GetInterpolationType() == Usd.InterpolationTypeHeld
 
     def interpolate(times: NDArray[np.float64]) -> NDArray[np.float64]:
         at = _codes(times, start, rate)

@@ -94,7 +94,7 @@ class Stage:
         self._layers = layers
         self._asked: set[tuple[Sdf.Path, str]] = set()
         self._lines: dict[str, dict[str, int]] = {}
-        self._underlays: dict[Sdf.Layer, Mapping[str, Place]] = {}
+        self._underlays: dict[Sdf.Layer, dict[str, Place]] = {}
         self.file = _shown(layers.file(usd.GetRootLayer()))
         #: In path order, so that the order of prims in a file never changes a result.
         self.prims: list[Usd.Prim] = sorted(all_prims(usd), key=lambda prim: prim.GetPath())
@@ -125,10 +125,13 @@ class Stage:
     def up(self) -> NDArray[np.float64]:
         return np.array([0.0, 0.0, 1.0] if self.z_up else [0.0, 1.0, 0.0])
 
-    def underlay(self, layers: Mapping[Sdf.Path, tuple[Sdf.Layer, Mapping[str, Place]]]) -> None:
+    def underlay(
+        self, layers: Mapping[Sdf.Path, tuple[Sdf.Layer, Mapping[str, Place]]], *, inline: bool = False
+    ) -> None:
         """Compose each layer's default prim beneath a prim, weaker than all else. Only lunco's own layer changes.
 
         With a layer come the places that its prims and properties stand for, keyed as `index_lines` keys them.
+        An `inline` prim is a class that is copied, not referenced, so its connections may lead anywhere on the stage.
         """
         session = self.usd.GetSessionLayer()
         instances = {
@@ -141,10 +144,13 @@ class Stage:
             for path in instances:  # what is inside an instance takes no opinions
                 Sdf.CreatePrimInLayer(session, path).instanceable = False
             for path, (layer, places) in layers.items():
-                self._underlays[layer] = places
                 # Of all arcs, only `specializes` is weaker than a reference that an ancestor makes.
                 base = Sdf.PrimSpec(session, layer.defaultPrim, Sdf.SpecifierClass)
-                base.referenceList.Append(Sdf.Reference(layer.identifier))
+                self._underlays.setdefault(session if inline else layer, {}).update(places)
+                if inline:
+                    Sdf.CopySpec(layer, base.path, session, base.path)
+                else:
+                    base.referenceList.Append(Sdf.Reference(layer.identifier))
                 Sdf.CreatePrimInLayer(session, path).specializesList.Append(base.path)
         self.prims = sorted(all_prims(self.usd), key=lambda prim: prim.GetPath())
         self._transforms.Clear()
@@ -194,7 +200,8 @@ class Stage:
         """The layer and line of one opinion; with `wire`, of its connection."""
         if (places := self._underlays.get(spec.layer)) is not None:
             keys = (f"{spec.path}.connect" if wire else "", str(spec.path), str(spec.path.GetPrimPath()))
-            return replace(next(places[key] for key in keys if key in places), subject="")
+            if place := next((places[key] for key in keys if key in places), None):
+                return replace(place, subject="")
         file = self._layers.file(spec.layer)
         key, lines = str(spec.path), self._index(file)
         return Place(_shown(file), (not wire and lines.get(key)) or lines.get(key + ".connect") or lines.get(key))
