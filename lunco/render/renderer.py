@@ -25,7 +25,7 @@ from lunco.render.sky import Sky
 from lunco.render.target import Canvas, Film, Target
 from lunco.render.textures import Textures
 
-_VIEW, _GLOBALS = 36, 4  # floats in the structs of prelude.wgsl
+_VIEW, _GLOBALS = 52, 4  # floats in the structs of prelude.wgsl
 #: Group 0 of the prelude.
 _BINDINGS: list[dict[str, Any]] = [
     *[{"buffer": {"type": "uniform"}}] * 2,
@@ -108,7 +108,8 @@ class Renderer:
         suns = self._lights.place(slots, world, self._sinks.visible(slots))
         shadow_layers = shadows.encode(encoder, self.batches.buffer, draws, everything, suns, view, size)
         lighting = self._lights.upload(shadow_layers, view, aspect)
-        upload(self._view, [*clip_from_eye.T.flat, *eye, view.exposure, *back, view.orthographic, *size, *lighting])
+        matrices = *clip_from_eye.T.flat, *view.projection(aspect).T.flat
+        upload(self._view, [*matrices, *eye, view.exposure, *back, view.orthographic, *size, *lighting])
 
         opaque = [draw for draw in draws if draw.seen and gprims[draw.gprim].blend == "opaque"]
         blended = [draw for draw in draws if draw.seen and gprims[draw.gprim].blend != "opaque"]

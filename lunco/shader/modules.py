@@ -10,6 +10,7 @@ from pathlib import Path
 from lunco import limits
 from lunco.errors import Diagnostics, Place, refusal
 from lunco.shader.directives import Preprocessor
+from lunco.shader.foreign import BEVY_FILES, is_lacking, near
 from lunco.shader.source import Source
 from lunco.text import read_text, suggest
 
@@ -50,18 +51,30 @@ class _Module:
     #: What it imports by name: the module, the name there, and the import's place.
     items: dict[str, tuple[_Module, str, Place]] = field(default_factory=dict)
     generated: bool = False
+    #: For each spelling in `modules` and name in `items`, the path of the module as it was imported.
+    paths: dict[str, str] = field(default_factory=dict)
+    #: What it needs of another engine, and lunco lacks.
+    lacking: dict[str, Place] = field(default_factory=dict)
 
 
 def link(
-    prelude: Path, file: Path, find: Finder, symbols: Mapping[str, str], diagnostics: Diagnostics
+    prelude: Path,
+    file: Path,
+    find: Finder,
+    symbols: Mapping[str, str],
+    diagnostics: Diagnostics,
+    lacking: dict[str, Place] | None = None,
 ) -> tuple[Source, Source]:
-    """The prelude and the file, each after the modules that it imports."""
+    """The prelude and the file, each after the modules that it imports.
+
+    Other engines' imports that lunco lacks are refused, or else added to `lacking`. The text then cannot compile.
+    """
     linker = _Linker(find, symbols, prelude, diagnostics)
     supplied = list(linker.finished)
     root = linker.load(file)
     taken = {"material"} if "Material" in root.names and "material" not in root.names else set()
     _keep_apart([*supplied, root, *linker.finished], taken)
-    sources = [_resolve(module) for module in linker.finished]
+    sources = [_resolve(module, lacking) for module in linker.finished]
     return sum(sources[: len(supplied)], Source()), sum(sources[len(supplied) :], Source())
 
 
@@ -131,7 +144,22 @@ class _Linker:
         self._importers.append(importer)
         importer.source = self.preprocessor.read(file, lambda text, place: self._import(importer, text, place))
         self._importers.pop()
+        self._adapt(importer)
         return self._finish(importer)
+
+    def _adapt(self, importer: _Module) -> None:
+        """For a file that was written for the Rust LunCo, whose `lunco::noise` has another `fbm`."""
+        if "bevy_pbr::mesh_bindings" in (modules := {importer.paths.get(name) for name in importer.modules}):
+            text = re.sub(r"\bmesh\[([^\[\]]*)\]", r"mesh(\1)", importer.source.text)
+            importer.source = Source(text, importer.source.origins)
+        if not (ours := importer.modules.get("lunco::noise")):
+            return
+        unknown = any(module is ours and item not in ours.names for module, item, _ in importer.items.values())
+        foreign = unknown or not modules.isdisjoint(BEVY_FILES)
+        if foreign and (file := self._find("lunco://wgsl/rust/noise.wgsl", importer.file.parent)):
+            theirs = self.load(file)
+            importer.modules |= {name: theirs for name, module in importer.modules.items() if module is ours}
+            importer.items |= {name: (theirs, *item[1:]) for name, item in importer.items.items() if item[0] is ours}
 
     def _finish(self, importer: _Module) -> _Module:
         depth = 0
@@ -154,14 +182,21 @@ class _Linker:
             else:
                 file = self._find(parts["file"], importer.file.parent)
                 found = (self.load(file), file.stem, parts["item"]) if file else None
+            if not found and parts["path"] and is_lacking(parts["path"], (*_SUPPLIED, *BEVY_FILES)):
+                importer.lacking["::".join(parts["path"].split("::")[:2])] = place
+                importer.paths |= dict.fromkeys((parts["path"], whole, parts["alias"] or last), parts["path"])
+                continue
             if not found:
-                raise refusal(f"cannot find the import {path}", _REMEDY, place)
+                meant = near(parts["path"] or "", (*_SUPPLIED, *BEVY_FILES))
+                raise refusal(f"cannot find the import {path}", f"Did you mean {meant}?" if meant else _REMEDY, place)
             module, spelling, item = found
             if module in self._importers:
                 names = (each.file.name for each in (*self._importers[self._importers.index(module) :], module))
                 remedy = "Each is included once. Move what they share into a file of its own."
                 self._diagnostics.warning(place, f"these imports form a cycle: {' → '.join(names)}", remedy)
             importer.modules |= dict.fromkeys((spelling, spelling.rpartition("::")[2]), module)
+            ways = spelling, spelling.rpartition("::")[2], parts["alias"] or item or spelling
+            importer.paths |= dict.fromkeys(ways, spelling)
             if item:
                 importer.items[parts["alias"] or item] = module, item, place
             elif parts["alias"]:
@@ -173,6 +208,8 @@ class _Linker:
             return self.prelude
         if path.startswith(_SUPPLIED) or not path:
             return None
+        if path in BEVY_FILES and (file := self._find(f"lunco://wgsl/{path.replace('::', '/')}.wgsl", folder)):
+            return self.load(file)
         library = re.fullmatch(r"lunco::(\w+)", path)
         if library and (file := self._find(f"lunco://wgsl/{library[1]}.wgsl", folder)):
             return self.load(file)
@@ -205,17 +242,23 @@ def _visible(module: _Module) -> dict[str, str]:
     return names
 
 
-def _member(module: _Module, name: str, place: Place) -> str:
-    if name not in (names := _visible(module)):
-        raise refusal(f"{module.file.name} has no {name}", suggest(name, names), place)
-    return names[name]
+def _member(importer: _Module, spelling: str, module: _Module, name: str, place: Place) -> str:
+    if name in (names := _visible(module)):
+        return names[name]
+    path = importer.paths.get(spelling, "")
+    if not is_lacking(f"{path}::{name}", (f"{path}::{each}" for each in names)):
+        raise refusal(
+            f"{path if path.startswith('bevy_') else module.file.name} has no {name}", suggest(name, names), place
+        )
+    importer.lacking.setdefault(f"{path}::{name}", place)
+    return name
 
 
-def _resolve(module: _Module) -> Source:
+def _resolve(module: _Module, lacking: dict[str, Place] | None = None) -> Source:
     """A module's text, with each name as the joined text has it."""
     source, in_struct = module.source, False
     scope = {} if module.generated else _visible(module)
-    scope |= {name: _member(*item) for name, item in module.items.items()} | module.names
+    scope |= {name: _member(module, name, *item) for name, item in module.items.items()} | module.names
 
     def rename(found: re.Match[str]) -> str:
         nonlocal in_struct
@@ -225,8 +268,19 @@ def _resolve(module: _Module) -> Source:
         path, _, name = found[0].rpartition("::")
         if not path:
             return scope.get(name, name)
+        if (
+            path not in module.modules
+            and module.lacking
+            and any(f"::{path}::" in f"::{each}::" for each in module.paths)
+        ):
+            return name
         if path not in module.modules:
             raise refusal(f"{path} is not imported", _REMEDY, source.place(found.start()))
-        return _member(module.modules[path], name, source.place(found.start()))
+        return _member(module, path, module.modules[path], name, source.place(found.start()))
 
-    return Source(_NAME.sub(rename, source.text), source.origins)
+    text = _NAME.sub(rename, source.text)
+    for path, place in module.lacking.items():
+        if lacking is None:
+            raise refusal(f"lunco has no {path}", _REMEDY, place)
+        lacking.setdefault(path, place)
+    return Source(text, source.origins)

@@ -88,6 +88,9 @@ def _facts(evidence: Evidence, port: Port, together: Sequence[Port]) -> Iterator
     if (wrong := np.flatnonzero((sent != arrived).any(axis=1))).size:
         yield Status.FAIL, f"at {history.when(int(wrong[0]))} the sink does not hold what its wire sends"
         return
+    if lacking := _lacking_imports(evidence, port):
+        yield Status.UNVERIFIED, f"its shader is not drawn, because lunco lacks {', '.join(lacking)}"
+        return
     if studio is None:
         yield Status.UNVERIFIED, evidence.lacking
         return
@@ -115,6 +118,15 @@ def _facts(evidence: Evidence, port: Port, together: Sequence[Port]) -> Iterator
         if findings[-1][0] is Status.PASS:
             break
     yield findings[-1] if findings[-1][0] is Status.PASS else findings[0]
+
+
+def _lacking_imports(evidence: Evidence, port: Port) -> tuple[str, ...]:
+    """Of a shader that has this port as a uniform."""
+    sinks = evidence.twin.sinks
+    for gprim, slots in zip(sinks.scene.gprims, sinks.look_slots, strict=True):
+        if gprim.look.shader.lacking and port.slot in slots:
+            return gprim.look.shader.lacking
+    return ()
 
 
 def _pixels(

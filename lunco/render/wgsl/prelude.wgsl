@@ -15,8 +15,14 @@ struct VertexOutput {
     @location(6) @interpolate(flat) instance_index: u32,
 }
 
+struct FragmentOutput {
+    @location(0) color: vec4<f32>,
+}
+
 struct LuncoView {
+    // From world axes at the camera, and from the camera's own axes.
     clip_from_eye: mat4x4<f32>,
+    clip_from_view: mat4x4<f32>,
     world_position: vec3<f32>,
     // Takes luminance in cd/m² to the output's scale, on which 1 is white.
     exposure: f32,
