@@ -11,6 +11,7 @@ from typing import Literal
 Severity = Literal["error", "warning", "note"]
 _SHOWN: dict[str, str] = {}
 _FEW = 3
+_LONG = 40  # characters; a summary names a prim with a longer path by its last part
 
 
 def show_as(folder: Path, archive: str) -> None:
@@ -141,7 +142,7 @@ def _summary(skipped: Iterable[Diagnostic]) -> Diagnostic:
     """One line for each topic."""
     topics: dict[str, dict[str, None]] = {}
     for topic, name in filter(None, (found.not_run for found in skipped)):
-        topics.setdefault(topic, {})[name] = None
+        topics.setdefault(topic, {})[name if len(name) <= _LONG else name.rpartition("/")[2]] = None
     lines = []
     for topic, names in topics.items():
         more = f" and {len(names) - _FEW} more" if len(names) > _FEW else ""

@@ -18,6 +18,7 @@ from lunco.graph import Port
 from lunco.simulation import Simulation, Twin, assemble, select
 from lunco.simulation.simulation import MOST_TICKS
 from lunco.stage.compose import every_choice
+from lunco.stage.twins import default_scene
 from lunco.text import counted, show_text
 
 if TYPE_CHECKING:
@@ -177,7 +178,7 @@ def verify(arguments: Namespace) -> int:
     from lunco.verify import Levels, Status
     from lunco.verify.folder import PAGE, clear, save_levels
 
-    folder = arguments.output or Path("evidence", arguments.stage.stem)
+    folder = arguments.output or Path("evidence", default_scene(arguments.stage).stem)
     wild = [text for text in arguments.variant if text.removesuffix("}").endswith("=*")]
     if len(wild) > 1:
         raise refusal("only one --variant can have a *", "Choose a variant in the others.")

@@ -19,6 +19,7 @@ from lunco.fmi.variables import Variable
 from lunco.graph.conversion import measure_of, reconcile
 from lunco.modelica import Connection, Link, Network
 from lunco.stage import AuthoredPort, Stage, applied_schemas, connections_of
+from lunco.stage.foreign import DRIVETRAINS
 from lunco.text import suggest
 
 _CONNECTOR = "connectors:"
@@ -69,7 +70,12 @@ def unjoined(stage: Stage, programs: Sequence[Usd.Prim], members: Collection[Usd
             stage.warn(prim, "is not run: none of its connectors is joined", "Connect one, or remove the prim.")
         else:
             remedy = "List it in the collection:components:includes of a prim with CollectionAPI:components."
-            stage.warn(prim, "is not run: it has connectors, but is in no network", remedy)
+            message = "is not run: it has connectors, but is in no network"
+            if "LunCoMotorAPI" in applied_schemas(prim):
+                where = stage.place(str(prim.GetPath()))
+                stage.diagnostics.not_run(DRIVETRAINS, prim.GetName(), where, message, remedy)
+            else:
+                stage.warn(prim, message, remedy)
     return idle
 
 

@@ -13,7 +13,7 @@ from lunco.graph import PortRegistry
 from lunco.live_textures import BIND
 from lunco.stage import Stage, applied_schemas
 from lunco.stage.authored import WIRE_OPTIONS, update_graphs
-from lunco.stage.foreign import topic_of
+from lunco.stage.foreign import GAME, topic_of
 from lunco.stage.vocabulary import vocabulary
 from lunco.text import counted, is_within, suggest
 
@@ -25,6 +25,7 @@ _LOOSE = {
     **dict.fromkeys(("DomeLight", "DomeLight_1"), ("lunco:light:background",)),
     "PointInstancer": ("lunco:instancer:stretch",),
     "Camera": ("lunco:camera:bloom",),
+    **dict.fromkeys(("LunCoLightAPI", "LunCoSurfaceAPI"), ()),  # the Rust LunCo's, for attributes above
     "NodeGraph": ("lunco:step:target", "lunco:loop:count"),
 }
 #: The types whose readers look at every `lunco:bind:` name.
@@ -72,7 +73,7 @@ def report_unread(stage: Stage, ports: PortRegistry, prototypes: Iterable[Usd.Pr
     for (message, remedy), items in found.items():
         stage.warn(items[0], message + _others(items), remedy)
     for name, items in foreign.items():
-        place, topic = stage.place(str(items[0].GetPath())), topic_of(name)
+        place, topic = stage.place(str(items[0].GetPath())), topic_of(name) or GAME
         remedy = f"It is for the Rust LunCo: {topic}."
         stage.diagnostics.not_run(topic, name, place, f"{name} is not run{_others(items)}", remedy)
 
@@ -84,6 +85,8 @@ def _others(items: Sized) -> str:
 def _is_foreign(item: Usd.Property) -> bool:
     """Whether it is the Rust LunCo's. A script's setting on a model is a mistake: its author takes it to act."""
     name = item.GetName()
+    if name == "lunco:factor":  # a key binding's. On any other prim it is a wire's that lacks its port's name
+        return bool(item.GetPrim().HasAttribute("lunco:port"))
     if name.startswith("lunco:param:") and (source := item.GetPrim().GetAttribute(SOURCE)):
         return not getattr(source.Get(), "path", "").lower().endswith((".mo", ".fmu", ".ssp"))
     return bool(topic_of(name)) and not any(name in names for names in _known().values())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 SCRIPTS = "scripts and behaviour trees"
 MESHES = "glTF, OBJ and STL files"
+GAME = "game UI"
 WIRES = "wires to or from these"
 DRIVETRAINS = "wheels, motors and steering"
 
@@ -23,7 +24,7 @@ _TOPICS = {
         "time:epochJd trajectory: wifi: wifiNode",
     ),
     "terrain streaming": ("Terrain TerrainEdit TerrainLayer", "terrain: layer layer: edit: assetMode"),
-    "game UI": (
+    GAME: (
         "Asset Avatar Billboard Camera CameraPath CameraTrack Catalog ControlBinding Marker MountPlug MountSocket Net "
         "Telemetry TriggerZone Tutorial TutorialTrack UiSchema Waypoint",
         "activeCamera assetLabel avatar billboard billboard: cameraFollow cameraLookAt cameraMode cameraPitch "
@@ -31,7 +32,7 @@ _TOPICS = {
         "spawnLift spawnable telemetry telemetry: track: triggerZone tutorial: ui: waypoint",
     ),
     "the Rust renderer's settings": (
-        "Dome Environment Lathe Light Shadow Surface",
+        "Dome Environment Lathe Shadow",
         "dome:skybox env: lathe: shadow:firstCascadeFarBound",
     ),
     "generated models": ("DomainSynthesis", "synthesizer"),

@@ -143,12 +143,13 @@ def test_what_is_not_run_is_summed_up_and_hides_no_mistake(stage, cli):
         + prim("Xform", "Moon", "double lunco:orbit:eccentricity = 0", apis=["LunCoOrbitAPI", "LunCoRaycastApi"])
         + prim("Xform", "Hull", "bool lunco:spawnable = true", meta="references = @hull.glb@")
         + prim("Scope", "Typos", "float lunco:wheel:radios = 1", "float lunco:tire:friction = 1")
-        + program("G", "Gain.mo", "double inputs:u = 4", "float lunco:param:k = 3")
+        + program("G", "Gain.mo", "double inputs:u = 4", "float lunco:param:k = 3", "float lunco:factor = 2")
+        + prim("Scope", "Key", 'string lunco:port = "u"', "float lunco:factor = -1")
     )
     brief, verbose = cli("check", name), cli("check", name, "--verbose")
     mistakes, _, summary = brief.err.partition("warning: lunco does not run these")
-    assert (brief.status, len(summary.splitlines()), mistakes.count("warning: ")) == (0, 5, 4)
-    for each in ("LunCoRaycastApi", "lunco:wheel:radios", "lunco:tire:friction", "with inputs:k"):
+    assert (brief.status, len(summary.splitlines()), mistakes.count("warning: ")) == (0, 5, 5)
+    for each in ("LunCoRaycastApi", "lunco:wheel:radios", "lunco:tire:friction", "with inputs:k", "/G.lunco:factor"):
         assert each in mistakes
     for each in ("s0.rhai", "and 18 more", "hull.glb", "LunCoOrbitAPI", "lunco:spawnable"):
         assert each in summary
