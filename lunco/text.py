@@ -7,7 +7,7 @@ import difflib
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sized
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
@@ -106,6 +106,11 @@ def snake_case(name: str) -> str:
 def is_within(path: str, root: str) -> bool:
     """Whether a prim is `root` or lies below it."""
     return f"{path}/".startswith(f"{root.rstrip('/')}/")
+
+
+def elsewhere(prims: Sized) -> str:
+    """The end of a warning that is given at the first of several prims."""
+    return f" (here and on {counted(len(prims) - 1, 'other prim')})" if len(prims) > 1 else ""
 
 
 def counted(count: int, noun: str) -> str:

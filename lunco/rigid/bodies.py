@@ -18,6 +18,8 @@ from lunco.stage import Stage
 
 _BARE_RADIUS = 0.1  # m; a body with no shape and no inertia turns like a ball of this size
 _LEAST_INERTIA = 1e-15  # kg·m², MuJoCo's
+#: A point mass that a body carries besides its own: kg, and where it is in the world.
+Load = tuple[float, Array]
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class Body:
     damping: tuple[float, ...] = (0.0, 0.0)
 
 
-def read_body(stage: Stage, prim: Usd.Prim, colliders: Sequence[Collider]) -> Body:
+def read_body(stage: Stage, prim: Usd.Prim, colliders: Sequence[Collider], loads: Sequence[Load] = ()) -> Body:
     pose, scale = pose_of(stage, prim)
     kinematic = bool(stage.number(prim, "physics:kinematicEnabled", 0))
     mass = stage.number(prim, "physics:mass", 0, least=0) * stage.kilograms or sum(c.mass for c in colliders)
@@ -50,6 +52,9 @@ def read_body(stage: Stage, prim: Usd.Prim, colliders: Sequence[Collider]) -> Bo
     if own_centre is not None:
         centre, inertia = own_centre, inertia + offset_inertia(own_centre - centre) * bool(colliders)
     inertia = inertia * mass if own_inertia is None else own_inertia
+    for load, point in loads:
+        arm, total = pose[:3, :3].T @ (point - pose[:3, 3]) - centre, mass + load
+        mass, centre, inertia = total, centre + arm * load / total, inertia + offset_inertia(arm) * mass * load / total
     if not math.isfinite(mass * inertia.sum()):
         raise stage.refusal(prim, "has an infinite mass or inertia", "Author physics:kinematicEnabled instead.")
     if (least := min(mass, np.linalg.eigvalsh(inertia)[0])) <= _LEAST_INERTIA:

@@ -10,7 +10,7 @@ import numpy as np
 from pxr import Usd, UsdGeom, UsdPhysics
 
 from lunco.errors import Place
-from lunco.rigid.bodies import Body, read_body
+from lunco.rigid.bodies import Body, Load, read_body
 from lunco.rigid.colliders import read_collider, refuse_instanced_physics
 from lunco.rigid.filters import read_filters
 from lunco.rigid.materials import read_material
@@ -24,11 +24,13 @@ from lunco.rigid.trees import arrange, usable
 from lunco.stage import Stage, applied_schemas
 from lunco.stage.foreign import DRIVETRAINS, topic_of
 from lunco.stage.stage import PHYSICS
-from lunco.text import counted
+from lunco.text import elsewhere
 
 LUNAR_GRAVITY = 1.62  # m/s²
 _EARTH_GRAVITY = 9.81  # what UsdPhysics gives a scene with no magnitude
 _LONGEST_SUBSTEP = 1 / 480  # s
+_ROVER_SUBSTEP = 1 / 3840  # s; the Rust simulator's, for which its rovers' springs are chosen
+_WHEEL_MASS = "lunco:wheel:mass"
 
 
 def read_scene(stage: Stage, *, needed: bool = False, taken: Collection[str] = ()) -> Scene | None:
@@ -37,6 +39,7 @@ def read_scene(stage: Stage, *, needed: bool = False, taken: Collection[str] = (
     The bodies and colliders at the paths in `taken` are not its own. The collision filters know them all the same.
     """
     colliders: dict[str | None, list[Collider]] = defaultdict(list)
+    loads: dict[str | None, list[Load]] = defaultdict(list)
     own = stage.without(taken).prims if taken else stage.prims
     for prim in own:
         with stage.reading(prim):
@@ -47,6 +50,8 @@ def read_scene(stage: Stage, *, needed: bool = False, taken: Collection[str] = (
             if "PhysicsCollisionAPI" in applied_schemas(prim):
                 collider = read_collider(stage, prim)
                 colliders[collider.body].append(collider)
+            if "LunCoWheelAPI" in applied_schemas(prim) and (mass := stage.number(prim, _WHEEL_MASS, 0, least=0)):
+                loads[owner(stage, prim)].append((mass * stage.kilograms, stage.world(prim)[:3, 3]))
     joints, filtered, (rays, actuators) = read_joints(stage), read_filters(stage), read_mounted(stage)
     bodies = []
     for prim in own:
@@ -55,7 +60,7 @@ def read_scene(stage: Stage, *, needed: bool = False, taken: Collection[str] = (
                 remedy = "Move it out of that body, or remove its PhysicsRigidBodyAPI so that it rides along."
                 raise stage.refusal(prim, "is static, but lies below a body that moves", remedy)
             if is_body(stage, prim):
-                bodies.append(read_body(stage, prim, colliders[str(prim.GetPath())]))
+                bodies.append(read_body(stage, prim, colliders[path := str(prim.GetPath())], loads[path]))
     shapes = [collider for group in colliders.values() for collider in group]
     warn_of_rolling(stage, bodies, shapes)
     gravity, substeps = _settings(stage, falling=needed or any(not body.kinematic for body in bodies))
@@ -84,15 +89,16 @@ def warn_of_rolling(stage: Stage, bodies: Sequence[Body], shapes: Sequence[Colli
         each.path for each in shapes if each.body in dynamic and each.material and each.material.rolling_friction
     ]
     if rolling:
-        more = f" (here and on {counted(len(rolling) - 1, 'other prim')})" if len(rolling) > 1 else ""
-        message = f"has lunco:gpu:rollingFriction, which the CPU's solver does not feel{more}"
+        message = f"has lunco:gpu:rollingFriction, which the CPU's solver does not feel{elsewhere(rolling)}"
         stage.diagnostics.warning(stage.place(min(rolling)), message, "Let the GPU own it, or bind another material.")
 
 
 def _settings(stage: Stage, *, falling: bool) -> tuple[Array, int]:
     """Gravity in m/s², and the solver's steps in a tick."""
     scenes = [prim for prim in stage.prims if prim.IsA(UsdPhysics.Scene)]
-    gravity, substeps = -LUNAR_GRAVITY * stage.up, math.ceil(stage.nominal_dt / _LONGEST_SUBSTEP - 1e-9)
+    sprung = any({"LunCoWheelAPI", "PhysxVehicleSuspensionAPI"} <= set(applied_schemas(prim)) for prim in stage.prims)
+    longest = _ROVER_SUBSTEP if sprung else _LONGEST_SUBSTEP
+    gravity, substeps = -LUNAR_GRAVITY * stage.up, math.ceil(stage.nominal_dt / longest - 1e-9)
     if falling and not UsdGeom.StageHasAuthoredMetersPerUnit(stage.usd):
         message = "has no metersPerUnit, so USD takes its lengths as centimetres"
         stage.diagnostics.warning(Place(stage.file), message, "Author `metersPerUnit = 1` for metres.")
@@ -128,10 +134,9 @@ def report_unread(stage: Stage) -> None:
             stage.diagnostics.not_run(DRIVETRAINS, path, stage.place(f"{path}.{foreign[0]}"), message, remedy)
         if unread := [name for name in unread if name not in foreign]:
             found[", ".join(unread)].append(prim.GetProperty(unread[0]))
-    for unused, (first, *others) in found.items():
-        more = f" (here and on {counted(len(others), 'other prim')})" if others else ""
+    for unused, items in found.items():
         remedy = "It is not supported, or the prim lacks the API schema that it belongs to."
-        stage.warn(first, f"the solver does not use {unused}{more}", remedy)
+        stage.warn(items[0], f"the solver does not use {unused}{elsewhere(items)}", remedy)
 
 
 def _is_off(prim: Usd.Prim) -> bool:

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from pxr import Gf, Sdf, Usd, UsdGeom, UsdPhysics
 
 from lunco.errors import Place, refusal
-from lunco.ovfmi import expand_programs
 from lunco.simulation.queries import Vector, _optional
+from lunco.simulation.restating import expand
 from lunco.simulation.twin import PathLike, Recipe, Twin, compile_twin
 from lunco.simulation.values import Value
 from lunco.stage import Stage
@@ -127,7 +127,7 @@ def _revised(twin: Twin, path: str, edit: Callable[[Usd.Stage], None], settings:
         if recipe.quality and any(prim.GetVariantSets().HasVariantSet(_QUALITY) for prim in all_prims(usd)):
             select_variant(usd, f"{_QUALITY}={recipe.quality}")
 
-    stage = revise(recipe.base, recipe.variants, recipe.spawned, edit_and_choose, expand_programs)
+    stage = revise(recipe.base, recipe.variants, recipe.spawned, edit_and_choose, expand)
     changed = {prim.GetPath() for prim in stage.prims} ^ {prim.GetPath() for prim in twin.stage.prims}
     if others := sorted(other for other in changed if not other.HasPrefix(path)):
         message = f"would come or go with {path}, because it is part of a copy"

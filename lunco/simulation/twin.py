@@ -17,9 +17,9 @@ from lunco.fields import Fields, read_fields
 from lunco.fmi.prebuilt import Builds
 from lunco.graph import Engine, Participant, Port, PortRegistry, Schedule
 from lunco.native import NoCompilerError
-from lunco.ovfmi import expand_programs
 from lunco.placements import Placer
 from lunco.simulation.allocation import read_allocators
+from lunco.simulation.drivetrains import set_aside
 from lunco.simulation.events import read_triggers
 from lunco.simulation.following import Following
 from lunco.simulation.inputs import Inputs
@@ -27,6 +27,7 @@ from lunco.simulation.lint import lint_wires
 from lunco.simulation.order import order
 from lunco.simulation.physics import read_physics
 from lunco.simulation.requirements import Requirement, read_requirements
+from lunco.simulation.restating import expand
 from lunco.simulation.stimulus import Track, addresses_in, find_tracks, play, read_tables
 from lunco.simulation.unpacking import SUFFIX, Pack, open_pack
 from lunco.simulation.unread import is_game_prim, report_unread
@@ -189,7 +190,7 @@ def read_twin(
         dt, layers, variants = pack.dt if dt is None else dt, [*pack.layers, *layers], [*pack.variants, *variants]
         inputs = [*pack.tables, *inputs]
         settings = {address: value for address, value in pack.values.items() if address not in settings} | settings
-    packed, expand = pack.assets if pack else None, expand_programs
+    packed = pack.assets if pack else None
     stage = compose(source, layers=layers, variants=variants, libraries=libraries, dt=dt, expand=expand, packed=packed)
     ready, warnings = pack.binaries(trusted=trust_fmus, libraries=bool(libraries)) if pack else ({}, [])
     stage.diagnostics.extend(warnings)
@@ -289,6 +290,7 @@ def _compile(stage: Stage, recipe: Recipe, previous: Twin | None) -> Twin:
     running = [program for program in programs if isinstance(program, fmi.Program)]
     stage.refused.update(prim for program in unbuilt if program.errors for prim in program.prims)
     ownership.excuse_missing_ports(stage, authored, ports)
+    authored = set_aside(stage, authored, ports)
     wiring = link(
         stage,
         authored,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections import defaultdict
-from collections.abc import Iterable, Sized
+from collections.abc import Iterable
 
 from pxr import Usd
 
@@ -15,11 +15,12 @@ from lunco.stage import Stage, applied_schemas
 from lunco.stage.authored import WIRE_OPTIONS, update_graphs
 from lunco.stage.foreign import GAME, topic_of
 from lunco.stage.vocabulary import vocabulary
-from lunco.text import counted, is_within, suggest
+from lunco.text import elsewhere, is_within, suggest
 
 #: The `lunco:` attributes that are read though they are in no schema, by the type that they belong to. "" is any prim.
 _LOOSE = {
     "": ("lunco:surface:additive",),
+    "LunCoWheelAPI": ("lunco:suspension:restLength",),
     "PhysicsScene": ("lunco:substeps",),
     **dict.fromkeys(("SphereLight", "RectLight", "DiskLight"), ("lunco:light:range",)),
     **dict.fromkeys(("DomeLight", "DomeLight_1"), ("lunco:light:background",)),
@@ -71,15 +72,11 @@ def report_unread(stage: Stage, ports: PortRegistry, prototypes: Iterable[Usd.Pr
                 remedy = "Author one value: it is read once." if _is_lunco(name) else remedy
                 found[f"{name} keeps its value at time 0", remedy].append(item)
     for (message, remedy), items in found.items():
-        stage.warn(items[0], message + _others(items), remedy)
+        stage.warn(items[0], message + elsewhere(items), remedy)
     for name, items in foreign.items():
         place, topic = stage.place(str(items[0].GetPath())), topic_of(name) or GAME
         remedy = f"It is for the Rust LunCo: {topic}."
-        stage.diagnostics.not_run(topic, name, place, f"{name} is not run{_others(items)}", remedy)
-
-
-def _others(items: Sized) -> str:
-    return f" (here and on {counted(len(items) - 1, 'other prim')})" if len(items) > 1 else ""
+        stage.diagnostics.not_run(topic, name, place, f"{name} is not run{elsewhere(items)}", remedy)
 
 
 def _is_foreign(item: Usd.Property) -> bool:

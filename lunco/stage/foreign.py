@@ -6,7 +6,7 @@ SCRIPTS = "scripts and behaviour trees"
 MESHES = "glTF, OBJ and STL files"
 GAME = "game UI"
 WIRES = "wires to or from these"
-DRIVETRAINS = "wheels, motors and steering"
+DRIVETRAINS = "motors, steering and tyre models"
 
 #: For each topic: its schemas, without `LunCo` and `API`; and its attributes, without `lunco:`. A name that ends in a
 #: colon stands for all that start so. A family that is one of lunco's, or is spelt nearly so, is listed by its members.
@@ -14,8 +14,7 @@ _TOPICS = {
     SCRIPTS: ("Policy SceneFlow", "param: policy: scenario nextScene notHeadlessTestable program:realtimeSafe"),
     DRIVETRAINS: (
         "Motor Gearbox Tire Suspension SuspensionVisual DriveKernel DriveMixTerm",
-        "motor: gearbox: suspension:restLength suspensionVisual: tire:minValidatedSpeed wheel:driveDamping "
-        "wheel:steerAxis driveKernel",
+        "motor: gearbox: suspensionVisual: tire:minValidatedSpeed wheel:driveDamping wheel:steerAxis driveKernel",
     ),
     "celestial bodies, orbits and radio links": (
         "Anchor CelestialBody Epoch Libration Link Mission MissionSpacecraft MissionTrajectory Occluder Orbit Solar "
