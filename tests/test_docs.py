@@ -23,7 +23,8 @@ def _lander():
 
 
 def test_the_readmes_commands(cli):
-    lines = [line for block in blocks("README.md", "sh") for line in block.splitlines() if line.startswith("lunco")]
+    """Those of its first block have tests of their own."""
+    lines = blocks("README.md", "sh")[1].splitlines()
     assert [cli(*shlex.split(line)[1:]).status for line in lines] == [0] * 5
 
 

@@ -106,12 +106,11 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, summary: str, module: str = "commands") -> argparse.ArgumentParser:
-        sub = commands.add_parser(name, help=summary, description=summary)
-        sub.set_defaults(module=module)
-        return with_stage(sub)
+        return with_stage(plain(name, summary, module))
 
     def with_stage(sub: argparse.ArgumentParser) -> argparse.ArgumentParser:
-        sub.add_argument("stage", type=Path, metavar="STAGE", help="a USD file, a twin's folder or a .lunco pack")
+        kinds = "a USD file, a twin's folder, a .lunco pack or an example's name"
+        sub.add_argument("stage", type=Path, metavar="STAGE", help=kinds)
         add = sub.add_argument_group("stage options").add_argument
         add("--set", type=_setting, action="append", default=[], metavar="ADDRESS=VALUE", help="hold an input")
         add("--inputs", type=Path, action="append", default=[], metavar="FILE", help="a CSV table of inputs over time")
@@ -124,6 +123,17 @@ def _parser() -> argparse.ArgumentParser:
         add("--verbose", action="store_true", help="show all of the FMUs' logging, and each thing that is not run")
         add("--runner", choices=("auto", "c", "python"), default="auto", help="what runs the tape")
         return sub
+
+    def plain(name: str, summary: str, module: str) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=summary, description=summary)
+        sub.set_defaults(module=module)
+        return sub
+
+    plain("doctor", "try the GPU, the compilers and the cache, and say how to mend them", "doctor")
+    plain("examples", "list the shipped stages, which run by name", "examples")
+    add = plain("new", "make a small twin to start from; no file is overwritten", "examples").add_argument
+    add("folder", type=Path, metavar="DIR")
+    add("--from", dest="example", default="starter/hotplate", metavar="EXAMPLE", help="copy this example")
 
     until = "seconds to run (default: the stage's time range)"
     add = command("check", "report every problem of a stage, without running it").add_argument

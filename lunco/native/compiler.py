@@ -56,7 +56,7 @@ def library_suffix(platform: str = PLATFORM) -> str:
     return {"windows": ".dll", "darwin": ".dylib"}.get(platform.partition("-")[2], ".so")
 
 
-def _compiler(target: str) -> list[str]:
+def compiler_for(target: str) -> list[str]:
     if target == PLATFORM and (command := shlex.split(os.environ.get("CC", ""))):
         if shutil.which(command[0]):
             return command
@@ -73,7 +73,7 @@ def compile_library(
     sources: Sequence[Path], output: Path, includes: Sequence[Path] = (), target: str = PLATFORM
 ) -> None:
     """Build one shared library."""
-    command = [*_compiler(target), *_FLAGS, *(f"-I{folder}" for folder in includes), *map(str, sources)]
+    command = [*compiler_for(target), *_FLAGS, *(f"-I{folder}" for folder in includes), *map(str, sources)]
     done = subprocess.run(
         [*command, "-o", str(output), "-lm"], capture_output=True, text=True, errors="replace", check=False
     )
@@ -83,7 +83,7 @@ def compile_library(
 
 def compile_foreign(units: Sequence[tuple[Path, Sequence[str]]], output: Path) -> str:
     """Build a shared library from others' C files, each with its options. Gives the compiler's errors, if it fails."""
-    compiler = _compiler(PLATFORM)
+    compiler = compiler_for(PLATFORM)
 
     def run(arguments: Sequence[str | Path]) -> str:
         done = subprocess.run([*compiler, *arguments], capture_output=True, text=True, errors="replace", check=False)

@@ -55,7 +55,7 @@ def open(
     """Open a stage at time 0. The stage is never modified. Warnings go to the `lunco` logger.
 
     Args:
-        stage: A USD file, a `.lunco` pack, or a stage in memory.
+        stage: A USD file, a `.lunco` pack, the name of a shipped example, or a stage in memory.
         dt: Seconds in a tick. By default the stage's `lunco:tickRate` decides, else 1/60.
         values: Inputs and parameters by address, held from time 0.
         inputs: CSV files with a column for time and one for each input, which follows it.

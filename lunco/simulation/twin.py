@@ -34,6 +34,7 @@ from lunco.simulation.unread import is_game_prim, report_unread
 from lunco.simulation.values import Value, checked_write, numeric_settings
 from lunco.simulation.wiring import Wiring, link
 from lunco.stage import AuthoredPort, Stage, compose, read_authored_ports
+from lunco.stage.examples import find_stage
 from lunco.swarm.ownership import Ownership, decide
 from lunco.tables.measured import Measured
 from lunco.text import noting_files
@@ -153,7 +154,7 @@ def assemble(
     tables: Sequence[Any] = inputs if isinstance(inputs, list | tuple) else [] if inputs is None else [inputs]
     if not all(isinstance(table, str | os.PathLike) for table in tables):
         raise refusal("`inputs` must be the path of a table, or a list of them", "Constants go in `values`.")
-    given = source if isinstance(source, Usd.Stage) else Path(source)
+    given = source if isinstance(source, Usd.Stage) else find_stage(Path(source))
     pack = open_pack(given) if isinstance(given, Path) and given.suffix.lower() == SUFFIX else None
     return read_twin(
         pack.stage if pack else given,

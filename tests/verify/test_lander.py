@@ -1,11 +1,9 @@
-"""The lander passes, and each planted fault fails for its own reason."""
+"""Each fault that is planted in the lander fails for its own reason. test_wheel.py shows that it passes without."""
 
 import json
 from pathlib import Path
 
-import numpy as np
 import pytest
-from PIL import Image
 
 from lunco.verify import studio
 from tests.helpers import LANDER, ROOT, prim, usda, wire
@@ -18,9 +16,9 @@ def verify(cli, monkeypatch):
     """Verifies the lander with overrides below /Lander. Gives the status, what did not pass, and the text."""
 
     def run(*overrides, files=None):
-        if overrides:  # nobody looks at a fault's pictures, and fewer pixels only make a response harder to find
-            monkeypatch.setattr(studio, "CLOSE_UP", (96, 72))
-            monkeypatch.setattr(studio, "WIDE", (64, 36))
+        # Nobody looks at a fault's pictures, and fewer pixels only make a response harder to find.
+        monkeypatch.setattr(studio, "CLOSE_UP", (96, 72))
+        monkeypatch.setattr(studio, "WIDE", (64, 36))
         for name, text in {"fault.usda": usda(prim("over", "Lander", *overrides)), **(files or {})}.items():
             Path(name).write_text(text)
         done = cli("verify", LANDER, "--layer", "fault.usda", "-o", "out")
@@ -41,22 +39,6 @@ def shader(*path):
 
 
 OWN_PHOTOMETRY = prim("over", "Photometry", "uniform asset info:sourceAsset = @Own.mo@")
-
-
-def test_the_lander_passes_and_leaves_pictures_of_the_landing(verify):
-    status, failed, text = verify()
-    assert (status, failed) == (0, {}) and "UNVERIFIED" not in text
-    start, peak, end = (np.asarray(Image.open(f"out/{name}.png"), float).T for name in ("start", "peak", "end"))
-
-    def red(r, g, b):
-        return ((r > 150) & (r > 2.2 * g)).sum()
-
-    def warm(r, g, b):
-        """In the lower part, which shows the ground and the flames."""
-        return ((r > 90) & (r > 1.15 * g) & (g > 1.15 * b))[:, 450:].sum()
-
-    assert red(*start) == 0 and red(*peak) > 2000 and red(*end) > 2000
-    assert warm(*peak) > 10 * warm(*end) > 0
 
 
 def test_a_cut_wire(verify):
