@@ -71,7 +71,7 @@ def test_render(cli):
     [
         ("check none.usda", "none.usda: no such file"),
         ("check Gain.mo", "not a USD file"),
-        ("check .", "no such file"),
+        ("check .", "is a folder with no twin.toml"),
         ("check empty.usda", "#usda 1.0"),
         ("check stage.usda --layer none.usda", "none.usda: no such file"),
         ("check stage.usda --library none", "not a folder"),
@@ -83,7 +83,7 @@ def test_render(cli):
         ("ports stage.usda --at -1", "not a number of seconds"),
         ("run stage.usda", "--until"),
         ("run stage.usda --until 1 --record /G.outputs:z", "outputs:y"),
-        ("run stage.usda --until 1 -o stage.usda", "only .csv"),
+        ("run stage.usda --until 1 -o stage.usda", "one of the stage's own files"),
         ("run stage.usda --until 1 -o Gain.mo/a.csv", "Gain.mo"),
         ("render stage.usda -o a.gif", "only .png, .mp4 and .webp"),
         ("render stage.usda -o a.png --size 0x4", "not a width and height"),
