@@ -131,7 +131,7 @@ class _Author:
         if value is None and cell.name == "xformOp:translate" and not cell.prim.HasAttribute("xformOp:transform"):
             return 0.0
         if value is None and cell.name == "sensor:presence":
-            remedy = "Make the sensor a trigger volume, and wire its count to the model."
+            remedy = "Apply LunCoTriggerAPI to its volume, and map outputs:occupied."
             raise refusal(f"{cell} comes from an overlap query of NVIDIA's demo, which is not run", remedy)
         if value is None or len(found := numbers(value, attribute.GetTypeName()) or ()) != cell.width:
             raise refusal(f"{cell} has no value, and no mapping writes it", "Author it, or correct fmi:usdAttribute.")
@@ -149,7 +149,7 @@ class _Author:
         stage, attribute = self._stage, cell.prim.GetAttribute(cell.name)
         if cell.name == "sensor:presence" and attribute:
             message = "keeps its authored value: the overlap query of NVIDIA's demo is not run"
-            stage.warn(attribute, message, "Make the sensor a trigger volume, and wire its count to the model.")
+            stage.warn(attribute, message, "Apply LunCoTriggerAPI to its volume, and map outputs:occupied.")
         if attribute and attribute.HasSpline():
             raise refusal(f"{cell} has a spline, which a mapping does not follow", "Author time samples.")
         value, codes = self._value(cell, stage.start), attribute.GetTimeSamples() if attribute else []

@@ -30,9 +30,9 @@ struct Material { tint: vec4<f32>, level: f32 }
 def live(stage):
     made, clock = [], itertools.count(0, 0.125)
 
-    def make(prims=PRIMS, path=None, participants=(), **metadata):
+    def make(prims=PRIMS, path=None, participants=(), inputs=(), **metadata):
         path = path or stage(prims, {"look.wgsl": RED}, **metadata)
-        made.append(one := Live(lambda values: assemble(path, values=values, participants=participants)))
+        made.append(one := Live(lambda values: assemble(path, values=values, inputs=inputs, participants=participants)))
         one.frames = lambda count=3: [one.update(next(clock)) for _ in range(count)]
         one.value = lambda address: one.read(one.twin.ports[address], one.slots())
         return one
@@ -168,3 +168,14 @@ def test_what_the_gpu_places_stays_with_the_run_when_a_shader_is_saved(live, sta
     assert one.tick == 3 and centre(one) == [0, 1, 0]
     one.reset()
     assert centre(one) == [0, 0, 0]
+
+
+def test_a_saved_table_is_played(live, stage):
+    (table := Path("in.csv")).write_text("time,u\n0,1\n")
+    twin = live(path=stage(program("S", "Sum.mo")), inputs=table)
+    table.write_text("time,u\n0,x\n")
+    twin.frames()
+    assert "in.csv:2" in str(twin.errors[0]) and twin.value("/S.inputs:u") == 1
+    table.write_text("time,u\n0,2.5\n")
+    twin.frames()
+    assert not twin.errors and twin.value("/S.inputs:u") == 2.5
