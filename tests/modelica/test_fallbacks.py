@@ -4,6 +4,7 @@ import pytest
 
 from lunco.errors import ModelError
 from lunco.modelica import Source, translate
+from lunco.modelica.request import UnsupportedError
 
 PARTS = """connector In = input Real; connector Out = output Real;
 block Sum In u = 1; input Real v = 20; input Real w[2] = {300, 4000}; output Real y = u + v + sum(w); end Sum;
@@ -40,6 +41,11 @@ def test_a_cached_warning_names_the_copy_that_was_asked_for(tmp_path):
 
 def test_a_valid_model_keeps_its_defaults(tmp_path):
     assert not translated(tmp_path, "Sum s; Real x, y; equation s.u = x; y = s.v;").diagnostics
+
+
+def test_a_balanced_model_of_a_higher_index_is_still_left_to_openmodelica(tmp_path):
+    with pytest.raises(UnsupportedError, match="index is above 1"):
+        translated(tmp_path, "Sum s; Real x, v; equation der(x) = v; x = s.u;")
 
 
 @pytest.mark.parametrize(

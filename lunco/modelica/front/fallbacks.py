@@ -31,13 +31,14 @@ def yield_defaults(
             for side, found in ((equation.left, assigned), (equation.right, equated)):
                 if isinstance(side, Ref) and side.name in defaulted and _component(defaulted[side.name]) is not node:
                     found.setdefault(side.name, equation.place)
-    if not (places := equated | assigned):
+    # A balanced model of a higher index has equations that match nothing too, and it needs all its defaults.
+    if not (places := equated | assigned) or len(model.equations) <= len(unknowns := _unknowns(model)):
         return model
     defaults: dict[str, int] = {}
     for number, equation in enumerate(model.equations):  # bindings come first
         if isinstance(equation.left, Ref):
             defaults.setdefault(equation.left.name, number)
-    firm = _candidates(model, without={defaults[name] for name in places})
+    firm = _candidates(model, unknowns, without={defaults[name] for name in places})
 
     def unmatched(*order: str) -> set[str]:
         matched = set(match([*firm, *([name] for name in order)]).values())
@@ -70,12 +71,16 @@ def _has_default(variable: Var) -> bool:
     return bool(is_open and component.parent and binding and binding.author is component)
 
 
-def _candidates(model: Model, without: set[int]) -> list[list[str]]:
-    """The unknowns that each equation could give."""
+def _unknowns(model: Model) -> set[str]:
     used = {name for equation in model.equations for name in equation.names}
-    varying = [each for each in model.variables if each.kind in ("local", "output", "hidden")]
-    unknowns = {derivative(each.name) if derivative(each.name) in used else each.name for each in varying}
-    discrete = {each.name for each in varying if not each.continuous}
+    varying = (each.name for each in model.variables if each.kind in ("local", "output", "hidden"))
+    names = (derivative(name) if derivative(name) in used else name for name in varying)
+    return {name for name in names if "#" not in name or name in used}  # an initial algorithm's have no equation
+
+
+def _candidates(model: Model, unknowns: set[str], without: set[int]) -> list[list[str]]:
+    """The unknowns that each equation could give."""
+    discrete = {each.name for each in model.variables if not each.continuous}
     return [
         sorted(unknowns & ({each.gives} if each.gives else solvable(each, discrete)))
         for number, each in enumerate(model.equations)
