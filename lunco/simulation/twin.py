@@ -298,7 +298,7 @@ def _compile(stage: Stage, recipe: Recipe, previous: Twin | None) -> Twin:
         ports,
         programs={prim for program in running for prim in program.placements} | systems,
         skipped={prim for each in unbuilt for prim in each.prims}
-        | {str(p.GetPath()) for p in stage.prims if is_game_prim(p)},
+        | {str(p.GetPath()) for p in stage.prims if is_game_prim(p, authored)},
         absorbed={address for program in running for address in program.absorbed},
     )
     held = []

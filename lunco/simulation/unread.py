@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import functools
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from pxr import Usd
 
 from lunco.fmi.loader import SOURCE
 from lunco.graph import PortRegistry
 from lunco.live_textures import BIND
-from lunco.stage import Stage, applied_schemas
+from lunco.stage import AuthoredPort, Stage, applied_schemas
 from lunco.stage.authored import WIRE_OPTIONS, update_graphs
 from lunco.stage.foreign import GAME, topic_of
 from lunco.stage.vocabulary import vocabulary
@@ -32,6 +32,7 @@ _LOOSE = {
 #: The types whose readers look at every `lunco:bind:` name.
 _BINDERS = ("LunCoUpdateStep",)
 _GAME = ("LunCoUi", "LunCoAvatar", "LunCoTutorial")
+_SIMULATED = ("CollectionAPI:components", "LunCoProgramAPI", "Physics")
 
 
 @functools.cache
@@ -39,9 +40,17 @@ def _known() -> dict[str, tuple[str, ...]]:
     return {kind: (*sorted(vocabulary().get(kind, ())), *_LOOSE.get(kind, ())) for kind in (*vocabulary(), *_LOOSE)}
 
 
-def is_game_prim(prim: Usd.Prim) -> bool:
-    """Whether a prim belongs to the Rust simulator's user interface, whose wires are only warned of."""
-    return any(kind.startswith(_GAME) for kind in (prim.GetTypeName(), *applied_schemas(prim)))
+def is_game_prim(prim: Usd.Prim, authored: Mapping[str, AuthoredPort]) -> bool:
+    """Whether a prim belongs to the Rust simulator's user interface, whose wires are only warned of.
+
+    A network, model or body does not, though it has a place in that interface. Nor does a prim that wires pass through.
+    """
+    kinds = (prim.GetTypeName(), *applied_schemas(prim))
+    if not any(kind.startswith(_GAME) for kind in kinds) or any(kind.startswith(_SIMULATED) for kind in kinds):
+        return False
+    path = str(prim.GetPath())
+    wired = {address for address, port in authored.items() if port.prim == path and port.sources}
+    return all(wired.isdisjoint(port.sources) for port in authored.values())
 
 
 def report_unread(stage: Stage, ports: PortRegistry, prototypes: Iterable[Usd.Prim]) -> None:

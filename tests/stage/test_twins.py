@@ -165,3 +165,12 @@ def test_an_assets_mistake_is_said_once_for_all_its_uses(stage, cli):
     brief, verbose = cli("check", name), cli("check", name, "--verbose")
     assert (brief.status, brief.err.count("warning: "), verbose.err.count("warning: ")) == (0, 1, 4)
     assert "(here and on 3 other prims)" in brief.err
+
+
+def test_a_place_in_the_game_ui_cuts_no_wire_and_excuses_no_mistake(simulate, refused):
+    shown = ["LunCoUiSchemaAPI"]
+    source = program("A", "Gain.mo", "double inputs:u = 4")
+    relay = prim("Scope", "Bus", wire("x", "/A.outputs:y"), apis=shown)
+    assert simulate(source + relay + program("B", "Gain.mo", wire("u", "/Bus.inputs:x"))).read("/B.outputs:y") == 16
+    model = prim("Scope", "A", "uniform asset info:sourceAsset = @Gain.mo@", apis=["LunCoProgramAPI", *shown])
+    assert "/A.outputs:yy is not a port" in refused(model + program("B", "Gain.mo", wire("u", "/A.outputs:yy")))
