@@ -1,6 +1,6 @@
 import pytest
 
-from tests.helpers import GROUND, at, body, gravity, prim
+from tests.helpers import GROUND, at, body, gravity, prim, warnings_of, wire
 
 
 def test_a_body_totals_the_contacts_of_its_colliders(simulate):
@@ -17,3 +17,10 @@ def test_a_body_totals_the_contacts_of_its_colliders(simulate):
     forces = [sim.read(f"/{port}") for port in ("B.outputs:contact_force", "B.outputs:contact_force_peak")]
     assert forces == pytest.approx([60, 60], rel=1e-3)
     assert sim.read("/B/Left.outputs:contact_force") == pytest.approx(30, rel=1e-3)
+
+
+def test_a_wire_from_a_body_that_can_touch_nothing_is_warned_of(simulate):
+    strut = prim("Cube", "Strut", "bool physics:collisionEnabled = false", apis=["PhysicsCollisionAPI"])
+    leg = body("Xform", "Leg", "float physics:mass = 1", strut, apis=["PhysicsMassAPI"])
+    sim = simulate(gravity(2) + leg + prim("Scope", "R", wire("outputs:down", "/Leg.outputs:contact")))
+    assert "reads /Leg.outputs:contact, which stays 0" in warnings_of(sim)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,18 @@ class Compounds(Part):
         self._own = contact_slots(self._scene, ports)
         for body in dict.fromkeys(self._bodies.values()):
             self.give(ports, body, _TOTALS)
+
+    def caveats(self) -> Mapping[int, str]:
+        solid = {each.body for each in self._scene.colliders if each.enabled}
+        return {
+            self.slot(body) + _TOTALS.offset(name): (
+                f"reads {body}.{name}, which stays 0: none of that body's colliders is enabled,"
+                " and bodies below it have ports of their own"
+            )
+            for body in self.blocks
+            if body not in solid
+            for name in _TOTALS.listed
+        }
 
     def bind(self, model: Any, data: Any) -> Struct:
         pieces = table(((self._own[path], self.slot(body)) for path, body in self._bodies.items()), own=int, body=int)
