@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageFile, TiffImagePlugin, UnidentifiedImageError
 
+from lunco import limits
 from lunco.errors import Place, refusal
 
 #: The longest side that every WebGPU device takes.
@@ -24,12 +25,12 @@ def open_image(file: Path, formats: tuple[str, ...] = _FORMATS) -> Iterator[Imag
     place = Place(str(file))
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(file, formats=formats) as image:
+            limits.PIXELS.require(image.width * image.height, place)
             yield image
     except UnidentifiedImageError:
         raise refusal(f"{file.name} is no {', '.join(formats)} image", "Save it as a PNG.", place) from None
     except Image.DecompressionBombError:
-        remedy = f"Reduce it to {LONGEST_SIDE} pixels a side."
-        raise refusal(f"{file.name} has too many pixels to read", remedy, place) from None
+        raise limits.PIXELS.error(place) from None
     except (OSError, SyntaxError, ValueError, IndexError) as error:
         raise refusal(f"{file.name} is damaged or unreadable ({error})", "Save it again.", place) from None
 

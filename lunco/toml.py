@@ -10,8 +10,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from lunco import limits
 from lunco.errors import InputError, Place, refusal
 from lunco.text import line_at, read_text, suggest
+
+_SKIPPED = re.compile(
+    r'''"""(?:\\.|[^\\])*?(?:"{3,5}|\\?\Z)|"(?:\\.|[^"\\\n])*+"?''' r"""|'''.*?(?:'{3,5}|\Z)|'[^'\n]*'?|#[^\n]*""", re.DOTALL
+)
+_LONG_KEY = re.compile(rf"(?:\.[\w \t-]*+){{{limits.TOML_NESTING.most}}}")
 
 
 @dataclass(frozen=True)
@@ -91,6 +97,10 @@ class Entry:
 
 def read_toml(path: Path) -> Entry:
     text = read_text(path)
+    limits.require_shallow(text, str(path), _SKIPPED, limits.TOML_NESTING)
+    code = _SKIPPED.sub(lambda found: "\n" * found[0].count("\n"), text)
+    if found := _LONG_KEY.search(code):  # tomllib's time and memory go with the square of a key's length
+        raise limits.TOML_NESTING.error(Place(str(path), line_at(code, found.start())))
     try:
         return Entry(str(path), text, (), tomllib.loads(text))
     except ValueError as error:

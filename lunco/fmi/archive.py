@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import codecs
+import re
 import shutil
 import stat
 import zipfile
@@ -14,6 +16,7 @@ from lxml import etree
 
 from lunco.errors import InputError, Place, refusal
 from lunco.native import SEAL, cached, file_digest
+from lunco.text import decoded
 
 _MAX_BYTES = 8 << 30
 _MAX_ENTRIES = 50_000
@@ -119,14 +122,24 @@ class _Prolog:
         """lxml requires it."""
 
 
+def _is_mislabelled(data: bytes) -> bool:
+    """Whether the declaration may be wrong. An editor that saves a file in another encoding leaves `UTF-8` standing."""
+    if b"\0" in data[:4]:
+        return data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and data[2:4] != b"\0\0"
+    declared = re.match(rb"""<\?xml[^>]*?encoding\s*=\s*["']([\w.-]+)""", data[:200])
+    return not declared or declared[1].lower().startswith(b"utf")
+
+
 def read_xml(file: Path, shown: str = "") -> Any:
     """An lxml `ElementTree`, without comments. Errors name the file as `shown`, if that is given."""
     shown, prolog = shown or str(file), _Prolog()
-    safe = {"resolve_entities": False, "no_network": True, "load_dtd": False}
+    safe: dict[str, Any] = {"resolve_entities": False, "no_network": True, "load_dtd": False}
     try:
         if (size := file.stat().st_size) > _MAX_XML_BYTES:
             raise refusal(f"is {size >> 20} MiB of XML, and the limit is {_MAX_XML_BYTES >> 20}", _AGAIN, Place(shown))
         data = file.read_bytes()
+        if _is_mislabelled(data):
+            data, safe["encoding"] = decoded(data).encode(), "utf-8"
         with suppress(StopIteration):
             etree.fromstring(data, etree.XMLParser(target=prolog, **safe))
         if prolog.typed:
@@ -137,4 +150,6 @@ def read_xml(file: Path, shown: str = "") -> Any:
     except OSError as error:
         raise refusal(f"cannot be read: {error.strerror}", _AGAIN, Place(shown)) from None
     except etree.XMLSyntaxError as error:
+        if "Excessive depth" in error.msg:
+            raise refusal("is past the limit of 256 nested elements", _AGAIN, Place(shown, error.lineno)) from None
         raise refusal(f"is not well-formed XML: {error.msg}", _AGAIN, Place(shown, error.lineno)) from None

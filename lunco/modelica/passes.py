@@ -46,7 +46,8 @@ def compile_to_text(
 def full_names(sources: Sequence[Source], library: Library) -> list[str]:
     """The name of the class that each source stands for."""
     classes = Classes(library)
-    return [classes.load(source.file, source.class_name)[0] for source in sources]
+    with _deep_recursion(Place(str(sources[0].file) if sources else "")):
+        return [classes.load(source.file, source.class_name)[0] for source in sources]
 
 
 @contextmanager

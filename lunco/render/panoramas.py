@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from lunco import limits
 from lunco.errors import Place, refusal
 
 #: Linear colour, as (rows, columns, 3), from the top.
@@ -18,7 +19,6 @@ SUFFIXES = (".hdr", ".png", ".jpg", ".jpeg")
 #: Of the blurred pictures. At 1 the lobe is the cosine, so the last also serves for diffuse light.
 ROUGHNESSES = (0.2, 0.4, 0.6, 0.8, 1.0)
 BLURRED_ROWS = 64
-_MOST_PIXELS = 1 << 27
 
 
 def read_panorama(file: Path) -> Panorama:
@@ -49,10 +49,11 @@ def _decoded(file: Path, _version: int) -> Panorama:
 
     try:
         with Image.open(file) as image:
+            limits.PIXELS.require(image.width * image.height, Place(str(file)))
             deep = image.mode.startswith("I")
             srgb = np.asarray(image if deep else image.convert("RGB"), np.float32) / (65535 if deep else 255)
-    except Image.DecompressionBombError as error:
-        raise ValueError(error) from None
+    except Image.DecompressionBombError:
+        raise limits.PIXELS.error(Place(str(file))) from None
     srgb = np.dstack([srgb] * 3) if deep else srgb
     return np.where(srgb <= 0.04045, srgb / 12.92, ((srgb + 0.055) / 1.055) ** 2.4).astype(np.float32)
 
@@ -62,7 +63,7 @@ def _radiance(data: bytes) -> Panorama:
     if not header or b"rle_xyze" in header[0]:
         raise ValueError("it has no header for RGB rows from the top left")
     rows, columns, at = int(header[1]), int(header[2]), header.end()
-    if not 0 < rows * columns <= _MOST_PIXELS:
+    if not 0 < rows * columns <= limits.PIXELS.most:
         raise ValueError(f"it claims {columns}x{rows} pixels")
     pixels = np.empty((rows, columns, 4), np.uint8)
     for row in pixels:

@@ -9,6 +9,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 from pxr import Usd, UsdGeom, UsdPhysics
 
+from lunco import limits
 from lunco.errors import Place
 from lunco.rigid.bodies import Body, Load, read_body
 from lunco.rigid.colliders import read_collider, refuse_instanced_physics
@@ -41,6 +42,9 @@ def read_scene(stage: Stage, *, needed: bool = False, taken: Collection[str] = (
     colliders: dict[str | None, list[Collider]] = defaultdict(list)
     loads: dict[str | None, list[Load]] = defaultdict(list)
     own = stage.without(taken).prims if taken else stage.prims
+    moving = [prim for prim in own if prim.HasAPI(UsdPhysics.RigidBodyAPI)]
+    if len(moving) > limits.BODIES.most:
+        raise limits.BODIES.error(stage.place(str(moving[limits.BODIES.most].GetPath())))
     for prim in own:
         with stage.reading(prim):
             if prim.HasAPI(UsdPhysics.MaterialAPI):

@@ -86,8 +86,8 @@ def _asset_paths(layer: Sdf.Layer) -> list[str]:
 def whole_packages(files: set[Path]) -> set[Path]:
     """The other classes of small Modelica packages, which a parameter may bring in."""
     with noting_files() as members:
-        for folder in {file.parent for file in files if file.name == "package.mo"}:
-            if len(found := list(folder.rglob("*.mo"))) < _MOST_MEMBERS:
+        for folder in {file.parent for file in files if file.name in ("package.mo", "package.MO")}:
+            if len(found := list(folder.rglob("*.[mM][oO]"))) < _MOST_MEMBERS:
                 for file in found:
                     note_file(file)
     return members

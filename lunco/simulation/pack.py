@@ -85,7 +85,7 @@ class _Layout:
         groups: dict[tuple[str, ...], list[Path]] = {}
         for folder in sorted({file.parent for file in files}):
             if not self._fixed(folder):
-                while (folder / "package.mo").is_file() and len(folder.parts) > 2:  # its name is the package's
+                while any(folder.glob("package.[mM][oO]")) and len(folder.parts) > 2:  # its name is the package's
                     folder = folder.parent
                 groups.setdefault(folder.parts[:2], []).append(folder)
         names = (f"files-{number}" for number in itertools.count(1))

@@ -241,6 +241,7 @@ def _parse_error(file: str, error: Tf.ErrorException, origins: Sequence[int] = (
     said = next((item.commentary for item in error.args if hasattr(item, "commentary")), str(error)).strip()
     if found := re.search(r":(\d+):\d+: (.*)", said, re.DOTALL):
         line = origins[min(int(found[1]), len(origins)) - 1] if origins else int(found[1])
-        return refusal(f"USD syntax error: {found[2]}", "Correct the text there.", Place(file, line))
+        problem = re.sub(r"parse error matching pxr.*? at '", "cannot read '", found[2], count=1)  # a C++ type
+        return refusal(f"USD syntax error: {problem}", "Correct the text there.", Place(file, line))
     remedy = "Give a USD file. A .usda file starts with the line `#usda 1.0`."
     return refusal(f"cannot be opened as USD: {said}", remedy, Place(file))

@@ -141,7 +141,7 @@ def test_xml_with_a_document_type_is_refused(encoding, doctype):
     [
         ("<a>\n&e;</a>", "m.xml:2: is not well-formed XML: Entity 'e' not defined"),
         ("", "is not well-formed"),
-        ("<a>" * 1000 + "</a>" * 1000, "is not well-formed"),
+        ("<a>" * 1000 + "</a>" * 1000, "m.xml:1: is past the limit of 256 nested elements"),
         (f"<a>{' ' * (2 << 20)}</a>", "m.xml: is 2 MiB of XML"),
     ],
     ids=["entity", "empty", "deep", "large"],

@@ -102,6 +102,6 @@ def _choose(file: Path, wanted: str | None, prefix: str, runnable: list[str]) ->
     for name in runnable:
         if f".{prefix}{name}".endswith("." + wanted):
             return name
-    if file.name == "package.mo":  # it may be in another file of the package
+    if file.stem == "package":  # it may be in another file of the package
         return wanted.removeprefix(prefix)
     raise refusal(f"declares no model {wanted}", suggest(wanted, runnable, "Name one that it declares."), place)

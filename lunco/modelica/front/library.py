@@ -28,7 +28,7 @@ class Library:
     def _home(self, file: Path) -> Path:
         found = _WITHIN.match(self.text(file))
         packages = re.findall(r"\w+", found[1]) if found else []
-        folder = file.parent.parent if file.name == "package.mo" else file.parent
+        folder = file.parent.parent if file.stem == "package" else file.parent
         for name in reversed(packages):
             if folder.name.split(" ")[0] != name:
                 return file.parent  # a copy from outside its package
@@ -40,7 +40,7 @@ class Library:
         if name not in self._found:
             package, _, last = name.rpartition(".")
             outer = self.locate(package) if package else None
-            folders = ([outer.parent] if outer and outer.name == "package.mo" else []) if package else self._folders
+            folders = ([outer.parent] if outer and outer.stem == "package" else []) if package else self._folders
             places = (path for folder in folders for path in _candidates(folder, last, top=not package))
             self._found[name] = next(filter(os.path.isfile, places), None) if re.fullmatch(r"\w+", last) else None
         return self._found[name]
@@ -50,13 +50,13 @@ class Library:
         stems = {re.split(r"[ .]", path.name)[0] for folder in self._folders for path in (folder, *folder.glob("*"))}
         found, waiting = dict[str, Path](), list(files)
         for file in waiting:
-            members = list(file.parent.rglob("*.mo")) if file.name == "package.mo" else [file]
+            members = list(file.parent.rglob("*.[mM][oO]")) if file.stem == "package" else [file]
             for member in members if len(members) < _MOST_SCANNED else [file]:  # a large library says what it `uses`
                 for name in sorted(stems.intersection(_WORD.findall(self.text(member))) - found.keys()):
                     if top := self.locate(name):
                         found[name] = top
                         waiting.append(top)
-        packages = [top.parent for top in found.values() if top.name == "package.mo"]
+        packages = [top.parent for top in found.values() if top.stem == "package"]
         alone = [file for file in files if not any(map(file.is_relative_to, packages))]
         return [*(top for top in found.values() if top not in alone), *dict.fromkeys(alone)]  # the last loaded wins
 
@@ -68,8 +68,10 @@ class Library:
 
 def _candidates(folder: Path, name: str, *, top: bool) -> list[Path]:
     """A library's folder may carry its version, as `Modelica 4.1.0` does, and may itself be what the user named."""
-    found = [folder / name / "package.mo", folder / f"{name}.mo"]
-    if top:
-        found += sorted(folder.glob(f"{name} */package.mo"), reverse=True) + sorted(folder.glob(f"{name} *.mo"))
-        found += [folder / "package.mo"] if folder.name.split(" ")[0] == name else []
+    found = []
+    for end in (".mo", ".MO"):
+        found += [folder / name / f"package{end}", folder / f"{name}{end}"]
+        if top:
+            found += sorted(folder.glob(f"{name} */package{end}"), reverse=True) + sorted(folder.glob(f"{name} *{end}"))
+            found += [folder / f"package{end}"] if folder.name.split(" ")[0] == name else []
     return found

@@ -21,8 +21,11 @@ def parse(text: str, file: str) -> tuple[list[str], list[Class]]:
     if parser.accept("within"):
         within = [] if parser.kind == ";" else str(parser.name()).split(".")
         parser.expect(";")
-    while parser.kind:
-        classes.append(parser.closed(parser.definition(parser.words("final")), ";"))
+    try:
+        while parser.kind:
+            classes.append(parser.closed(parser.definition(parser.words("final")), ";"))
+    except RecursionError:
+        raise refusal("classes, clauses or conditions are nested too deeply", "Nest fewer.", parser.place) from None
     return within, classes
 
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from lunco import limits
 from lunco.errors import Place
 from lunco.modelica.front import syntax
 from lunco.modelica.front.space import Binding, Space, Var
@@ -99,16 +100,16 @@ class Definition:
 
     def bases(self) -> Iterator[Definition]:
         """Itself, and then its base for as long as it only renames another class."""
-        current = self
+        current, trail = self, []
         for _ in range(_DEEPEST):
             yield current
-            written = current.syntax
+            trail.append(written := current.syntax)
             if len(written.extends) != 1 or not (written.short or written.kind == "type"):
                 return
             assert current.parent
             with at(written.place):
                 current = current.parent.definition_of(written.extends[0].base)
-        raise Problem(f"{self.syntax.name} is defined by itself")
+        raise _endless(trail, "is defined by")
 
 
 @dataclass(eq=False)
@@ -215,16 +216,19 @@ class Node:
 
     def fill(self, definition: Definition, modifier: Modifier) -> None:
         self.kind = definition.syntax.kind
+        self._nesting: tuple[Class, ...] = (*(self.parent._nesting if self.parent else ()), definition.syntax)
         if self.prefix.count(".") > _DEEPEST:
-            raise Problem(f"{definition.syntax.name} contains itself")
-        self._expand(definition, modifier, 0)
+            raise _endless(self._nesting, "contains")
+        self._expand(definition, modifier, ())
 
-    def _expand(self, definition: Definition, outer: Modifier, depth: int) -> Scope:
+    def _expand(self, definition: Definition, outer: Modifier, heirs: tuple[Class, ...]) -> Scope:
         written, modifier = definition.syntax, outer.over(definition.modifier)
         if written.unsupported:
             raise Lacking(f"{written.unsupported} ({written.name})")
-        if depth > _DEEPEST:
-            raise Problem(f"{written.name} extends itself")
+        if len(heirs) > _DEEPEST:
+            raise _endless(heirs, "extends")
+        self.space.shared.instances += 1
+        limits.INSTANCES.require(self.space.shared.instances, written.place)
         scope = Scope(self, definition, set(written.elements))
         self._begun.append(scope)
         own = {
@@ -245,7 +249,7 @@ class Node:
                 base = self._expand(
                     where.definition_of(extends.base),
                     replace(modifier, arguments=passed, binding=None).over(given),
-                    depth + 1,
+                    (*heirs, written),
                 )
                 _require_known(given, base.names, str(extends.base))
                 scope.names |= base.names
@@ -261,7 +265,7 @@ class Node:
         self.members |= own
         if all(other.definition.syntax is not written for other in self.scopes):  # a base reached twice counts once
             self.scopes.append(scope)
-        if not depth:
+        if not heirs:
             _require_known(modifier, scope.names, written.name)
         return scope
 
@@ -401,6 +405,14 @@ class Node:
         if min(sizes, default=0) < 0:
             raise Problem("an array's size is negative")
         return tuple(sizes)
+
+
+def _endless(trail: Sequence[Class], verb: str) -> Problem:
+    """Names the cycle in which a chain of classes ends, if it does."""
+    names = [each.name for each in trail]
+    if earlier := [index for index, each in enumerate(trail[:-1]) if each is trail[-1]]:
+        return Problem(f"{names[-1]} {verb} itself: {' → '.join(names[earlier[-1] :])}", "Break the cycle.")
+    return Problem(f"{names[0]} {verb} classes that are nested over {_DEEPEST} deep", "Nest fewer.")
 
 
 def _is_outer(written: Component) -> bool:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lunco.errors import Place
+from lunco.errors import Place, refusal
 from lunco.modelica.evaluate import Undefined, evaluate
 from lunco.modelica.expression import BOOLEAN, INTEGER, Expr, Num, Ref
 from lunco.modelica.front.syntax import Class, Component, Term
@@ -92,7 +93,8 @@ class Var:
             return Num(self.space.overrides[self.name], self.type)
         if key not in self.bindings:
             return None
-        value = self.bindings[key].value
+        with self.space.shared.resolving(self, key):
+            value = self.bindings[key].value
         given = shape_of(value)
         with at(self.bindings[key].place):
             if given != self.shape[len(self.shape) - len(given) if key else 0 :]:
@@ -135,6 +137,23 @@ class Shared:
     enumerations: dict[str, tuple[str, ...]] = field(default_factory=dict)
     root: Scope = field(init=False)
     constants: Space = field(init=False)
+    #: How many times a class has been instantiated or extended.
+    instances: int = 0
+    _pending: dict[tuple[Var, str], None] = field(default_factory=dict)
+
+    @contextmanager
+    def resolving(self, variable: Var, aspect: str) -> Iterator[None]:
+        """While something of a variable is worked out. If that needs itself, the cycle is named."""
+        if (key := (variable, aspect)) in self._pending:
+            pending = list(self._pending)
+            names = dict.fromkeys(each.name for each, _ in pending[pending.index(key) :])
+            message = f"these values are circular: {' → '.join([*names, variable.name])}"
+            raise refusal(message, "Give one of them a value of its own.", variable.written.place)
+        self._pending[key] = None
+        try:
+            yield
+        finally:
+            del self._pending[key]
 
     def function_name(self) -> str:
         """A new name, which C can spell."""
@@ -206,7 +225,8 @@ class Space:
             variable, own = self.variables.get(name), {name}
             if not (variable and "parameter" in variable.prefixes and variable.fixed):
                 raise Undefined(f"it depends on {name}")
-            self._known[name] = self._evaluate(variable.given or Num(0.0), own), own
+            with self.shared.resolving(variable, "as a number"):
+                self._known[name] = self._evaluate(variable.given or Num(0.0), own), own
         used |= self._known[name][1]
         return self._known[name][0]
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from lunco import limits
 from lunco.errors import InputError, Place, refusal
 
 KEYWORDS = frozenset(
@@ -32,11 +33,19 @@ class Tokens:
     def __init__(self, text: str, file: str) -> None:
         self._file, self._position = file, 0
         self._tokens: list[tuple[str, str, int]] = []
-        line = 1
+        line, depth = 1, 0
         for found in _TOKEN.finditer(text):
             group = found.lastgroup or "symbol"
             word = found[group]
             line += found["space"].count("\n")
+            if group == "symbol":
+                if word in ('"', "'") or text.startswith("/*", found.start(group)):
+                    what, closer = ("comment", "*/") if word == "/" else ("quotation", word)
+                    message = f"Modelica syntax error: this {what} never ends"
+                    raise refusal(message, f"Close it with {closer}.", Place(file, line))
+                depth += (word in ("(", "[", "{")) - (word in (")", "]", "}"))
+                if depth > limits.BRACKETS.most:
+                    raise limits.BRACKETS.error(Place(file, line))
             self._tokens.append((word if group == "symbol" or word in KEYWORDS else group, word, line))
             line += word.count("\n")
 
