@@ -42,6 +42,7 @@ CONDITIONS = Limit(256, "nested conditions", "Close each with #endif.")
 WGSL_LINE = Limit(65_536, "characters in a directive, or added to a line by symbols", "Shorten it.")
 STRUCT_NUMBERS = Limit(65_536, "numbers in a struct", "Make it smaller.")
 STRUCT_DEPTH = Limit(32, "nested types", "Look for a type that contains itself.")
+COLUMNS = Limit(2_000_000, "columns in a recording", "Restore the manifest, or record fewer ports.")
 INSTANCES = Limit(100_000, "instances of classes in a model", "Look for components that multiply, or split the model.")
 
 _STEPS = bytes(1 if byte in b"([{" else 255 if byte in b")]}" else 0 for byte in range(256))

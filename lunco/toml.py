@@ -15,7 +15,8 @@ from lunco.errors import InputError, Place, refusal
 from lunco.text import line_at, read_text, suggest
 
 _SKIPPED = re.compile(
-    r'''"""(?:\\.|[^\\])*?(?:"{3,5}|\\?\Z)|"(?:\\.|[^"\\\n])*+"?''' r"""|'''.*?(?:'{3,5}|\Z)|'[^'\n]*'?|#[^\n]*""", re.DOTALL
+    r'''"""(?:\\.|[^\\])*?(?:"{3,5}|\\?\Z)|"(?:\\.|[^"\\\n])*+"?''' r"""|'''.*?(?:'{3,5}|\Z)|'[^'\n]*'?|#[^\n]*""",
+    re.DOTALL,
 )
 _LONG_KEY = re.compile(rf"(?:\.[\w \t-]*+){{{limits.TOML_NESTING.most}}}")
 

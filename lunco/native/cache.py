@@ -74,10 +74,12 @@ def cached(kind: str, key: str, build: Callable[[Path], object], *, foreign: boo
     for copy in itertools.count():
         entry = home / (f"{key}-{copy}" if copy else key)
         if not seal.intact(entry):
-            if not seal.remove(entry):
+            # Another process may put a whole entry here at any moment, and be using it the next.
+            if not os.path.lexists(entry) or seal.remove(entry, if_damaged=True):
+                _build(entry, build)
+                _sweep(entry, _FOREIGN_BYTES if foreign else None)
+            elif not seal.intact(entry):
                 continue
-            _build(entry, build)
-            _sweep(entry, _FOREIGN_BYTES if foreign else None)
         if not foreign or seal.hold(entry):
             break
     return entry

@@ -73,15 +73,19 @@ def hold(entry: Path) -> bool:
     return True
 
 
-def remove(entry: Path) -> bool:
+def remove(entry: Path, *, if_damaged: bool = False) -> bool:
     """Whether the entry is gone. One that is held stays."""
     gone = entry.with_name(f".removing-{secrets.token_hex(8)}")
     try:
         if sys.platform != "win32" and (entry / SEAL).is_file():
             with (entry / SEAL).open("rb") as stream:
-                if not _lock(stream, alone=True):
+                if not _lock(stream, alone=True) or (if_damaged and intact(entry)):
+                    return False
+                if not os.path.samestat(os.fstat(stream.fileno()), (entry / SEAL).stat()):  # it has been replaced
                     return False
                 entry.rename(gone)
+        elif if_damaged and intact(entry):
+            return False
         else:
             entry.rename(gone)  # Windows refuses this while a file inside is open
     except OSError:

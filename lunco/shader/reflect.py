@@ -91,12 +91,16 @@ def _split(text: str) -> Iterator[tuple[int, str]]:
 
 def _lay_out_struct(source: Source, struct: re.Match[str], depth: int, known: _Known) -> tuple[list[Field], _Layout]:
     fields: list[Field] = []
+    names: set[str] = set()
     offset, struct_align, uniform, count = 0, 4, True, 0
     for start, text in _split(struct["body"]):
         place = source.place(struct.start("body") + start)
         member = _MEMBER.fullmatch(text)
         if not member or re.search("[:;]", member[3]):
             raise refusal("WGSL syntax error in this member", "Write `name: type,` for each.", place)
+        if member[2] in names:
+            raise refusal(f"this struct has two members named {member[2]}", "Rename one.", place)
+        names.add(member[2])
         type_name = re.sub(r"\s+", "", member[3])
         layout = _lay_out(source, type_name, place, depth, known)
         limits.STRUCT_NUMBERS.require(count := count + len(layout.numbers), place)

@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import IO, Any
 
+from lunco import limits
 from lunco.errors import Place, refusal
 from lunco.tables.rows import Series
 
@@ -63,8 +64,9 @@ def parse_description(text: str | bytes, file: Path) -> Description:
             message = f"is a recording of format {own['format']}, and this lunco reads up to {FORMAT}"
             raise refusal(message, "Update lunco.", place)
         series = [Series(str(p["address"]), str(p["unit"]), range(p["width"]).stop, p["content"]) for p in own["ports"]]
+        limits.COLUMNS.require(sum(abs(each.width) for each in series), place)
         return Description(series, found, Outcome(**{key: found.pop(key) for key in asdict(Outcome())}))
-    except (ValueError, TypeError, KeyError, AttributeError) as error:
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
         message = f"is not the manifest of a recording ({type(error).__name__}: {error})"
         raise refusal(message, "Restore it. With none beside it, a CSV opens without units.", place) from None
 
