@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import glob
 import math
+import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from fractions import Fraction
@@ -143,8 +145,8 @@ def _path(entry: Entry, text: str) -> Path:
 
 
 def _file(entry: Entry) -> Path:
-    if not (path := _path(entry, entry.string())).is_file():
-        beside = (each.name for each in path.parent.glob("*.usd*"))
+    if not os.path.isfile(path := _path(entry, entry.string())):  # noqa: PTH113 - a name may be too long to ask for
+        beside = glob.glob("*.usd*", root_dir=path.parent)  # noqa: PTH207
         raise entry.refusal(f"there is no file {path}", f"Paths start beside this file. {suggest(path.name, beside)}")
     return path
 

@@ -16,6 +16,7 @@ from lunco.ssp.read import read_structure
 from lunco.sweep.spec import read_sweep
 from lunco.tables import reading
 from lunco.tables.description import Description, Outcome
+from lunco.tables.measured import Measured
 from lunco.tables.rows import Series, columns
 from tests.ssp import systems as s
 
@@ -115,6 +116,16 @@ def recording(text, manifest=MANIFEST):
     assert all(len(texts) == len(rows) for texts in rows.texts.values())
 
 
+TABLE = 'Bench run; 2\n\nTime [ms];"/A.inputs:u (km/h)";# note\n0;1,5;a\n;;\n250;-2,5e3;"b;c"\n1000,5;;\n'
+
+
+def table(text):
+    measured = Measured(_written("t.csv", text))
+    times, values = measured.read(measured.columns)
+    assert all(first < second for first, second in itertools.pairwise(times))
+    assert all(len(each) == len(times) for each in values)
+
+
 _PORTS = [s.connector("u", "input", unit="km"), s.connector("y", "output", unit="m"), s.connector("k", "parameter")]
 _MAPPED = s.binding(s.value("p", 2, unit="m"), entries=[s.entry("p", "A.k", s.linear(2, 1))])
 _UNITS = s.xml("ssd:Units", s.xml("ssc:Unit", s.xml("ssc:BaseUnit", m=1, factor=1000), name="km"))
@@ -181,6 +192,7 @@ TARGETS = {
     "units": ("kg.m2.µA-1/(s^3*°C)/min", unit),
     "recording": (CSV, recording),
     "manifest": (MANIFEST, lambda text: recording(CSV, text)),
+    "table": (TABLE, table),
     "ssd": (SSD, system),
     "modelica": (MODELICA, model),
     "sweep": (SWEEP, sweep),
