@@ -169,7 +169,7 @@ def _film(arguments: Namespace, twin: Twin, file: Path) -> None:
     if (width, height) != arguments.size:
         print(f"note: H.264 needs even sides, so the video is {width}x{height}", file=sys.stderr)
     shot, camera = Shot(arguments.at, end, arguments.fps or Fraction(30), (width, height)), arguments.camera
-    if camera is None and not twin.sinks.scene.cameras:
+    if camera is None and not twin.sinks.scene.first_camera:
         camera = steady_view(_assemble(arguments), arguments.runner, shot)
     record_video(twin, arguments.runner, shot, camera, file)
 

@@ -49,8 +49,8 @@ class View:
 def view_from(sinks: Sinks, slots: Array, path: str | None, aspect: float) -> View:
     """Through the camera at `path`, else through the first camera, else framing the scene."""
     scene = sinks.scene
-    if path is not None or scene.cameras:
-        return look_through(scene, sinks.world_matrices(slots), scene.cameras[0].path if path is None else path)
+    if (path := scene.first_camera if path is None else path) is not None:
+        return look_through(scene, sinks.world_matrices(slots), path)
     # Where things started and where they are now, so that movement shows as movement.
     subjects = (extents := Extents(sinks)).subjects(slots)
     return frame(scene, np.vstack([extents.authored(subjects), extents.corners(slots, subjects)]), aspect)
@@ -63,7 +63,7 @@ def look_through(scene: Scene, world: Array, path: str) -> View:
     camera = cameras[path]
     left, _, right = np.linalg.svd(world[camera.node, :3, :3])
     pose = world[camera.node].copy()
-    pose[:3, :3] = left @ right
+    pose[:3, :3] = left @ right @ camera.turn
     exposure = _automatic_exposure(scene) if camera.exposure is None else camera.exposure
     return View(pose, camera.half_width, camera.orthographic, camera.near, camera.far, exposure, camera.bloom)
 

@@ -70,6 +70,8 @@ class Materials:
                 layout=layout, entries=[{"binding": n, "resource": resource} for n, resource in enumerate(bound)]
             )
         self._blends = _BLENDS if looks[0].wirable else _PREMULTIPLIED
+        if shader.for_bevy:  # where a glow's alpha is what it hides, and so is often 0
+            self._blends = {**_BLENDS, "additive": _PREMULTIPLIED["additive"]}
         self.pipelines: dict[tuple[Blend, bool, bool], Any] = {}
 
     def upload(self, slots: Array) -> None:

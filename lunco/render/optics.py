@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 from pxr import Gf, Sdf, Usd, UsdGeom, UsdLux
 
+from lunco.errors import InputError
 from lunco.render.panoramas import SUFFIXES
 from lunco.stage import Stage, applied_schemas
 
@@ -74,6 +76,10 @@ class Camera:
     #: What luminance in cd/m² is multiplied by. None if it is not authored.
     exposure: float | None
     bloom: float
+    #: 3×3, from the axes that it looks along to its prim's.
+    turn: NDArray[np.float64]
+    #: Whether it may be chosen when none is named.
+    general: bool
 
 
 def read_light(stage: Stage, prim: Usd.Prim, node: int, visible: bool) -> Light:
@@ -94,7 +100,8 @@ def read_light(stage: Stage, prim: Usd.Prim, node: int, visible: bool) -> Light:
     if kind == "dome":
         texture = _panorama(stage, prim)
         pole = stage.choice(prim, "poleAxis", "Y", ("scene", "Y", "Z"))
-        background = bool(stage.number(prim, "lunco:light:background", texture is not None))
+        skybox = texture is not None and stage.number(prim, "lunco:dome:skybox", 1)
+        background = bool(stage.number(prim, "lunco:light:background", skybox))
         z_pole = pole == "Z" or (pole == "scene" and stage.z_up)
         return replace(light, texture=texture, z_pole=z_pole, background=background)
     names, unit_area = SIZES[kind]
@@ -112,7 +119,12 @@ def read_light(stage: Stage, prim: Usd.Prim, node: int, visible: bool) -> Light:
 
 
 def _panorama(stage: Stage, prim: Usd.Prim) -> Path | None:
-    file = stage.file_at(prim, "inputs:texture:file")
+    try:
+        file = stage.file_at(prim, "inputs:texture:file")
+    except InputError as error:
+        (found,) = error.diagnostics
+        stage.warn(prim.GetAttribute("inputs:texture:file"), f"{found.message}, so the dome is even", found.remedy)
+        return None
     if file and file.suffix.lower() not in SUFFIXES:
         message = f"has no effect: {file.suffix} files are not read, so the dome is even"
         stage.warn(prim.GetAttribute("inputs:texture:file"), message, f"Convert it to one of {', '.join(SUFFIXES)}.")
@@ -159,4 +171,23 @@ def read_camera(stage: Stage, prim: Usd.Prim, node: int) -> Camera:
     exposed = any(name.startswith("exposure") for name in prim.GetAuthoredPropertyNames())
     exposure = usd.ComputeLinearExposureScale(stage.start) if exposed else None
     bloom = stage.number(prim, "lunco:camera:bloom", BLOOM, least=0)
-    return Camera(str(prim.GetPath()), node, width / 2, orthographic, near, far, exposure, bloom)
+    mounted = stage.choice(prim, "lunco:cameraPose", "authored", ("authored", "mounted")) == "mounted"
+    sensor = stage.choice(prim, "lunco:cameraRole", "viewport", ("viewport", "sensor")) == "sensor"
+    path, turn = str(prim.GetPath()), _aim(stage, prim)
+    return Camera(path, node, width / 2, orthographic, near, far, exposure, bloom, turn, not (mounted or sensor))
+
+
+def _aim(stage: Stage, prim: Usd.Prim) -> NDArray[np.float64]:
+    """The turn that has a camera start out upright in its parent's frame, and facing `lunco:cameraLookAt` there."""
+    if not (target := stage.vector(prim, "lunco:cameraLookAt", 3)):
+        return np.eye(3)
+    local = stage.matrix(UsdGeom.Xformable(prim).GetLocalTransformation(stage.start))
+    back = local[:3, 3] - np.multiply(target, stage.metres)
+    if not 0 < np.linalg.norm(back) < math.inf:
+        message = "gives no direction from the camera"
+        raise stage.refusal(prim.GetAttribute("lunco:cameraLookAt"), message, "Name a finite point away from it.")
+    right = np.cross(stage.up, back)
+    right = right if right.any() else np.array([1.0, 0.0, 0.0])
+    axes = np.column_stack([right, np.cross(back, right), back])
+    left, _, rest = np.linalg.svd(local[:3, :3])
+    return np.asarray((left @ rest).T @ (axes / np.linalg.norm(axes, axis=0)))

@@ -248,3 +248,8 @@ class Scene:
     lights: tuple[Light, ...]
     cameras: tuple[Camera, ...]
     texels: tuple[Texels, ...] = ()
+
+    @property
+    def first_camera(self) -> str | None:
+        """The one for a picture that names none."""
+        return next((camera.path for camera in self.cameras if camera.general), None)

@@ -39,6 +39,11 @@ class Shader:
     #: Other engines' imports that lunco lacks. If there is one, `source` shows the display colour and reads no field.
     lacking: tuple[str, ...] = ()
 
+    @property
+    def for_bevy(self) -> bool:
+        """Whether it uses one of Bevy's modules that is more than the prelude."""
+        return any(Path(file).parent.name == "bevy_pbr" for file in {place.file for place in self.source.origins})
+
 
 def load_shader(
     file: Path, prelude: Path, find: Finder, diagnostics: Diagnostics, symbols: Mapping[str, str] | None = None

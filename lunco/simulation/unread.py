@@ -23,9 +23,9 @@ _LOOSE = {
     "LunCoWheelAPI": ("lunco:suspension:restLength",),
     "PhysicsScene": ("lunco:substeps",),
     **dict.fromkeys(("SphereLight", "RectLight", "DiskLight"), ("lunco:light:range",)),
-    **dict.fromkeys(("DomeLight", "DomeLight_1"), ("lunco:light:background",)),
+    **dict.fromkeys(("DomeLight", "DomeLight_1"), ("lunco:light:background", "lunco:dome:skybox")),
     "PointInstancer": ("lunco:instancer:stretch",),
-    "Camera": ("lunco:camera:bloom",),
+    "Camera": ("lunco:camera:bloom", "lunco:cameraLookAt", "lunco:cameraPose", "lunco:cameraRole"),
     **dict.fromkeys(("LunCoLightAPI", "LunCoSurfaceAPI"), ()),  # the Rust LunCo's, for attributes above
     "NodeGraph": ("lunco:step:target", "lunco:loop:count"),
 }

@@ -32,7 +32,7 @@ _TOPICS = {
     ),
     "the Rust renderer's settings": (
         "Dome Environment Lathe Shadow",
-        "dome:skybox env: lathe: shadow:firstCascadeFarBound",
+        "env: lathe: shadow:firstCascadeFarBound",
     ),
     "generated models": ("DomainSynthesis", "synthesizer"),
 }

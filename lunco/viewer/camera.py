@@ -32,7 +32,7 @@ class Camera:
         #: The stage's cameras.
         self.choices = [camera.path for camera in scene.cameras]
         if self._lens not in self.choices:
-            self._lens = self.choices[0] if self.choices else ""
+            self._lens = scene.first_camera or ""
             self.through = self._lens if first or self.through else ""
         self._base = look_through(scene, world, self._lens) if self._lens else frame(scene, np.zeros((0, 3)), 1)
         if self.node_of(self.following) is None:

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from lunco.render import Extents
+from lunco.render import Extents, view_from
 from tests.helpers import at, prim
 from tests.render.shapes import Shot, array, mesh
 
@@ -39,3 +39,31 @@ def test_driven_instances_are_found_where_they_are(simulate):
     sim = simulate(prim("PointInstancer", "Crowd", *lines, at((5, 0, 0)), prim("Cube", "Cube")))
     shot = Shot(sim, [(0, 10, 0), (3, 20, 0)], deformed={"/Crowd": 0})
     assert box(shot) == pytest.approx(np.array([[-1, 9, -1], [4, 21, 1]]))
+
+
+@pytest.mark.parametrize("target", [(1, 2, -3), (4, -5, 6)])
+def test_a_camera_faces_a_point_of_its_parents_frame_and_stands_upright(simulate, target):
+    camera = prim("Camera", "Eye", f"double3 lunco:cameraLookAt = {target}", at((4, 5, 6), (10, 20, 30)))
+    sim = simulate(prim("Xform", "Rig", at((100, 0, 0), (0, 90, 0)), camera))
+    pose = view_from(sim._twin.sinks, sim._engine.settled(), None, 1).pose
+    x, y, z = np.subtract((4, 5, 6), target)
+    assert pose[:3, 2] == pytest.approx(np.array([z, y, -x]) / np.linalg.norm([x, y, z]), abs=1e-9)
+    assert pose[1, 0] == pytest.approx(0, abs=1e-9) and pose[1, 1] > -1e-9
+    assert np.linalg.det(pose[:3, :3]) == pytest.approx(1) and not sim.diagnostics
+
+
+def test_a_camera_cannot_face_itself(refused):
+    assert "gives no direction" in refused(prim("Camera", "Eye", "double3 lunco:cameraLookAt = (0, 0, 0)"))
+
+
+def test_a_vehicles_camera_is_used_only_when_named(simulate):
+    carried = prim("Camera", "A", 'token lunco:cameraPose = "mounted"', at((1, 0, 0)))
+    carried += prim("Camera", "B", 'token lunco:cameraRole = "sensor"') + prim("Cube", "Box", at((0, 50, 0)))
+
+    def eye(body, path=None):
+        sim = simulate(body)
+        return view_from(sim._twin.sinks, sim._engine.settled(), path, 1).pose[:3, 3].tolist()
+
+    assert eye(carried + prim("Camera", "C", at((3, 0, 0)))) == [3, 0, 0]
+    assert eye(carried, "/A") == [1, 0, 0]
+    assert eye(carried)[1] > 50

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import lunco
-from tests.helpers import at, front_camera, material, prim, shaded
+from tests.helpers import at, front_camera, material, prim, shaded, warnings_of
 from tests.render.lighting import (
     EXPOSURE,
     FILES,
@@ -169,6 +169,7 @@ def test_an_even_dome_is_seen_only_if_it_asks_and_a_png_is_srgb(simulate):
         ("", 0),
         ("bool lunco:light:background = true", 1),
         ("asset inputs:texture:file = @grey.png@", 0.5029),
+        ("asset inputs:texture:file = @grey.png@\nbool lunco:dome:skybox = false", 0),
     ]:
         sim = simulate(light("DomeLight", 1024, lines) + front_camera(EXPOSURE))
         assert linear(sim, (4, 4))[..., :3] == pytest.approx(expected, rel=HALF)
@@ -265,7 +266,7 @@ def test_shadows_and_shaping_are_known_without_their_schemas(stage, cli, kind, l
 
 def test_bad_lights_are_refused(simulate, refused):
     assert "inputs:width" in refused(light("RectLight", 1, "float inputs:width = -1"))
-    assert "cannot find @sky.hdr@" in refused(sky())
+    assert "cannot find @sky.hdr@, so the dome is even" in warnings_of(simulate(sky()))
     write_radiance("sky.hdr", np.ones((8, 16, 3)), packed=True)
     for broken in (Path("sky.hdr").read_bytes()[:-9], b"not a picture"):
         Path("sky.hdr").write_bytes(broken)

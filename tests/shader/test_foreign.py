@@ -32,6 +32,13 @@ struct Extra { gain: f32 }
     assert linear(sim, (9, 9))[4, 4] == pytest.approx([0.5, 8 * 0.5, 1 / 4 + 1], abs=0.01)
 
 
+def test_a_glow_written_for_bevy_is_added_though_its_alpha_is_zero(simulate):
+    shader = painting("#import bevy_pbr::view_transformations", "vec4f(0.5, 0.0, 0.0, 0.0)")
+    glows = "".join(shaded(f"C{z}", at((0, 0, 3 * z)), "bool lunco:surface:additive = true") for z in range(2))
+    sim = simulate(material("Look", "a.wgsl") + glows + front_camera(width=1), {"a.wgsl": shader})
+    assert linear(sim, (1, 1))[0, 0] == pytest.approx([1, 0, 0])
+
+
 def test_bevys_lighting_is_luncos(simulate):
     theirs = painting(
         "#import bevy_pbr::{pbr_types, pbr_functions as f, mesh_bindings::mesh, mesh_types}",
