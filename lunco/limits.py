@@ -40,6 +40,7 @@ BODIES = Limit(20_000, "body prims on the CPU", "Let the GPU own them, as a Poin
 PIXELS = Limit(1 << 27, "pixels in an image", "Save it smaller.")
 CONDITIONS = Limit(256, "nested conditions", "Close each with #endif.")
 WGSL_LINE = Limit(65_536, "characters in a directive, or added to a line by symbols", "Shorten it.")
+CHAIN = Limit(2_000, "operators in an expression, or `else`s in a function", "Split it into several.")
 STRUCT_NUMBERS = Limit(65_536, "numbers in a struct", "Make it smaller.")
 STRUCT_DEPTH = Limit(32, "nested types", "Look for a type that contains itself.")
 COLUMNS = Limit(2_000_000, "columns in a recording", "Restore the manifest, or record fewer ports.")

@@ -86,8 +86,7 @@ class Preprocessor:
         if branches:
             raise refusal("this condition never ends", "Close it with #endif.", branches[-1].opened)
         source = Source("".join(f"{line}\n" for line in kept.values()), tuple(kept))
-        if line_number := limits.too_deep(source.text):
-            raise limits.BRACKETS.error(source.origins[line_number - 1])
+        source.require_shallow()
         return source
 
     def _turn(self, branches: list[_Branch], name: str, argument: str, place: Place) -> None:

@@ -8,8 +8,11 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from lunco import limits
 from lunco.errors import Place, refusal
 from lunco.text import line_at
+
+_LINKS = re.compile(r"(?P<operator>[-+*/%&|^!~\[]|<<|>>|\.(?=[^\W\d]))|\b(?:else|fn)\b|[;,{]")
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,17 @@ class Source:
 
     def place(self, offset: int) -> Place:
         return self.origins[bisect.bisect_left(self._line_ends, offset)]
+
+    def require_shallow(self) -> None:
+        """naga recurses at each bracket, operator and `else`, and overflows its stack after some thousands."""
+        if line := limits.too_deep(self.text):
+            raise limits.BRACKETS.error(self.origins[line - 1])
+        operators = elses = 0
+        for found in _LINKS.finditer(self.text):
+            operators = operators + 1 if found["operator"] else 0
+            elses = 0 if found[0] == "fn" else elses + (found[0] == "else")
+            if max(operators, elses) > limits.CHAIN.most:
+                raise limits.CHAIN.error(self.place(found.start()))
 
     @functools.cached_property
     def _line_ends(self) -> list[int]:

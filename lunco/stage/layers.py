@@ -99,6 +99,9 @@ class Layers:
         """A layer with the content of `source` whose arcs USD can follow."""
         if isinstance(source, Path):
             file = str(source.resolve())
+            if (shown := file.encode(errors="replace").decode()) != file:
+                remedy = "Rename the folder, or choose a UTF-8 locale."
+                raise refusal("its path is not UTF-8, which USD needs", remedy, Place(shown))
             if not source.is_file():
                 raise refusal("no such file", "Give the path of a USD file.", Place(str(source)))
             self._scan(file, self._read(file))

@@ -1,4 +1,5 @@
 import os
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -56,6 +57,8 @@ _DEEP = "model M C0 c; end M;\n" + chain(120, "model C@0 C@1 c; end C@0;")
 _PAST = {
     "conditions": ("wgsl", "#ifndef A\n" * 300, "s.wgsl:257: is past the limit of 256 nested conditions"),
     "braces": ("wgsl", "fn f() " + "{\n" * 300, "s.wgsl:257: is past the limit of 256 nested brackets"),
+    "sum": ("wgsl", "\nconst a = 1" + " + 1" * 3000, "s.wgsl:2: is past the limit of 2,000 operators"),
+    "else": ("wgsl", "fn f() { if a {}" + "\nelse if a {}" * 3000, "s.wgsl:2002: is past the limit of 2,000 operators"),
     "symbols": ("wgsl", "#define A0 xx\n" + chain(60, "#define A@1 #{A@0}#{A@0}\n"), "s.wgsl:17: .* 65,536 characters"),
     "structs": ("wgsl", _STRUCTS, "65,536 numbers"),
     "struct cycle": ("wgsl", "struct Material { a: A }\nstruct A { a: A }", "s.wgsl:2: the type A contains itself"),
@@ -95,6 +98,14 @@ def test_a_large_file_is_refused_unread(refused, name, limit):
     os.truncate(name, limit.most * 2**20 + 1)
     scene = _USE if name.endswith("usda") else material("Look", name) + shaded("Box")
     assert f"{name}: is past the limit of {limit.most:,} MiB" in refused(scene)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
+def test_a_folder_whose_name_is_not_utf8():
+    (folder := Path(os.fsdecode(b"caf\xe9"))).mkdir()
+    (folder / "a.usda").write_text("#usda 1.0\n")
+    with pytest.raises(lunco.InputError, match="its path is not UTF-8"):
+        lunco.open(folder / "a.usda")
 
 
 def test_counts(refused, monkeypatch):
