@@ -93,6 +93,8 @@ def _is_foreign(item: Usd.Property) -> bool:
     name = item.GetName()
     if name == "lunco:factor":  # a key binding's. On any other prim it is a wire's that lacks its port's name
         return bool(item.GetPrim().HasAttribute("lunco:port"))
+    if name == "lunco:cameraLookAt":  # which is read on a Camera, but an avatar need not be one
+        return "LunCoAvatarAPI" in applied_schemas(item.GetPrim())
     if name.startswith("lunco:param:") and (source := item.GetPrim().GetAttribute(SOURCE)):
         return not getattr(source.Get(), "path", "").lower().endswith((".mo", ".fmu", ".ssp"))
     return bool(topic_of(name)) and not any(name in names for names in _known().values())
