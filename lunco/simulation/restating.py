@@ -23,14 +23,14 @@ _MARKS = frozenset(f"LunCo{name}API" for name in ("Catalog", "Avatar", "Terrain"
 _WHEEL = frozenset(("PhysxVehicleWheelAPI", "LunCoWheelAPI"))
 _BODY, _RADIUS, _STRUT = "PhysicsRigidBodyAPI", "physxVehicleWheel:radius", "lunco:suspension:restLength"
 _T = Sdf.ValueTypeNames
-_TYPES = {float: _T.Double, bool: _T.Bool, tuple: _T.Point3f}
+_TYPES = {float: _T.Double, bool: _T.Bool, tuple: _T.Point3f, str: _T.Token}
 
 
 def expand(stage: Stage) -> None:
     """All that lunco adds to a stage before anything reads it."""
     expand_programs(stage)
     marked = any(not _MARKS.isdisjoint(applied_schemas(prim)) for prim in stage.prims)
-    for restate in (_terrain, _riders, _wheels, _anchors) if marked else (_wheels,):
+    for restate in (_terrain, _riders, _wheels, _anchors, _placeholders) if marked else (_wheels,):
         restate(stage, edits := _Edits(stage))
         edits.apply()
 
@@ -71,6 +71,14 @@ def _author(spec: Sdf.PrimSpec, values: Mapping[str, Any], *schemas: str) -> Non
     for name, value in values.items():
         single = name.startswith("physics:") and type(value) is float  # as UsdPhysics declares them
         Sdf.AttributeSpec(spec, name, _T.Float if single else _TYPES[type(value)]).default = value
+
+
+def _placeholders(stage: Stage, edits: _Edits) -> None:
+    """A shape that stands for what a script or a download would make is not shown."""
+    for prim in stage.prims:
+        with stage.reading(prim):
+            if stage.number(prim, "lunco:placeholder", 0):
+                _author(edits.spec(prim), {"visibility": "invisible"})
 
 
 def _terrain(stage: Stage, edits: _Edits) -> None:

@@ -97,7 +97,8 @@ def _is_foreign(item: Usd.Property) -> bool:
         return "LunCoAvatarAPI" in applied_schemas(item.GetPrim())
     if name.startswith("lunco:param:") and (source := item.GetPrim().GetAttribute(SOURCE)):
         return not getattr(source.Get(), "path", "").lower().endswith((".mo", ".fmu", ".ssp"))
-    return bool(topic_of(name)) and not any(name in names for names in _known().values())
+    ours = any(name in names for names in _known().values())
+    return bool(topic_of(name)) and (not ours or "LunCoAvatarAPI" in applied_schemas(item.GetPrim()))
 
 
 def _is_lunco(name: str) -> bool:

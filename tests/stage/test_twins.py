@@ -174,3 +174,10 @@ def test_a_place_in_the_game_ui_cuts_no_wire_and_excuses_no_mistake(simulate, re
     assert simulate(source + relay + program("B", "Gain.mo", wire("u", "/Bus.inputs:x"))).read("/B.outputs:y") == 16
     model = prim("Scope", "A", "uniform asset info:sourceAsset = @Gain.mo@", apis=["LunCoProgramAPI", *shown])
     assert "/A.outputs:yy is not a port" in refused(model + program("B", "Gain.mo", wire("u", "/A.outputs:yy")))
+
+
+def test_a_placeholder_is_hidden_and_an_avatars_aim_is_game_ui(simulate):
+    avatar = prim("Xform", "Avatar", "double3 lunco:cameraLookAt = (0, 1, 0)", apis=["LunCoAvatarAPI"])
+    sim = simulate(avatar + prim("Cube", "Beam", "bool lunco:placeholder = true") + prim("Cube", "Box"))
+    assert (sim.read("/Beam.inputs:visible"), sim.read("/Box.inputs:visible")) == (0, 1)
+    assert [found.message for found in sim.diagnostics if not found.not_run] == []
