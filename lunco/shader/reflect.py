@@ -105,6 +105,8 @@ def _lay_out_struct(source: Source, struct: re.Match[str], depth: int, known: _K
         layout = _lay_out(source, type_name, place, depth, known)
         limits.STRUCT_NUMBERS.require(count := count + len(layout.numbers), place)
         given = {key: _count(source, n, place) for key, n in re.findall(r"@(\w+)\s*\(([^)]*)\)", member[1])}
+        if given.get("size", layout.size) < layout.size:
+            raise refusal(f"@size is less than the {layout.size} bytes of this member", "Enlarge or remove it.", place)
         align = given.get("align", layout.align)
         offset, struct_align = _round_up(align, offset), max(struct_align, align)
         fields.append(Field(member[2], type_name, tuple((offset + at, kind) for at, kind in layout.numbers)))

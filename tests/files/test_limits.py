@@ -62,6 +62,8 @@ _PAST = {
     "symbols": ("wgsl", "#define A0 xx\n" + chain(60, "#define A@1 #{A@0}#{A@0}\n"), "s.wgsl:17: .* 65,536 characters"),
     "structs": ("wgsl", _STRUCTS, "65,536 numbers"),
     "struct cycle": ("wgsl", "struct Material { a: A }\nstruct A { a: A }", "s.wgsl:2: the type A contains itself"),
+    "size": ("wgsl", "struct Material {\n@size(8) a: vec4f }", "s.wgsl:2: @size is less than the 16 bytes"),
+    "member twice": ("wgsl", "struct Material { a: f32,\na: f32 }", "s.wgsl:2: this struct has two members named a"),
     "parentheses": ("modelica", "model M\nReal x = " + "(" * 300, "M.mo:2: is past the limit of 256 nested brackets"),
     "classes": ("modelica", "model M " * 5000, "M.mo:1: classes, .* nested too deeply"),
     "comment": ("modelica", "model M\n" + "/* " * 50_000, "M.mo:2: .* this comment never ends"),
