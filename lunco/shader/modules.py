@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -128,6 +129,7 @@ class _Linker:
         self._find, self.preprocessor = find, Preprocessor(symbols)
         self._modules: dict[Path, _Module] = {}
         self._diagnostics = diagnostics
+        self._shaders_in, self._claims = functools.cache(_shaders_in), functools.cache(_claims)
         #: The modules that are being read, outermost first.
         self._importers: list[_Module] = []
         #: Each after those that it imports.
@@ -215,12 +217,16 @@ class _Linker:
             return self.load(file)
         if path.startswith("lunco::") and not library:
             return None
-        claim = re.compile(rf"^[^\S\n]*#define_import_path\s+{path}(?![\w:])", re.MULTILINE)
-        nearby = (
-            *self._modules,
-            *sorted(file.resolve() for file in folder.glob("*.[wW][gG][sS][lL]") if file.is_file()),
-        )
-        return next((self.load(file) for file in nearby if claim.search(read_text(file))), None)
+        nearby = (*self._modules, *self._shaders_in(folder))
+        return next((self.load(file) for file in nearby if path in self._claims(file)), None)
+
+
+def _shaders_in(folder: Path) -> list[Path]:
+    return sorted(file.resolve() for file in folder.glob("*.[wW][gG][sS][lL]") if file.is_file())
+
+
+def _claims(file: Path) -> set[str]:
+    return set(re.findall(r"(?m)^[^\S\n]*#define_import_path\s+([\w:]+)", read_text(file)))
 
 
 def _spread(text: str, place: Place) -> list[str]:
