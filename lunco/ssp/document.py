@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -140,7 +141,7 @@ class Document:
             raise self.refusal(node, f"its source {uri} leads out of the system's folder", remedy)
         if not (found.root / SEAL).exists():  # an archive stands for all that is in it
             note_file(found.file)
-        if not found.file.is_file():
+        if not os.path.isfile(found.file):  # noqa: PTH113 - a name may be too long to ask for
             raise self.refusal(node, f"cannot find its source {uri}", remedy)
         return found
 

@@ -74,6 +74,7 @@ _PAST = {
     "arrays": ("sweep", "\na = " + "[" * 5000, "s.toml:2: is past the limit of 32"),
     "key": ("sweep", "\na" + '.a."b"' * 20 + " = 1", "s.toml:2: is past the limit of 32"),
     "elements": ("ssd", "<a>" * 300, "s.ssd:1: is past the limit of 256 nested elements"),
+    "source": ("ssd", mutants.SSD.replace("#a", "a" * 5000), r"s.ssd:\d+: Component B: cannot find its source"),
     "json": ("manifest", "[" * 100_000, "r.csv.json: is not the manifest"),
     "columns": ("manifest", mutants.MANIFEST.replace('"width": 2', '"width": 3000000000'), "r.csv.json: .* columns"),
 }
