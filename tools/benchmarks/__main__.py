@@ -18,6 +18,7 @@ CASES = {
     "bed": "grains.large_beds",
     "sweep": "sweep.two_workers",
     "stencil": "fields.stencil",
+    "site": "site.site",
 }
 
 if unknown := set(sys.argv[1:]) - CASES.keys():
