@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import sys
 from argparse import Namespace
+from contextlib import nullcontext
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from lunco.cli.bake import is_bake, run_bake
 from lunco.cli.main import BAD_INPUT, FAILED, GOOD, UNVERIFIED, output_file
+from lunco.cli.profile import profiled
 from lunco.cli.record import recording
 from lunco.errors import NOWHERE, Diagnostic, InputError, Place, refusal
 from lunco.graph import Port
@@ -121,12 +123,14 @@ def _end(arguments: Namespace, twin: Twin) -> float:
 def run(arguments: Namespace) -> int:
     twin = warned_twin(arguments)
     if is_bake(arguments):
+        if arguments.profile:
+            raise refusal("--profile does not time a bake", "Name a .csv or .parquet file, or leave --profile out.")
         return run_bake(arguments, twin, _end(arguments, twin))
     with Simulation(twin, twin.start(arguments.runner)) as sim:
         addresses = select(sim.ports, sim.connections, arguments.record)
         end = _end(arguments, twin)
         sim.step(0)  # what fails at time 0 must not cost the user an earlier recording
-        with recording(sim, addresses, arguments.output):
+        with recording(sim, addresses, arguments.output), profiled(sim) if arguments.profile else nullcontext():
             sim.run(end)
     return GOOD
 

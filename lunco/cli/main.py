@@ -158,6 +158,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--record", action="append", default=[], metavar="GLOB", help="ports (default: outputs and wired inputs)")
     add("-o", "--output", type=Path, metavar="FILE", help=".csv, .parquet, or a bake: .usdc (default: stdout)")
     add("--fps", type=_frame_rate, metavar="N", help="a bake's frames per second (default: every tick)")
+    add("--profile", action="store_true", help="say on stderr where a tick's time goes")
 
     summary = "make a whole file of a recording whose run was killed"
     sub = commands.add_parser("recover", help=summary, description=summary)

@@ -64,7 +64,8 @@ class Readback(Generic[Note]):
 
     def _land(self, parcel: _Parcel[Note]) -> list[bytes]:
         if parcel.contents is None:
-            _map(parcel.staging, max(4, sum(parcel.sizes)), overtaking=bool(self._flying) and not self._software)
+            overtaking = bool(self._flying) and not self._software
+            wait_for_copy(parcel.staging, max(4, sum(parcel.sizes)), overtaking=overtaking)
             whole, at, parcel.contents = parcel.staging.read_mapped(copy=False), 0, []
             for size in parcel.sizes:
                 parcel.contents.append(bytes(whole[at : at + size]))
@@ -82,7 +83,7 @@ class Readback(Generic[Note]):
         self._flying = deque(_Parcel(note, (), None, contents) for note, contents in saved)
 
 
-def _map(buffer: Any, size: int, *, overtaking: bool) -> None:
+def wait_for_copy(buffer: Any, size: int, *, overtaking: bool) -> None:
     """Waits for the copy into a buffer; with `overtaking`, for nothing that was submitted after it.
 
     wgpu's own polling thread waits for all that has been submitted, which would leave a GPU idle every few ticks. So

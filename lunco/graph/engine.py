@@ -19,6 +19,7 @@ from lunco.graph.initial import Initializer
 from lunco.graph.loops import LoopSolver, routine_of
 from lunco.graph.participant import Participant
 from lunco.graph.ports import Port, PortRegistry
+from lunco.graph.profile import Profile
 from lunco.graph.routines import Stimulus, Table
 from lunco.graph.schedule import Loop, Schedule
 from lunco.graph.succession import match, slots_by_name
@@ -74,6 +75,7 @@ class Engine:
         #: Called with the tick when a step is about to leave it. It says in how many ticks at most to call it again.
         self.before_leaving: Callable[[int], int] = lambda _: _BATCH
         self._hashers: dict[str, Hasher] = {}
+        self._profile: Profile | None = None
         self._stepping = False
         #: The tick at which the batch under way began.
         self._batch_from: int | None = None
@@ -114,7 +116,9 @@ class Engine:
         self._arrive: list[Routine] = []  # what slow participants have kept back
         # The slowest go first, so that a wish to stop which is put off is their own.
         for participant in sorted(self._participants, key=lambda each: (not each.early, -each.period)):
-            if (advance := participant.advance()) and participant.period > 1:
+            if advance := participant.advance():
+                advance = replace(advance, owner=participant.name)
+            if advance and participant.period > 1:
                 beginning, end = routines.deferred(replace(advance, period=participant.period), self._allocate)
                 kept = range(len(self._initial) - len(advance.writes) - 1, len(self._initial))
                 owed: list[tuple[Hashable, int | None]] = [("owed", slot) for slot in advance.writes]
@@ -127,8 +131,14 @@ class Engine:
     def _splice(self) -> None:
         record = [trace.table.record() for trace in self._traces]
         watch = [self._watch.routine()] if self._watch.alarms else []
-        tick = [*record, *watch, *self._advance, routines.count_tick(), *self._arrive, *self._settle]
+        before, after = [*record, *watch, *self._advance, routines.count_tick()], [*self._arrive, *self._settle]
+        tick = self._profile.timed(before, after) if self._profile else before + after
         self._tick_tape = self._runner(tick, self.frame)
+
+    def time_with(self, profile: Profile | None) -> None:
+        """From now until a spawn or despawn."""
+        self._profile = profile
+        self._splice()
 
     def settled(self) -> NDArray[np.float64]:
         """The slots, consistent with every write so far."""

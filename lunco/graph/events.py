@@ -73,7 +73,7 @@ class Watch:
             self.up[:] = frame.slots[self._slots] >= 0.5
 
         context = Struct(len(self.alarms), self._slots, self.up, self._edges, self._waiting)
-        return Routine(run, (), lambda: (address_of(kernel().watch_alarms), context))
+        return Routine(run, (), lambda: (address_of(kernel().watch_alarms), context), owner="events")
 
     def collect(self, dt: float) -> None:
         """Move what the routine has seen into `past`."""

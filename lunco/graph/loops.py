@@ -25,7 +25,8 @@ _EVENT_ROUNDS = 20
 def routine_of(step: Step) -> Routine:
     """For any step but a loop."""
     if isinstance(step, Evaluation):
-        return replace(step.participant.settle(step.inputs, step.outputs), period=step.participant.period)
+        routine = step.participant.settle(step.inputs, step.outputs)
+        return replace(routine, period=step.participant.period, owner=step.participant.name)
     assert not isinstance(step, Loop)
     return routines.move_wires(step)
 
@@ -118,7 +119,7 @@ class LoopSolver:
         return routines.keep([Strand(kept, (slot,)) for slot, kept in self._memory.items()])
 
     def settle(self) -> Routine:
-        return Routine(self._settle)
+        return Routine(self._settle, owner=f"the algebraic loop at {self._ports.name_of(self._loop.tears[0].slot)}")
 
     def _settle(self, frame: Frame) -> None:
         unknowns, before = Unknowns(self._loop.tears, self._strands, frame), frame.slots[self._slots]

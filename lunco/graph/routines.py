@@ -47,7 +47,7 @@ def move_wires(strands: Sequence[Strand]) -> Routine:
             np.array([strand.offset for strand in strands], np.float64),
         )
 
-    return Routine(run, [strand.sink for strand in strands], native)
+    return Routine(run, [strand.sink for strand in strands], native, owner="wires")
 
 
 def keep(strands: Sequence[Strand]) -> Routine:
@@ -100,10 +100,12 @@ class Table:
             free = frame.flags[self.slots] & HELD == 0
             frame.slots[self.slots[free]] = self.rows[frame.tick - self.first[0], free]
 
-        return Routine(run, self.slots.tolist(), lambda: (address_of(kernel().play_row), self._struct()))
+        return Routine(
+            run, self.slots.tolist(), lambda: (address_of(kernel().play_row), self._struct()), owner="stimulus"
+        )
 
     def record(self) -> Routine:
         def run(frame: Frame) -> None:
             self.rows[frame.tick - self.first[0]] = frame.slots[self.slots]
 
-        return Routine(run, (), lambda: (address_of(kernel().record_row), self._struct()))
+        return Routine(run, (), lambda: (address_of(kernel().record_row), self._struct()), owner="recording")

@@ -66,6 +66,8 @@ class Routine:
     #: Says what a status means.
     explain: Callable[[int], str] = "stopped with status {}".format
     period: int = 1
+    #: Whose time it is, in a profile. The engine sets it for participants.
+    owner: str = "the tape"
 
 
 class Fault(Exception):
