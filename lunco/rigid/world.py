@@ -172,6 +172,10 @@ class World(Participant):
             change(built.model, built.data)
         self.publish(frame)
 
+    def begin(self, frame: Frame) -> None:
+        for part in self.parts:
+            part.begin(frame)
+
     def change(self, frame: Frame, change: Change) -> None:
         """Between two steps. A change at time 0 is kept, since a write then starts everything afresh."""
         change(self.built.model, self.built.data)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pxr import Sdf, Tf, Usd
 
 from lunco.errors import refusal
+from lunco.simulation import Twin
 from lunco.stage import Stage
 from lunco.sweep.draws import Value
 from lunco.text import counted, suggest
@@ -20,6 +21,15 @@ def split_index(address: str) -> tuple[str, int | None]:
     """`/A.b[1]` is number 1 of `/A.b`."""
     found = re.fullmatch(r"(.*)\[([0-9]{1,9})\]", address)
     return (found[1], int(found[2])) if found else (address, None)
+
+
+#: The attributes that only give an input of another name its starting value.
+_PORTS = {
+    "physics:mass": "mass",
+    "physics:diagonalInertia": "inertia",
+    "physics:centerOfMass": "com",
+    "xformOp:translate": "translation",
+}
 
 
 @dataclass(frozen=True)
@@ -81,6 +91,17 @@ def find_attribute(stage: Stage, address: str) -> Attribute:
 def _is_applied(prim: Usd.Prim, name: str) -> bool:
     order = prim.GetAttribute("xformOpOrder")
     return any(each.removeprefix("!invert!") == name for each in (order and order.Get()) or ())
+
+
+def refuse_overridden(attribute: Attribute, twin: Twin) -> None:
+    """Varying what a wire replaces would give a table of cases that are all alike."""
+    prim, _, name = attribute.path.partition(".")
+    if name in _PORTS and (port := twin.ports.find(f"{prim}.inputs:{_PORTS[name]}")):
+        slots = set(port.slots if attribute.index is None else port.slots[attribute.index : attribute.index + 1])
+        for wire in (wire for wire in twin.wiring.connections if slots.intersection(wire.sink.slots)):
+            raise refusal(
+                f"{attribute.path} is replaced by the wire to {wire.sink.address}", "Vary what feeds that wire."
+            )
 
 
 def override_layer(settings: Iterable[tuple[Attribute, Value]]) -> str:

@@ -15,7 +15,7 @@ from lunco.fmi.mailbox import host_library
 from lunco.simulation import Twin, assemble
 from lunco.simulation.manifest import manifest
 from lunco.simulation.values import checked_write
-from lunco.sweep.attributes import Attribute, find_attribute, override_layer, split_index
+from lunco.sweep.attributes import Attribute, find_attribute, override_layer, refuse_overridden, split_index
 from lunco.sweep.draws import Choice, Grid, Uniform, Value
 from lunco.sweep.journal import Columns
 from lunco.sweep.process import Task
@@ -179,6 +179,7 @@ class Plan:
             self._units[each.name], parts = port.spec.unit, list(port.slots)
         else:
             found = setup.attributes[each.target] = find_attribute(twin.stage, each.target)
+            refuse_overridden(found, twin)
             indices = range(len(found.authored) or 1) if found.index is None else [found.index]
             parts = [(found.path, index) for index in indices]
         for part in parts:

@@ -258,3 +258,9 @@ def test_the_example_in_the_docs_drives(simulate):
     sim = simulate(gravity(G) + GROUND + blocks("docs/vehicles.md", "usda")[0])
     sim.run(2)
     assert not warnings_of(sim) and sim.read("/Trike.outputs:forward_speed") > 1
+
+
+@pytest.mark.parametrize(("height", "warnings"), [(RADIUS - SAG, 0), (0.02, 1)])
+def test_a_wheel_that_starts_sunk_is_warned_of(simulate, caplog, height, warnings):
+    simulate(flat(height=height, wheel_travel=2 * SAG)).step(1)
+    assert caplog.text.count("past its travel") == warnings

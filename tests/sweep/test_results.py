@@ -13,7 +13,7 @@ from lunco.sweep.journal import read_journal
 from lunco.sweep.plan import Plan
 from lunco.sweep.spec import read_sweep
 from lunco.sweep.table import write_table
-from tests.helpers import LANDER, ROOT, prim, program, usda, wire
+from tests.helpers import LANDER, ROOT, body, prim, program, usda, wire
 from tests.sweep.common import BALL, GAIN, U, column, numbers, table, toml
 from tests.test_docs import blocks
 
@@ -206,3 +206,11 @@ def test_the_landing_dispersion_fails_where_the_engines_cannot_brake(tmp_path):
     weak, strong = (run_case(plan.task(braking.index(pick(braking))), tmp_path) for pick in (min, max))
     assert strong["verdict"] == "PASS" and weak["verdict"] == "FAIL"
     assert weak["requirements"]["/Requirements/SoftTouchdown"] == ["FAIL", 9000 - weak["metrics"]["leg_load"]]
+
+
+def test_an_attribute_that_a_wire_replaces_is_refused(stage, cli):
+    stage(
+        GAIN + body("Sphere", "Ball", "float physics:mass = 1", wire("mass", "/G.outputs:y"), apis=["PhysicsMassAPI"])
+    )
+    done = cli("sweep", toml('[vary.mass]\naddress = "/Ball.physics:mass"\ngrid = [1, 2]'))
+    assert done.status == 2 and "is replaced by the wire to /Ball.inputs:mass" in done.err

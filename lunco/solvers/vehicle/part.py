@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from lunco.graph import PortLayout, PortRegistry, PortSpec, Role
+from lunco.graph import Frame, PortLayout, PortRegistry, PortSpec, Role
 from lunco.native import Struct, indices
 from lunco.rigid.names import geom_prims
 from lunco.rigid.part import Part, table
@@ -49,6 +50,7 @@ _NEEDS = (
     ("steer", "steered", "steered"),
     ("brake", "brake_torque", "brakeTorque"),
 )
+_THROWING = 3.0  # m/s, of a depth over a substep. The bump stop gives up to a third of that
 _MOTION = 8  # the numbers in wheels.c's Motion
 
 
@@ -58,6 +60,7 @@ class Vehicles(Part):
     def __init__(self, scene: Scene, vehicles: Sequence[Vehicle]) -> None:
         super().__init__("vehicles")
         self._scene, self._vehicles = scene, vehicles
+        self._warned: set[str] = set()
 
     def declare(self, ports: PortRegistry) -> None:
         self._contacts = contact_slots(self._scene, ports)
@@ -74,6 +77,15 @@ class Vehicles(Part):
             for port, need, name in _NEEDS
             if not any(getattr(wheel, need) for wheel in vehicle.wheels)
         }
+
+    def begin(self, frame: Frame) -> None:
+        substep, at = frame.dt / self._scene.substeps, WHEEL.offset("outputs:compression")
+        for vehicle in (each for each in self._vehicles if each.path not in self._warned):
+            depth, path = max((frame.slots[self.slot(w.path) + at] - w.travel, w.path) for w in vehicle.wheels)
+            if depth / substep > _THROWING:
+                self._warned.add(vehicle.path)
+                text = "warning: %s starts %.3g m past its travel, so its bump stop throws the vehicle\n    %s"
+                logging.getLogger("lunco").warning(text, path, depth, "Place the vehicle higher.")
 
     def bind(self, model: Any, data: Any) -> Struct:
         rows, first_wheel, first_ratio = [], 0, 0
