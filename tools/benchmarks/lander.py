@@ -1,0 +1,126 @@
+"""The shipped lander: its tick over the floor, its memory over a long run, and a fleet of it recorded."""
+
+from __future__ import annotations
+
+import copy
+import functools
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+import lunco
+from lunco.graph.profile import Profile
+from lunco.rigid.world import World
+from tools.benchmarks.timing import show
+
+TICKS = 1200
+
+
+def _in_turns(*works: Callable[[], object], turns: int = 7) -> list[float]:
+    """The least CPU time of each, over all threads."""
+
+    def cpu_time(work: Callable[[], object]) -> float:
+        start = time.process_time()
+        work()
+        return time.process_time() - start
+
+    return list(np.min([[cpu_time(work) for work in works] for _ in range(turns)], axis=0))
+
+
+def _bare_steps(sim: lunco.Simulation, world: World) -> float:
+    """Seconds of `mj_step` for the landing. Each tick is taken again from lunco's state, with its loads held."""
+    import mujoco
+
+    model, data, substeps = world.built.model, world.built.data, world.scene.substeps
+    bare, seconds, errors = mujoco.MjData(model), 0.0, []
+    for _ in range(TICKS):
+        before = [np.copy(each) for each in (data.qpos, data.qvel, data.qacc_warmstart)]
+        sim.step()
+        tuned, times = copy.copy(model), []
+        for _ in range(3):
+            bare.qpos, bare.qvel, bare.qacc_warmstart = before
+            bare.xfrc_applied, bare.qfrc_applied, bare.eq_active = data.xfrc_applied, data.qfrc_applied, data.eq_active
+            start = time.perf_counter()
+            mujoco.mj_step(tuned, bare, substeps)
+            times.append(time.perf_counter() - start)
+        seconds += min(times)
+        errors.append(np.abs(bare.qpos - data.qpos).max())
+    assert np.median(errors) < 1e-4 and max(errors) < 0.02  # MuJoCo's own contacts give way at touchdown
+    return seconds
+
+
+def whole_tick() -> None:
+    """The 20 s of the landing, beside its bare MuJoCo steps and the time that its models take."""
+    with lunco.open("lander") as sim:
+        world = next(each for each in sim._twin.participants if isinstance(each, World))
+        start = sim.snapshot()
+
+        def land() -> None:
+            sim.restore(start)
+            sim.step(TICKS)
+
+        def models() -> float:
+            sim._engine.time_with(profile := Profile())
+            land()
+            profile.collect()
+            sim._engine.time_with(None)
+            return sum(spread.seconds for (owner, _), spread in profile.spreads.items() if owner.startswith("/"))
+
+        (ours,), of_models = _in_turns(land), min(models() for _ in range(7))
+        sim.restore(start)
+        steps = _bare_steps(sim, world)
+    print(f"lander: a tick's mj_step calls take {steps / TICKS:.3g} s, and its models {of_models / TICKS:.3g} s")
+    show("lander, a tick", ours / TICKS, "those alone", (steps + of_models) / TICKS)
+
+
+def million_ticks() -> None:
+    """Resident memory after a million ticks, and after the first thousand."""
+    if not (status := Path("/proc/self/status")).exists():
+        print("endurance: skipped, since it needs Linux's /proc")
+        return
+
+    def resident() -> float:
+        return int(status.read_text().partition("VmRSS:")[2].split()[0]) / 1024
+
+    with lunco.open("lander") as sim:
+        sim.step(1000)
+        first = resident()
+        sim.step(999_000)
+        last = resident()
+        assert sim.tick == 1_000_000 and sim.read("/Lander.outputs:speed") < 0.01
+    print(f"endurance: {last:.1f} MiB after a million ticks, {first:.1f} MiB after 1,000, ratio {last / first:.4g}")
+
+
+def recorded_fleet() -> None:
+    """The landing of ten landers, with 1,000 of their scalar outputs recorded at each tick, and with none."""
+    landers = [
+        f'def Xform "L{n}" (references = @lunco://stages/lander.usda@)\n{{\n'
+        f"double3 xformOp:translate = ({12 * (n % 4)}, {62.3 + n / 10}, {12 * (n // 4)})\n}}"
+        for n in range(10)
+    ]
+    site = 'def Xform "Site" (references = @lunco://stages/components/site.usda@)\n{\n}'
+    Path("fleet.usda").write_text("\n".join(['#usda 1.0\n(\nmetersPerUnit = 1\nupAxis = "Y"\n)', site, *landers, ""]))
+    with lunco.open("fleet.usda") as sim:
+        start, first = sim.snapshot(), sim.read_ports()
+        sim.step(TICKS)
+        last = sim.read_ports()
+        outputs = [address for address, value in last.items() if ".outputs:" in address and isinstance(value, float)]
+        addresses = sorted(outputs, key=lambda address: last[address] == first[address])[:1000]  # those that move
+
+        def alone() -> None:
+            sim.restore(start)
+            sim.step(TICKS)
+
+        def recorded(name: str) -> None:
+            sim.restore(start)
+            with sim.record_to(name, addresses):
+                sim.step(TICKS)
+
+        names = "fleet.csv", "fleet.parquet"
+        theirs, *ours = _in_turns(alone, *(functools.partial(recorded, name) for name in names), turns=5)
+    for name, seconds in zip(names, ours, strict=True):
+        found = dict(lunco.read_recording(name))
+        assert len(addresses) == 1000 and all(found[address][-1] == last[address] for address in addresses)
+        show(f"fleet, a tick recorded to {name}", seconds / TICKS, "not recorded", theirs / TICKS)
