@@ -29,7 +29,7 @@ def select(ports: PortRegistry, connections: Sequence[SimConnection], globs: Seq
     if not globs:
         wired = {wire.sink.address for wire in connections}
         return sorted(wired.union(port.address for port in ports if port.role is Role.OUTPUT))
-    listed = [port.address for port in ports]
+    listed = [] if all(map(ports.find, globs)) else [port.address for port in ports]
     chosen: dict[str, None] = {}
     for glob in globs:
         matches = [glob] if ports.find(glob) else [a for a in listed if fnmatch.fnmatchcase(a, glob)]

@@ -46,7 +46,7 @@ class Description:
     outcome: Outcome = Outcome()
 
     def _fixed(self) -> dict[str, Any]:
-        return {**self.origin, "recording": {"format": FORMAT, "ports": list(map(asdict, self.series))}}
+        return {**self.origin, "recording": {"format": FORMAT, "ports": [vars(each).copy() for each in self.series]}}
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self.outcome) | self._fixed()

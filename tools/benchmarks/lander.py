@@ -29,50 +29,57 @@ def _in_turns(*works: Callable[[], object], turns: int = 7) -> list[float]:
     return list(np.min([[cpu_time(work) for work in works] for _ in range(turns)], axis=0))
 
 
-def _bare_steps(sim: lunco.Simulation, world: World) -> float:
-    """Seconds of `mj_step` for the landing. Each tick is taken again from lunco's state, with its loads held."""
+def _bare_ticks(sim: lunco.Simulation) -> list[Callable[[], float]]:
+    """For each tick of the landing: what takes it again from lunco's state, with its loads held, and times `mj_step`."""
     import mujoco
 
-    model, data, substeps = world.built.model, world.built.data, world.scene.substeps
-    bare, seconds, errors = mujoco.MjData(model), 0.0, []
+    world = next(each for each in sim._twin.participants if isinstance(each, World))
+    model, data = world.built.model, world.built.data
+    bare, ticks, errors = mujoco.MjData(model), [], []
+
+    def again(model: object, state: dict[str, np.ndarray]) -> float:
+        for name, value in state.items():
+            setattr(bare, name, value)
+        start = time.perf_counter()
+        mujoco.mj_step(model, bare, world.scene.substeps)
+        return time.perf_counter() - start
+
     for _ in range(TICKS):
-        before = [np.copy(each) for each in (data.qpos, data.qvel, data.qacc_warmstart)]
+        state = {name: getattr(data, name).copy() for name in ("qpos", "qvel", "qacc_warmstart")}
         sim.step()
-        tuned, times = copy.copy(model), []
-        for _ in range(3):
-            bare.qpos, bare.qvel, bare.qacc_warmstart = before
-            bare.xfrc_applied, bare.qfrc_applied, bare.eq_active = data.xfrc_applied, data.qfrc_applied, data.eq_active
-            start = time.perf_counter()
-            mujoco.mj_step(tuned, bare, substeps)
-            times.append(time.perf_counter() - start)
-        seconds += min(times)
+        state |= {name: getattr(data, name).copy() for name in ("xfrc_applied", "qfrc_applied", "eq_active")}
+        ticks.append(functools.partial(again, copy.copy(model), state))
+        ticks[-1]()
         errors.append(np.abs(bare.qpos - data.qpos).max())
     assert np.median(errors) < 1e-4 and max(errors) < 0.02  # MuJoCo's own contacts give way at touchdown
-    return seconds
+    return ticks
 
 
 def whole_tick() -> None:
-    """The 20 s of the landing, beside its bare MuJoCo steps and the time that its models take."""
+    """The 20 s of the landing, beside its bare MuJoCo steps and the time that its models take.
+
+    They take turns every half second of it, and the best of several times counts for each half second.
+    """
     with lunco.open("lander") as sim:
-        world = next(each for each in sim._twin.participants if isinstance(each, World))
-        start = sim.snapshot()
-
-        def land() -> None:
+        start, bare, turns = sim.snapshot(), _bare_ticks(sim), []
+        for _ in range(15):
             sim.restore(start)
-            sim.step(TICKS)
-
-        def models() -> float:
-            sim._engine.time_with(profile := Profile())
-            land()
-            profile.collect()
+            times = []
+            for first in range(0, TICKS, 30):
+                began = time.perf_counter()
+                sim.step(30)
+                times.append([time.perf_counter() - began, sum(tick() for tick in bare[first : first + 30])])
+            sim.restore(start)
+            for row in times:
+                sim._engine.time_with(profile := Profile())
+                sim.step(30)
+                profile.collect()
+                row.append(sum(each.seconds for (owner, _), each in profile.spreads.items() if owner.startswith("/")))
             sim._engine.time_with(None)
-            return sum(spread.seconds for (owner, _), spread in profile.spreads.items() if owner.startswith("/"))
-
-        (ours,), of_models = _in_turns(land), min(models() for _ in range(7))
-        sim.restore(start)
-        steps = _bare_steps(sim, world)
-    print(f"lander: a tick's mj_step calls take {steps / TICKS:.3g} s, and its models {of_models / TICKS:.3g} s")
-    show("lander, a tick", ours / TICKS, "those alone", (steps + of_models) / TICKS)
+            turns.append(times)
+    ours, steps, models = np.min(turns, axis=0).sum(axis=0) / TICKS
+    print(f"lander: a tick's mj_step calls take {steps:.3g} s, and its models {models:.3g} s")
+    show("lander, a tick", ours, "those alone", steps + models)
 
 
 def million_ticks() -> None:
