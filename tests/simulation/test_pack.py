@@ -171,7 +171,7 @@ def test_every_routine_can_be_packed():
     rigid = {file for source in rigid_sources() for file in (list(source.glob("*.c")) or [source])}
     others = {file.relative_to(ROOT / "lunco") for file in set((ROOT / "lunco").rglob("*.c")) - rigid}
     apart = {file.as_posix() for file in others if file.parts[:2] not in (("fmi", "host"), ("modelica", "runtime"))}
-    assert apart == {"graph/kernel.c", "simulation/allocation.c", "simulation/events.c"}
+    assert apart == {"graph/kernel.c", "graph/profile.c", "simulation/allocation.c", "simulation/events.c"}
 
 
 def test_version_1_opens_and_keeps_its_own_copy_of_the_shipped_library():

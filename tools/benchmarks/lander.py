@@ -30,7 +30,7 @@ def _in_turns(*works: Callable[[], object], turns: int = 7) -> list[float]:
 
 
 def _bare_ticks(sim: lunco.Simulation) -> list[Callable[[], float]]:
-    """For each tick of the landing: what takes it again from lunco's state, with its loads held, and times `mj_step`."""
+    """For each tick: what takes it again from lunco's state, with its loads held, and times `mj_step`."""
     import mujoco
 
     world = next(each for each in sim._twin.participants if isinstance(each, World))
