@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import importlib
 import logging
 import math
@@ -14,6 +15,7 @@ from fractions import Fraction
 from pathlib import Path
 
 from lunco.errors import InputError, Place, RunError, refusal
+from lunco.garbage import uncollected
 from lunco.signals import Terminated
 from lunco.text import Typed
 
@@ -27,7 +29,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         logging.getLogger("lunco").setLevel(logging.DEBUG)
         logging.getLogger("lunco").addHandler(logging.StreamHandler())
     try:
-        module = importlib.import_module(f"lunco.cli.{arguments.module}")
+        with uncollected():
+            module = importlib.import_module(f"lunco.cli.{arguments.module}")
+            if argv is None:  # the process is ours, and its modules last as long as it does
+                gc.freeze()
         status: int = getattr(module, arguments.command)(arguments)
         sys.stdout.flush()
         return status

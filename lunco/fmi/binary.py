@@ -11,8 +11,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import fmpy
-
 from lunco.errors import Diagnostic, InputError, Place, refusal
 from lunco.fmi.archive import inner_path, read_xml
 from lunco.native import PLATFORM, SEAL, cached, compile_foreign, digest, fmpy_folder, library_suffix
@@ -38,6 +36,8 @@ def with_binary(
 
     Nothing is compiled until that function is called. There is none if `folder` has that binary.
     """
+    import fmpy  # slow, and a stage of Modelica models has no need of it
+
     needed = fmpy.platform if version == 2 else fmpy.platform_tuple
     binaries = {name: Path("binaries", needed, name + library_suffix()) for name in identifiers}
     missing = [name for name, binary in binaries.items() if not (folder / binary).is_file()]

@@ -120,6 +120,8 @@ class Preprocessor:
             raise refusal(f"{name} is already {self._symbols[name]}", f"Put this inside #ifndef {name}.", place)
 
     def _substitute(self, line: str, place: Place) -> str:
+        if "#{" not in line:
+            return line
         added = sum(len(self._value(name, place)) for name in _SYMBOL.findall(line))
         limits.WGSL_LINE.require(added, place)
         self._added += added

@@ -73,7 +73,8 @@ def allocation_library() -> CDLL:
 
 def read_allocators(stage: Stage, actuators: Sequence[Actuator]) -> list[Allocator]:
     found, forces = [], [each for each in actuators if not each.turns]
-    for root in stage.prims if forces else ():
+    outputs = (stage.usd.GetPrimAtPath(each.path).GetAttribute(_OUTPUT) for each in forces)
+    for root in stage.prims if any(each and each.HasAuthoredValue() for each in outputs) else ():
         if "CollectionAPI:components" in applied_schemas(root):
             with stage.reading(root):
                 query = Usd.CollectionAPI(root, "components").ComputeMembershipQuery()

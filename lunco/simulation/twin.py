@@ -15,6 +15,7 @@ from lunco import fmi, render, ssp
 from lunco.errors import InputError, refusal
 from lunco.fields import Fields, read_fields
 from lunco.fmi.prebuilt import Builds
+from lunco.garbage import uncollected
 from lunco.graph import Engine, Participant, Port, PortRegistry, Schedule
 from lunco.native import NoCompilerError
 from lunco.placements import Placer
@@ -232,7 +233,7 @@ def reread(twin: Twin, variants: Sequence[str]) -> Twin:
 
 def compile_twin(stage: Stage, recipe: Recipe, previous: Twin | None = None) -> Twin:
     """`previous` is the twin before a spawn, which is not changed."""
-    with noting_files(stage.assets.files):
+    with noting_files(stage.assets.files), uncollected():
         twin = _compile(stage, recipe, previous)
     recipe.inputs.update(stage)
     return twin

@@ -87,9 +87,13 @@ class _Linker:
         programs: Collection[str],
         skipped: Collection[str],
     ) -> None:
-        self._stage, self._authored, self._ports = stage, authored, ports
+        self._stage, self._ports = stage, ports
         self._programs, self._skipped = programs, skipped
-        self._read = {source for port in authored.values() for source in port.sources}
+        #: The prims that are wired from each set of sources.
+        self._wired: dict[tuple[str, ...], list[str]] = {}
+        for port in authored.values():
+            self._wired.setdefault(port.sources, []).append(port.prim)
+        self._read = {source for sources in self._wired for source in sources}
         self._stimulated: set[int] = set()
         self._searches = 0
         self.wiring = Wiring()
@@ -151,8 +155,7 @@ class _Linker:
         if not (item.sources and self._applies(item.prim, "CollectionAPI:components")):
             return False
         members = Usd.CollectionAPI(self._stage.usd.GetPrimAtPath(item.prim), "components").ComputeMembershipQuery()
-        alike = (each.prim for each in self._authored.values() if each.sources == item.sources)
-        return any(prim != item.prim and members.IsPathIncluded(Sdf.Path(prim)) for prim in alike)
+        return any(prim != item.prim and members.IsPathIncluded(Sdf.Path(prim)) for prim in self._wired[item.sources])
 
     def give_value(self, item: AuthoredPort) -> None:
         port = self._ports.find(item.address)

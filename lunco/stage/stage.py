@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import functools
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -26,6 +27,7 @@ DEFAULT_TICK_RATE = 60.0
 PHYSICS = ("physics:", "physx", "drive:", "limit:")
 #: What is defined below a prim, even below an `over` or a `class`.
 DEFINED = Usd.TraverseInstanceProxies(Usd.PrimIsActive & Usd.PrimHasDefiningSpecifier)
+_QUATERNIONS = (Gf.Quatf, Gf.Quatd, Gf.Quath)
 
 
 def all_prims(usd: Usd.Stage) -> Iterator[Usd.Prim]:
@@ -62,14 +64,26 @@ def numbers(value: Any, type_name: Sdf.ValueTypeName) -> tuple[float, ...] | Non
 
     A `float` gives the decimal that its author wrote: 0.1, not 0.10000000149.
     """
-    if isinstance(value, Gf.Quatf | Gf.Quatd | Gf.Quath):
+    if type(value) is float:
+        return (float(str(np.float32(value))) if _is_single(type_name) else value,)
+    if isinstance(value, _QUATERNIONS):
         value = (value.real, *value.imaginary)
     array = np.asarray(value)
     if array.dtype.kind not in "biuf":
         return None
-    if type_name.scalarType.cppTypeName.endswith(("float", "f")):
+    if _is_single(type_name):
         return tuple(float(str(item)) for item in array.astype(np.float32).ravel())
     return tuple(array.astype(np.float64).ravel().tolist())
+
+
+@functools.cache
+def _is_single(type_name: Sdf.ValueTypeName) -> bool:
+    return bool(type_name.scalarType.cppTypeName.endswith(("float", "f")))
+
+
+@functools.cache
+def _python_type(type_name: Sdf.ValueTypeName) -> type:
+    return type(type_name.defaultValue)
 
 
 class Stage:
@@ -93,6 +107,7 @@ class Stage:
         self.played: set[Sdf.Path] = set()
         self._layers = layers
         self._asked: set[tuple[Sdf.Path, str]] = set()
+        self._found: dict[tuple[str, Path], Path | None] = {}
         self._lines: dict[str, dict[str, int]] = {}
         self._underlays: dict[Sdf.Layer, dict[str, Place]] = {}
         self.file = _shown(layers.file(usd.GetRootLayer()))
@@ -241,7 +256,7 @@ class Stage:
         """An attribute's value at time 0, or None. A schema's fallback counts."""
         attribute = self._ask(prim, name).GetAttribute(name)
         value, wanted = (attribute.Get(self.start), attribute.GetTypeName()) if attribute else (None, None)
-        if value is not None and wanted and type(value) is not type(wanted.defaultValue):
+        if value is not None and wanted and type(value) is not _python_type(wanted):
             authored = next((spec.typeName for spec in attribute.GetPropertyStack(self.start)), wanted)
             if _form(authored) != _form(wanted):
                 raise self.refusal(attribute, f"is a {authored}", f"Author it as a {wanted}.")
@@ -314,7 +329,9 @@ class Stage:
     def file_at(self, prim: Usd.Prim, name: str) -> Path | None:
         """The file that an asset attribute names, which must exist; None if it is not authored."""
         authored = self.asset(prim, name)
-        found = self.assets.find(*authored) if authored else None
+        if authored and not self._found.get(authored):
+            self._found[authored] = self.assets.find(*authored)
+        found = self._found[authored] if authored else None
         if authored and not found:
             message = f"cannot find @{authored[0]}@"
             raise self.refusal(prim.GetAttribute(name), message, self.assets.advice(*authored))
@@ -336,6 +353,7 @@ class Stage:
         return matrix
 
 
+@functools.cache
 def _form(type_name: Sdf.ValueTypeName) -> tuple[bool, int]:
     """Whether it is an array, and how many numbers one item has. Types of one form can stand in for each other."""
     return type_name.isArray, len(numbers(type_name.scalarType.defaultValue, type_name.scalarType) or ())

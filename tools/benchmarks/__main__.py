@@ -22,6 +22,8 @@ CASES = {
     "sweep": "sweep.two_workers",
     "stencil": "fields.stencil",
     "site": "site.site",
+    "opening": "opening.fleets",
+    "ports": "opening.warm_ports",
 }
 
 if unknown := set(sys.argv[1:]) - CASES.keys():
