@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
 import numpy as np
 import wgpu
@@ -12,6 +12,7 @@ from lunco.errors import refusal
 from lunco.gpu import get_device
 from lunco.native import indices
 from lunco.render.buffers import INSTANCE_BYTES, Buffers, Draw, Instances, instance_rows, make_buffers, write_rows
+from lunco.render.draws import Draws
 from lunco.render.placed.members import Members, Sight
 from lunco.render.placed.sources import SHADOWED
 from lunco.render.scene import Array, Geometry, Indices, Mask, Surface
@@ -49,6 +50,9 @@ class Batches:
         shaped = {*shapes.deformed, *sinks.placements.meshes}
         self._alike = _Alike(sinks, [n for n in np.flatnonzero(self._plain).tolist() if n not in shaped])
         self._shared: dict[Geometry, Buffers] = {}
+        #: For each gprim: the buffers of its geometry as authored, whether they are made, and whether they hold any.
+        self._authored = np.full(len(gprims), None)
+        self._made, self._filled = np.zeros((2, len(gprims)), bool)
         self._own: dict[int, tuple[Surface, bytes, Buffers]] = {}
         limit = get_device().limits["max-storage-buffer-binding-size"] // INSTANCE_BYTES
         if count > limit:
@@ -57,27 +61,28 @@ class Batches:
         #: `lunco_instances` of the prelude.
         self.buffer = get_device().create_buffer(size=INSTANCE_BYTES * max(1, count), usage=usage)
 
-    def prepare(self, slots: Array, from_eye: Array, sight: Sight, only: Collection[int] | None) -> list[Draw]:
+    def prepare(self, slots: Array, from_eye: Array, sight: Sight, only: Collection[int] | None) -> Draws:
         """Uploads the instances. `from_eye` is the nodes' world matrices, less the eye's position."""
         shapes, shown = self._shapes, self._shapes.shown(slots)
         if only is not None:
             shown &= np.isin(np.arange(len(shown)), list(only))
         models = from_eye[shapes.nodes]
         world = self._sinks.world_matrices(slots)[shapes.nodes] if self._sinks.deformations.points else models
+        draws: list[Draw] = []
         with np.errstate(over="ignore", invalid="ignore"):
-            draws = list(self._plain_draws(slots, models, world, sight.eye, shown & self._plain))
+            plain = self._plain_draws(slots, models, world, sight.eye, shown & self._plain)
             for number, instances in self._crowds.items():
                 if shown[number] and (mesh := self._buffers(instances.geometry)).n_vertices:
                     spans = instances.upload(self.buffer, slots, models[number], world[number, :3, 3])
-                    draws += (Draw(number, mesh.vertices, mesh.indices, mesh.n_vertices, *span) for span in spans)
+                    draws += (Draw(number, mesh, *span) for span in spans)
             for number, first in self._firsts.items():
                 if shown[number]:
                     draws += self._sinks.placed_crowds[number].upload(self.buffer, first, slots, sight)
-        return draws
+        return plain + Draws.of(draws) if draws else plain
 
-    def _plain_draws(self, slots: Array, models: Array, world: Array, eye: Array, shown: Mask) -> Iterator[Draw]:
+    def _plain_draws(self, slots: Array, models: Array, world: Array, eye: Array, shown: Mask) -> Draws:
         if not shown.any():
-            return
+            return Draws.of([])
         linear, places, boxes = models[:, :3, :3], models[:, :3, 3].copy(), self._shapes.bounds.copy()
         inverse, determinants = inverses(linear)
         surfaces = {n: self._sinks.deformations.surface(n, slots, world[n]) for n in self._shapes.deformed if shown[n]}
@@ -105,16 +110,19 @@ class Batches:
         _, firsts, counts = np.unique(calls[order], return_index=True, return_counts=True)
         lows, highs = np.minimum.reduceat(bounds[order, 0], firsts), np.maximum.reduceat(bounds[order, 1], firsts)
         heads = order[firsts]
-        spans = (firsts.tolist(), counts.tolist(), (determinants[heads] < 0).tolist(), np.stack([lows, highs], axis=1))
-        for number, span in zip(heads.tolist(), zip(*spans, strict=True), strict=True):
+        shaped = np.isin(heads, [*surfaces, *skins])
+        for number in heads[~shaped & ~self._made[heads]].tolist():
+            self._authored[number] = buffers = self._buffers(self._gprims[number].geometry)
+            self._made[number], self._filled[number] = True, buffers.n_vertices > 0
+        meshes, filled = self._authored[heads], self._filled[heads]
+        for row, number in zip(np.flatnonzero(shaped).tolist(), heads[shaped].tolist(), strict=True):
             if number in skins:
                 buffers = skins[number].upload(eye, inverse[number], places[number])
-            elif number in surfaces:
-                buffers = self._own_buffers(number, surfaces[number], origins[number])
             else:
-                buffers = self._buffers(self._gprims[number].geometry)
-            if buffers.n_vertices:
-                yield Draw(number, *buffers, *span)
+                buffers = self._own_buffers(number, surfaces[number], origins[number])
+            meshes[row], filled[row] = buffers, buffers.n_vertices > 0
+        spans = firsts, counts, determinants[heads] < 0, np.stack([lows, highs], axis=1)
+        return Draws(heads, meshes, *spans, np.ones(len(heads), bool), np.full(len(heads), None)).take(filled)
 
     def _write(
         self, slots: Array, eye: Array, order: Indices, linear: Array, inverse: Array, places: Array, origins: Array

@@ -19,6 +19,7 @@ INSTANCE_BYTES = 144  # of LuncoInstance
 class Buffers(NamedTuple):
     vertices: Any
     indices: Any
+    #: Three for each triangle.
     n_vertices: int
 
 
@@ -27,10 +28,7 @@ class Draw(NamedTuple):
 
     #: Its number in the scene. Where several that look alike share the call, the number of one.
     gprim: int
-    vertices: Any
-    indices: Any
-    #: Three for each triangle.
-    n_vertices: int
+    mesh: Buffers
     first_instance: int
     n_instances: int
     mirrored: bool
@@ -40,12 +38,6 @@ class Draw(NamedTuple):
     seen: bool = True
     #: What may stand in for its mesh in a shadow map, through `outline` of shadow.wgsl.
     outline: Buffers | None = None
-
-    def encode(self, render_pass: Any, mesh: Buffers | None = None) -> None:
-        vertices, indices, n_vertices = mesh or (self.vertices, self.indices, self.n_vertices)
-        render_pass.set_vertex_buffer(0, vertices)
-        render_pass.set_index_buffer(indices, "uint32")
-        render_pass.draw_indexed(n_vertices, self.n_instances, 0, 0, self.first_instance)
 
 
 class Instances:

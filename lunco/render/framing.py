@@ -90,7 +90,7 @@ def _automatic_exposure(scene: Scene) -> float:
     for dome in (light for light in lights if light.kind == "dome"):
         lux += math.pi * dome.intensity * (mean_level(dome.texture) if dome.texture else 1)
     if not lux and scene.gprims:
-        centre = np.mean([scene.nodes[gprim.node].world[:3, 3] for gprim in scene.gprims], axis=0)
+        centre = scene.places.mean(axis=0)
         for light in lights:
             distance = float(np.linalg.norm(scene.nodes[light.node].world[:3, 3] - centre))
             candela = light.intensity / (4 * math.pi if light.kind == "sphere" else math.pi)

@@ -82,12 +82,9 @@ class Materials:
         found = self._packer.find(slot)
         return float(read(self.buffer, found[1], 1, found[0])[0]) if found else None
 
-    def bind(self, render_pass: Any, number: int, gprim: Gprim, mirrored: bool) -> None:
-        render_pass.set_pipeline(self.pipeline(gprim.blend, gprim.double_sided, mirrored))
-        self.bind_values(render_pass, number, gprim)
-
-    def bind_values(self, render_pass: Any, number: int, gprim: Gprim) -> None:
-        render_pass.set_bind_group(1, self._bind_groups[gprim.look.resources], [self.offsets[number]])
+    def values(self, number: int, gprim: Gprim) -> tuple[Any, list[int]]:
+        """Group 1 and its offsets."""
+        return self._bind_groups[gprim.look.resources], [self.offsets[number]]
 
     def pipeline(self, blend: Blend, double_sided: bool, mirrored: bool) -> Any:
         key = blend, double_sided, mirrored

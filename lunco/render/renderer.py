@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+import functools
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,18 +13,20 @@ from numpy.typing import NDArray
 from lunco.gpu import get_device
 from lunco.live_textures import LiveTexture
 from lunco.render.batches import Batches
-from lunco.render.buffers import Draw
+from lunco.render.buffers import Buffers
+from lunco.render.draws import Replay
 from lunco.render.framing import View, look_through
 from lunco.render.lights import Lights
-from lunco.render.materials import make_materials
-from lunco.render.passes import bind_group, storage, upload
+from lunco.render.materials import DEPTH_FORMAT, HDR_FORMAT, SAMPLES, Materials, make_materials
+from lunco.render.passes import KeptGroup, storage, upload
 from lunco.render.placed.members import Sight
-from lunco.render.scene import Array
+from lunco.render.scene import Array, Scene
 from lunco.render.shadows import Shadows
 from lunco.render.sinks import Sinks
 from lunco.render.sky import Sky
 from lunco.render.target import Canvas, Film, Target
 from lunco.render.textures import Textures
+from lunco.shader import Shader
 
 _VIEW, _GLOBALS = 52, 4  # floats in the structs of prelude.wgsl
 #: Group 0 of the prelude.
@@ -36,6 +39,26 @@ _BINDINGS: list[dict[str, Any]] = [
     *[{"texture": {"view_dimension": "2d-array"}}] * 2,
     {"sampler": {}},
 ]
+
+
+class _Passes:
+    """What one series of pictures keeps from each to the next."""
+
+    def __init__(self, scene: Scene, materials: Mapping[Shader, Materials], layout: Any) -> None:
+        self.shadows, self.group = Shadows(scene, materials), KeptGroup(layout)
+        setup = functools.partial(_setup, scene, materials)
+        self.opaque, self.blended = (
+            Replay(setup, color_formats=[HDR_FORMAT], depth_stencil_format=DEPTH_FORMAT, sample_count=SAMPLES)
+            for _ in range(2)
+        )
+
+
+def _setup(
+    scene: Scene, materials: Mapping[Shader, Materials], number: int, mirrored: bool, _: Buffers | None
+) -> tuple[Any, Any, None]:
+    gprim = scene.gprims[number]
+    own = materials[gprim.look.shader]
+    return own.pipeline(gprim.blend, gprim.double_sided, mirrored), own.values(number, gprim), None
 
 
 class Renderer:
@@ -52,9 +75,10 @@ class Renderer:
         self._lights = Lights(sinks.lights, self._sky.layers)
         self._textures = Textures()
         self.materials = make_materials(sinks, self._layout, self._textures)
-        self._shadows = Shadows(self._scene, self.materials)
+        self._passes = _Passes(self._scene, self.materials, self._layout)
+        self._opaque = np.array([gprim.blend == "opaque" for gprim in self._scene.gprims], bool)
         self.target: Target | None = None
-        self._films: dict[tuple[int, int], tuple[Film, Shadows]] = {}
+        self._films: dict[tuple[int, int], tuple[Film, _Passes]] = {}
 
     def draw(
         self, slots: Array, time: float, view: View, size: tuple[int, int], only: Collection[int] | None = None
@@ -69,27 +93,27 @@ class Renderer:
         if self.target is None or self.target.size != size:
             self.target = Target(size)
         with self._sinks.placements.still():
-            self.target.finish(self._paint(slots, time, view, self.target, self._shadows, only), view.bloom)
+            self.target.finish(self._paint(slots, time, view, self.target, self._passes, only), view.bloom)
         return self.target
 
-    def film(self, size: tuple[int, int]) -> tuple[Film, Shadows]:
+    def film(self, size: tuple[int, int]) -> tuple[Film, _Passes]:
         """Camera steps have their own, so that they and other pictures do not make each other's anew."""
         if size not in self._films:
-            self._films[size] = Film(size), Shadows(self._scene, self.materials)
+            self._films[size] = Film(size), _Passes(self._scene, self.materials, self._layout)
         return self._films[size]
 
     def capture(self, slots: Array, time: float, camera: str, target: LiveTexture) -> None:
         """As `Painter.paint`."""
-        film, shadows = self.film(target.spec.size)
+        film, passes = self.film(target.spec.size)
         with self._sinks.placements.still():
             view = look_through(self._scene, self._sinks.world_matrices(slots), camera)
-            film.finish(self._paint(slots, time, view, film, shadows, None), target.present())
+            film.finish(self._paint(slots, time, view, film, passes, None), target.present())
 
     def _paint(
-        self, slots: Array, time: float, view: View, canvas: Canvas, shadows: Shadows, only: Collection[int] | None
+        self, slots: Array, time: float, view: View, canvas: Canvas, passes: _Passes, only: Collection[int] | None
     ) -> Any:
         """Gives the encoder, which is still to be submitted."""
-        gprims, eye, size = self._scene.gprims, view.pose[:3, 3], canvas.size
+        shadows, eye, size = passes.shadows, view.pose[:3, 3], canvas.size
         world = self._sinks.world_matrices(slots)
         world[:, :3, 3] -= eye
         aspect, back, turn = size[0] / size[1], view.pose[:3, 2], np.eye(4)
@@ -111,26 +135,21 @@ class Renderer:
         matrices = *clip_from_eye.T.flat, *view.projection(aspect).T.flat
         upload(self._view, [*matrices, *eye, view.exposure, *back, view.orthographic, *size, *lighting])
 
-        opaque = [draw for draw in draws if draw.seen and gprims[draw.gprim].blend == "opaque"]
-        blended = [draw for draw in draws if draw.seen and gprims[draw.gprim].blend != "opaque"]
+        opaque, group = self._opaque[draws.gprims], passes.group.of(*self._resources(shadows))
+        blended = draws.take(draws.seen & ~opaque)
+        farthest_first = np.argsort((blended.bounds.mean(axis=1) * back).sum(axis=1), kind="stable")
         drawing = canvas.begin(encoder)
-        drawing.set_bind_group(0, self._bind_group(shadows))
-        self._encode(drawing, opaque)
+        passes.opaque.encode(drawing, draws.take(draws.seen & opaque), group)
+        drawing.set_bind_group(0, group)
         self._sky.encode(drawing)
-        self._encode(drawing, sorted(blended, key=lambda draw: float(draw.bounds.mean(axis=0) @ back)))
+        passes.blended.encode(drawing, blended.take(farthest_first), group)
         drawing.end()
         return encoder
 
-    def _bind_group(self, shadows: Shadows) -> Any:
+    def _resources(self, shadows: Shadows) -> tuple[Any, ...]:
         lights, sky = self._lights, self._sky
         buffers = self._view, self._globals, self.batches.buffer, lights.buffer, lights.lists, shadows.buffer
-        return bind_group(self._layout, *buffers, shadows.maps, *shadows.samplers, sky.sharp, sky.blurred, sky.sampler)
-
-    def _encode(self, drawing: Any, draws: Iterable[Draw]) -> None:
-        for draw in draws:
-            gprim = self._scene.gprims[draw.gprim]
-            self.materials[gprim.look.shader].bind(drawing, draw.gprim, gprim, draw.mirrored)
-            draw.encode(drawing)
+        return *buffers, shadows.maps, *shadows.samplers, sky.sharp, sky.blurred, sky.sampler
 
     def read_back(self, slot: int) -> float | None:
         """What the device held for a uniform's or a light's slot in the last picture. None for other slots."""

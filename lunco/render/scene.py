@@ -249,6 +249,11 @@ class Scene:
     cameras: tuple[Camera, ...]
     texels: tuple[Texels, ...] = ()
 
+    @functools.cached_property
+    def places(self) -> Array:
+        """Of the gprims, as authored."""
+        return np.array([self.nodes[gprim.node].world[:3, 3] for gprim in self.gprims]).reshape(-1, 3)
+
     @property
     def first_camera(self) -> str | None:
         """The one for a picture that names none."""

@@ -81,4 +81,4 @@ class Shot:
 
     def draws(self):
         sight = Sight(np.zeros(3), np.eye(4), 1.0, True)
-        return self.renderer.batches.prepare(self.slots, self.sinks.world_matrices(self.slots), sight, None)
+        return list(self.renderer.batches.prepare(self.slots, self.sinks.world_matrices(self.slots), sight, None))

@@ -48,7 +48,7 @@ def assert_alike(first, second):
 
 def assert_drawn_alike(sim, expected):
     """Shadow maps lay their texels from the authored places, and these differ."""
-    sim._twin.renderer._shadows._anchor = expected._twin.renderer._shadows._anchor
+    sim._twin.renderer._passes.shadows._anchor = expected._twin.renderer._passes.shadows._anchor
     assert_alike(sim.render(SIZE), expected.render(SIZE))
 
 
@@ -60,10 +60,10 @@ def picked(sim, x, y):
 def last_draws(sim, size=SIZE):
     batches, found = sim._twin.renderer.batches, []
     prepare = batches.prepare
-    batches.prepare = lambda *given: found.extend(prepare(*given)) or found
+    batches.prepare = lambda *given: found.append(prepare(*given)) or found[-1]
     sim.render(size)
     del batches.prepare
-    return found
+    return list(found[0])
 
 
 @FAR
@@ -110,7 +110,7 @@ def test_a_dense_crowd_has_coarse_meshes_that_cover_as_much(simulate, pixels, tr
     ball = prim("Sphere", "Ball", f"double radius = {radius}", WHITE)
     given = puppet([*grid, (50, 0, 0)], Rotation.random(82, random_state=4), instancers=balls(82))
     sim = simulate(looks(instancer(ball) + front_camera()), FILES, participants=given)
-    seen = [(each.n_instances, each.n_vertices // 3) for each in last_draws(sim, (side, side)) if each.seen]
+    seen = [(each.n_instances, each.mesh.n_vertices // 3) for each in last_draws(sim, (side, side)) if each.seen]
     assert seen == [(81, triangles)]
     # By Cauchy, a convex body's mean shadow is a quarter of its surface. The turns are a sample of 81.
     assert sim._twin.renderer.target.linear()[..., 0].sum(dtype=float) == pytest.approx(81 * math.pi * pixels**2, 0.03)

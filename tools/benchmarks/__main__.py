@@ -24,6 +24,7 @@ CASES = {
     "site": "site.site",
     "opening": "opening.fleets",
     "ports": "opening.warm_ports",
+    "frames": "frames.many_gprims",
 }
 
 if unknown := set(sys.argv[1:]) - CASES.keys():

@@ -82,7 +82,7 @@ class PlacedCrowd:
             level, mirrored, seen = _BINS[n]
             mesh, outline = self._mesh(level if self._round else 0)
             if mesh.n_vertices:
-                yield Draw(self._number, *mesh, int(firsts[0, n]), totals[n], mirrored, box, seen, outline)
+                yield Draw(self._number, mesh, int(firsts[0, n]), totals[n], mirrored, box, seen, outline)
 
     def _mesh(self, level: int) -> tuple[Buffers, Buffers | None]:
         if level not in self._meshes:
