@@ -22,7 +22,7 @@ def test_repeated_pictures_follow_every_change(simulate, monkeypatch):
     body = metered() + front_camera(EXPOSURE) + light("DistantLight", 1000, at(rotate=(20, 30, 0))) + glass
     body += material("Gain", "Gain.wgsl") + "".join(map(box, range(24)))
     shot = Shot(simulate(body, FILES | {"meter.wgsl": METER}))
-    kept, last = shot.renderer, None
+    kept, direct, last = shot.renderer, Renderer(shot.sinks), None
     changes = [
         ("/B00.inputs:gain", 0.9),
         ("/B01.inputs:gain", 0.7),
@@ -35,7 +35,8 @@ def test_repeated_pictures_follow_every_change(simulate, monkeypatch):
         shot.write(*change)
         with monkeypatch.context() as plainly:
             plainly.setattr(shadows._Casters, "joined", lambda _, calls: calls)
-            shot.renderer = Renderer(shot.sinks)
+            plainly.setattr(draws, "_FEW", 100)
+            shot.renderer = direct
             expected = shot.linear()
         assert (expected != last).any()
         shot.renderer, last = kept, expected
