@@ -9,13 +9,11 @@ import subprocess
 import sys
 from pathlib import Path
 
-import fmpy
 import numpy as np
 from scipy.integrate import solve_ivp
 
 import lunco
 from lunco.cli import main
-from lunco.modelica import Source, translate
 from tools.benchmarks.timing import show, timed
 
 
@@ -84,36 +82,6 @@ def stiff() -> None:
         ours = timed(lambda: (sim.restore(start), sim.run(10)))
         show("stiff", ours, "SciPy's LSODA", timed(theirs))
         assert np.isclose(sim.read("/M.outputs:x_1"), results[-1], rtol=1e-6)
-
-
-def chain() -> None:
-    """600 ticks of a chain of 100 gains."""
-    Path("Gain.mo").write_text("model Gain input Real u = 1; output Real y = 1.01*u + time; end Gain;")
-    names = [f"G{n:02}" for n in range(100)]
-    wires = ["", *(f"double inputs:u.connect = </{name}.outputs:y>" for name in names[:-1])]
-    folder = str(translate(Source(Path("Gain.mo").resolve())).compile())
-    description = fmpy.read_model_description(folder)
-    instances, results = [fmpy.instantiate_fmu(folder, description, "CoSimulation") for _ in names], []
-    u, y = ([variable.valueReference] for variable in description.modelVariables[1:])
-
-    def theirs() -> None:
-        for fmu in instances:
-            fmu.reset()
-            fmu.enterInitializationMode()
-            fmu.exitInitializationMode()
-        for tick in range(600):
-            value = [1.0]
-            for fmu in instances:
-                fmu.doStep(tick / 60, 1 / 60)
-                fmu.setFloat64(u, value)
-                value = fmu.getFloat64(y)
-        results.append(value[0])
-
-    with lunco.open(stage(dict.fromkeys(names, "Gain.mo"), *wires)) as sim:
-        start = sim.snapshot()
-        ours = timed(lambda: (sim.restore(start), sim.step(600)))
-        show("chain", ours, "FMPy's loop", timed(theirs))
-        assert np.isclose(sim.read("/G99.outputs:y"), results[-1])
 
 
 def isolation() -> None:
