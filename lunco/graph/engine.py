@@ -192,19 +192,19 @@ class Engine:
         self.settled()
         frame = self.frame
         while ticks and not frame.stopping:
-            batch = min(ticks, _BATCH, self._watch.batch, *(len(trace.table.rows) for trace in self._traces))
-            batch = min(batch, self.before_leaving(frame.tick))
-            self._look_ahead(batch)
             first = frame.tick
+            batch = min(ticks, _BATCH, self._watch.batch, self.before_leaving(first))
             for trace in self._traces:
-                trace.table.first[0] = first
+                trace.table.first[0], batch = first, min(batch, len(trace.table.rows))
+            self._look_ahead(batch)
             try:
                 self._batch_from = first
                 self._guarded(self._tick_tape.run, batch)
             finally:
                 self._batch_from = None
                 self._watch.collect(frame.dt)
-                self._show(first)
+                if self._traces:
+                    self._show(first)
             ticks -= frame.tick - first
             self._ports.texts.tidy(frame.slots)
         if frame.stopping:
@@ -222,8 +222,10 @@ class Engine:
 
     def _look_ahead(self, ticks: int) -> None:
         """Have stimulus tabulated from now until `ticks` ahead."""
+        if not self._stimuli:
+            return
         tick, table = self.frame.tick, self._played
-        if self._stimuli and not table.first[0] <= tick <= self._played_until - ticks:
+        if not table.first[0] <= tick <= self._played_until - ticks:
             times = np.arange(tick, tick + len(table.rows), dtype=np.float64) * self.frame.dt
             table.rows[:] = np.hstack([stimulus.signal(times) for stimulus in self._stimuli])
             table.first[0], self._played_until = tick, tick + len(table.rows) - 1
@@ -266,6 +268,13 @@ class Engine:
         self._require_running()
         self.frame.slots[port.slots] = values
         self.frame.flags[port.slots] |= HELD
+        self._stale = True
+
+    def hold_slot(self, slot: int, value: float) -> None:
+        """`hold` for one number, without the cost of NumPy's indexing by a range."""
+        self._require_running()
+        self.frame.slots[slot] = value
+        self.frame.flags.data[slot] |= HELD
         self._stale = True
 
     def change(self, work: Callable[[Frame], None]) -> None:

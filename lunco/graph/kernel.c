@@ -53,20 +53,32 @@ LUNCO_EXPORT int64_t stop_if_wished(const int64_t *wish, Frame *frame) {
     return 0;
 }
 
+/* Most wires have one source and no scale. Any other has `~source` terms, which are the next in their table. */
+typedef struct {
+    int32_t sink, source;
+    double factor, offset;
+} Wire;
+
+typedef struct {
+    int64_t source;
+    double scale;
+} Term;
+
 typedef struct {
     int64_t count;
-    const int64_t *sinks, *starts, *sources;
-    const double *scales, *factors, *offsets;
+    const Wire *wires;
+    const Term *terms;
 } Wires;
 
-LUNCO_EXPORT int64_t move_wires(const Wires *wires, Frame *frame) {
+LUNCO_EXPORT int64_t move_wires(const Wires *self, Frame *frame) {
     double *slots = frame->slots;
-    for (int64_t i = 0; i < wires->count; i++) {
-        if (frame->flags[wires->sinks[i]] & FLAG_HELD) continue;
+    const uint8_t *flags = frame->flags;
+    const Term *term = self->terms;
+    for (const Wire *wire = self->wires, *end = wire + self->count; wire < end; wire++) {
         double total = 0;
-        for (int64_t k = wires->starts[i]; k < wires->starts[i + 1]; k++)
-            total += slots[wires->sources[k]] * wires->scales[k];
-        slots[wires->sinks[i]] = total * wires->factors[i] + wires->offsets[i];
+        if (wire->source >= 0) total += slots[wire->source];
+        else for (int32_t left = ~wire->source; left; left--, term++) total += slots[term->source] * term->scale;
+        if (!(flags[wire->sink] & FLAG_HELD)) slots[wire->sink] = total * wire->factor + wire->offset;
     }
     return 0;
 }

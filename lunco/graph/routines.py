@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -12,6 +11,9 @@ from numpy.typing import NDArray
 from lunco.graph.connection import Strand
 from lunco.graph.tape import HELD, Frame, Routine, kernel
 from lunco.native import Struct, address_of, indices
+
+_WIRE = np.dtype([("sink", np.int32), ("source", np.int32), ("factor", np.float64), ("offset", np.float64)])
+_TERM = np.dtype([("source", np.int64), ("scale", np.float64)])
 
 
 @dataclass(frozen=True)
@@ -37,15 +39,13 @@ def move_wires(strands: Sequence[Strand]) -> Routine:
                 frame.slots[strand.sink] = strand.value(frame.slots)
 
     def native() -> tuple[int, Struct]:
-        return address_of(kernel().move_wires), Struct(
-            len(strands),
-            indices(strand.sink for strand in strands),
-            indices(itertools.accumulate((len(strand.sources) for strand in strands), initial=0)),
-            indices(source for strand in strands for source in strand.sources),
-            np.array([scale for strand in strands for scale in strand.scales], np.float64),
-            np.array([strand.factor for strand in strands], np.float64),
-            np.array([strand.offset for strand in strands], np.float64),
-        )
+        wires: list[tuple[int, int, float, float]] = []
+        terms: list[tuple[int, float]] = []
+        for sink, sources, factor, offset, scales in strands:
+            plain = scales == (1.0,)
+            wires.append((sink, sources[0] if plain else ~len(sources), factor, offset))
+            terms += () if plain else zip(sources, scales, strict=True)
+        return address_of(kernel().move_wires), Struct(len(wires), np.array(wires, _WIRE), np.array(terms, _TERM))
 
     return Routine(run, [strand.sink for strand in strands], native, owner="wires")
 

@@ -97,7 +97,7 @@ class PythonTape:
 
     def __init__(self, routines: Sequence[Routine], frame: Frame) -> None:
         self._routines = routines
-        self._writes = [indices(routine.writes) for routine in routines]
+        self._writes = [indices(sorted(routine.writes)) for routine in routines]  # in order, for the cache
         self._frame = frame
         self._cursor = _Cursor()
 

@@ -6,6 +6,7 @@ import fnmatch
 import logging
 import math
 import operator
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -96,6 +97,8 @@ class Simulation:
     def __init__(self, twin: Twin, engine: Engine) -> None:
         self._twin, self._engine = twin, engine
         self._handles: dict[str, int] = {}
+        #: Inputs of one real number that have been written: the slot, and the finite values that it takes.
+        self._writable: dict[str, tuple[int, float, float]] = {}
         self._left_over = 0, 0.0
         #: The events of earlier ticks went to a file, and are no longer kept.
         self._events_from = 0
@@ -184,7 +187,7 @@ class Simulation:
 
     def step(self, ticks: int = 1) -> None:
         """Advance by whole ticks."""
-        if not isinstance(ticks, int | np.integer) or not 0 <= ticks <= MOST_TICKS:
+        if not isinstance(ticks, (int, np.integer)) or not 0 <= ticks <= MOST_TICKS:
             raise refusal(f"cannot step {ticks!r} ticks", f"Give a whole number from 0 to {MOST_TICKS:.0e}.")
         self._engine.step(operator.index(ticks))
 
@@ -225,9 +228,14 @@ class Simulation:
 
     def write(self, address: str, value: Value) -> None:
         """Hold an input at a value, over any wire or stimulus, until `release`. Fixed parameters only at time 0."""
+        if isinstance(value, float) and (known := self._writable.get(str(address))) and known[1] <= value <= known[2]:
+            return self._engine.hold_slot(known[0], value)
         port, numbers = checked_write(self.ports, address, value)
         self._require_changeable(port)
-        self._engine.hold(port, numbers)
+        spec, most = port.spec, sys.float_info.max
+        if port.width == 1 and spec.content == "number" and not spec.integer and port.role is not Role.PARAMETER:
+            self._writable[str(address)] = port.slot, max(spec.limits[0], -most), min(spec.limits[1], most)
+        return self._engine.hold(port, numbers)
 
     def release(self, address: str) -> None:
         """Give an input back to its wire, its stimulus or its authored value."""
@@ -288,7 +296,7 @@ class Simulation:
     def _become(self, twin: Twin, path: str | None) -> None:
         held = [(port, numbers) for port, numbers in twin.held if path and is_within(port.address, path)]
         self._engine = self._engine.succeed(twin.ports, twin.participants, twin.schedule, twin.wiring.stimuli, held)
-        known, self._twin, self._handles = set(self._twin.stage.diagnostics), twin, {}
+        known, self._twin, self._handles, self._writable = set(self._twin.stage.diagnostics), twin, {}, {}
         self._listen()
         _warn(found for found in twin.stage.diagnostics if found not in known)
 

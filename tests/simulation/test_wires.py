@@ -182,3 +182,30 @@ def test_an_integer_input_waits_for_the_initial_value_that_feeds_it(simulate, ru
     first = program("Z", "P.mo", wire("u", "/A.outputs:y")) + program("Y", "P.mo", wire("u", "/Z.outputs:x"))
     sim = simulate(GAINS + first + program("Q", "Q.mo", wire("n", "/Y.outputs:x")), files, runner=runner)
     assert sim.read("/Q.inputs:n") == pytest.approx(3)
+
+
+def test_a_held_sum_leaves_the_next_sum_its_own_sources(simulate, runner):
+    sums = program("C", "Gain.mo", wire("u", "/A.outputs:y", "/A.inputs:u"))
+    sums += program("D", "Gain.mo", wire("u", "/B.outputs:y", "/A.outputs:y"))
+    sim = simulate(GAINS + sums, runner=runner)
+    sim.write("/C.inputs:u", 9)
+    sim.step()
+    assert (sim.read("/C.inputs:u"), sim.read("/D.inputs:u")) == (9, 4 + 3)
+
+
+def test_later_writes_are_checked_and_held_like_the_first(simulate):
+    sim = simulate(program("G", "Gain.mo", wire("u", "/Z.outputs:y")) + program("Z", "Clock.mo"))
+    sim.write("/G.inputs:u", 1.0)
+    sim.release("/G.inputs:u")
+    sim.step()
+    sim.write("/G.inputs:u", 2.5)
+    for value in (np.inf, -np.inf, np.nan):
+        with pytest.raises(lunco.InputError, match="finite"):
+            sim.write("/G.inputs:u", value)
+    assert sim.read("/G.outputs:y") == 5
+    sim.spawn("/A", "/Z")  # which moves the slots
+    sim.write("/G.inputs:u", 4.0)
+    assert sim.read("/G.outputs:y") == 8
+    sim.close()
+    with pytest.raises(lunco.RunError, match="closed"):
+        sim.write("/G.inputs:u", 1.0)

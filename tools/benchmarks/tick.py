@@ -6,6 +6,7 @@ import ctypes
 import importlib.util
 import itertools
 import math
+import tempfile
 import time
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
@@ -54,7 +55,7 @@ def _build_gain() -> tuple[str, int, int]:
     """Its folder, and the value references of its input and output."""
     Path("Gain.mo").write_text("model Gain input Real u = 1; output Real y = 1.01*u + time; end Gain;")
     assert main(["fmu", "build", "Gain.mo", "-o", "Gain.fmu"]) == 0
-    folder = fmpy.extract("Gain.fmu", str(Path("Gain").resolve()))
+    folder = fmpy.extract("Gain.fmu", tempfile.mkdtemp(dir=Path.cwd()))  # never over a binary that is loaded
     references = {each.name: each.valueReference for each in fmpy.read_model_description(folder).modelVariables}
     return folder, references["u"], references["y"]
 
@@ -95,7 +96,9 @@ def _c_loop(folder: str, u: int, y: int) -> Turn:
 
     def turn() -> float:
         dll, span = instances[0].dll, next(spans)
-        return run(dll.fmi3DoStep, dll.fmi3SetFloat64, dll.fmi3GetFloat64, handles, DT, LINKS, span.start, span.stop, u, y)
+        return run(
+            dll.fmi3DoStep, dll.fmi3SetFloat64, dll.fmi3GetFloat64, handles, DT, LINKS, span.start, span.stop, u, y
+        )
 
     return turn
 
@@ -117,7 +120,9 @@ def _container() -> Turn:
     )
     connections = [Connection(a, [y], b, [u]) for a, b in itertools.pairwise(parts)]
     (folder := Path("Chain").resolve()).mkdir()
-    create_container_fmu(Configuration(False, outer, parts, connections, {last: [(parts[-1], y)]}), folder, Path("C.fmu"))
+    create_container_fmu(
+        Configuration(False, outer, parts, connections, {last: [(parts[-1], y)]}), folder, Path("C.fmu")
+    )
     (fmu,), spans = _instances(str(folder), 1), _spans(TICKS)
 
     def turn() -> float:
@@ -153,12 +158,12 @@ def _libcosim() -> Turn:
 
 
 def chain() -> None:
-    """A chain of gains. Masters that step all FMUs and then exchange deliver each link one tick late."""
+    """A chain of gains. libcosim delivers each link one tick late, and the others on the same tick."""
     folder, u, y = _build_gain()
     names = [f"G{n:02}" for n in range(LINKS)]
     wires = ["", *(f"double inputs:u.connect = </{name}.outputs:y>" for name in names[:-1])]
     prompt = {"a bare C loop": _c_loop(folder, u, y), "FMPy's loop": _python_loop(folder, u, y, LINKS, TICKS)}
-    late = {"FMPy's container FMU": _container()}
+    prompt["FMPy's container FMU"], late = _container(), {}
     if PLATFORM == "x86_64-linux" and importlib.util.find_spec("libcosimpy"):
         late["libcosim"] = _libcosim()
     else:

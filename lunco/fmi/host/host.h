@@ -38,20 +38,21 @@ typedef struct {
 typedef struct {
     Mailbox *box;
     void *library, *instance;
-#define MEMBER(name) name##TYPE *name;
-    FUNCTIONS(MEMBER)
-    void *set[TYPES], *get[TYPES];
-    fmi2CallbackFunctions callbacks;
     enum Mode mode;
-    int worst;       /* the worst status of this instance */
-    void *state;     /* for rollback */
-    Parcel settings; /* as LOAD brought them */
-    Parcel parcel;
-    struct Integrator *integrator;
+    int worst;  /* the worst status of this instance */
+    bool plain; /* every variable is one Float64 with no range to watch */
     /* Room for the arguments of one set or get of every variable. */
     uint32_t *references;
     size_t *sizes;
     void *values;
+#define MEMBER(name) name##TYPE *name;
+    FUNCTIONS(MEMBER)
+    void *set[TYPES], *get[TYPES];
+    fmi2CallbackFunctions callbacks;
+    void *state;     /* for rollback */
+    Parcel settings; /* as LOAD brought them */
+    Parcel parcel;
+    struct Integrator *integrator;
 } Host;
 
 enum Setting { LIBRARY, NAME, TOKEN, RESOURCES, SUNDIALS_CORE, SUNDIALS_CVODE };
@@ -67,7 +68,10 @@ enum Setting { LIBRARY, NAME, TOKEN, RESOURCES, SUNDIALS_CORE, SUNDIALS_CVODE };
     } while (0)
 
 /* support.c */
-int checked(Host *host, const char *function, int status);
+int note_failure(Host *host, const char *function, int status);
+static inline int checked(Host *host, const char *function, int status) {
+    return status == OK || status == WARNING ? 0 : note_failure(host, function, status);
+}
 void log_message(Mailbox *box, int status, const char *category, const char *text);
 int say(Host *host, int status, const char *format, ...);
 int resize(Host *host, size_t size);

@@ -70,7 +70,7 @@ typedef struct {
 
 /* It promises that no earlier state will be set, since some FMUs otherwise take a step for a trial and undo it. A snapshot is
  * therefore restored in a new instance. */
-static int do_step(Host *host, double time, double step, Outcome *outcome) {
+static inline int do_step(Host *host, double time, double step, Outcome *outcome) {
     *outcome = (Outcome){.reached = time};
     if (host->box->version == 3)
         return FMI(fmi3DoStep, time, step, true, &outcome->event, &outcome->terminate, &outcome->early, &outcome->reached);

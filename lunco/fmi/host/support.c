@@ -6,9 +6,8 @@
 
 #include "host.h"
 
-int checked(Host *host, const char *function, int status) {
+int note_failure(Host *host, const char *function, int status) {
     static const char *const outcomes[] = {"discarded its arguments", "failed", "failed fatally"};
-    if (status == OK || status == WARNING) return 0;
     const char *outcome = status == MISSING ? "is not in the binary" : "returned no valid status";
     if (status >= DISCARD && status <= FATAL) outcome = outcomes[status - DISCARD];
     else status = ERROR_STATUS;

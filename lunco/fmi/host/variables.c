@@ -29,9 +29,18 @@ void find_accessors(Host *host) {
         accessor_name(host, name, "Set", type), host->set[type] = find_symbol(host->library, name);
         accessor_name(host, name, "Get", type), host->get[type] = find_symbol(host->library, name);
     }
+    host->plain = true;
+    for (const Entry *entry = host->box->entries; entry < host->box->entries + host->box->n_entries; entry++)
+        host->plain &= entry->type == FLOAT64 && entry->count == 1 && entry->low == -INFINITY && entry->high == INFINITY;
 }
 
-static int access_variables(Host *host, bool set, int type, size_t n_references, size_t n_values) {
+__attribute__((cold, noinline)) static int complain(Host *host, bool set, int type, int status) {
+    char name[24];
+    accessor_name(host, name, set ? "Set" : "Get", type);
+    return checked(host, name, status);
+}
+
+static inline int access_variables(Host *host, bool set, int type, size_t n_references, size_t n_values) {
     typedef int (*Two)(void *, const uint32_t *, size_t, void *);
     typedef int (*Three)(void *, const uint32_t *, size_t, void *, size_t);
     typedef int (*Binary)(void *, const uint32_t *, size_t, size_t *, void *, size_t);
@@ -41,10 +50,7 @@ static int access_variables(Host *host, bool set, int type, size_t n_references,
                        : host->box->version == 2 ? ((Two)function)(instance, references, n_references, host->values)
                        : type == BINARY ? ((Binary)function)(instance, references, n_references, host->sizes, host->values, n_values)
                                         : ((Three)function)(instance, references, n_references, host->values, n_values);
-    if (!status) return 0;
-    char name[24];
-    accessor_name(host, name, set ? "Set" : "Get", type);
-    return checked(host, name, status);
+    return status ? complain(host, set, type, status) : 0;
 }
 
 static void watch(Host *host, Entry *entry, double value) {
@@ -99,7 +105,7 @@ bool inputs_differ(const Host *host, bool held) {
     return false;
 }
 
-static int send_inputs(Host *host, bool held) {
+__attribute__((noinline)) static int send_inputs(Host *host, bool held) {
     const int64_t count = held ? host->box->n_hold : host->box->n_set;
     host->parcel.read = 0;
     for (int64_t i = 0; i < count;) {
@@ -124,9 +130,21 @@ static int send_inputs(Host *host, bool held) {
     return 0;
 }
 
+/* The same for a plain FMU, at a fraction of the cost. */
+static int send_reals(Host *host, bool held) {
+    size_t n = 0;
+    for (int64_t i = 0, count = held ? host->box->n_hold : host->box->n_set; i < count; i++) {
+        Entry *entry = input(host, held, i);
+        const double *value = held ? &entry->held : &entry->value;
+        if (!memcmp(value, &entry->current, sizeof *value)) continue;
+        host->references[n] = entry->reference, ((double *)host->values)[n++] = entry->current = *value;
+    }
+    return n ? access_variables(host, true, FLOAT64, n, n) : 0;
+}
+
 /* After a failure, none of them is known to have arrived. */
 int set_inputs(Host *host, bool held) {
-    const int status = send_inputs(host, held);
+    const int status = host->plain ? send_reals(host, held) : send_inputs(host, held);
     for (int64_t i = 0; status && i < (held ? host->box->n_hold : host->box->n_set); i++) input(host, held, i)->current = NAN;
     return status;
 }
@@ -136,9 +154,8 @@ static Entry *output(const Host *host, int64_t position) { return &host->box->en
 static bool readable(const Host *host, const Entry *head) { return head->early || host->mode != INITIALIZING; }
 
 /* A number that may not be read yet keeps its value, and such a text is empty. */
-int get_outputs(Host *host) {
+__attribute__((noinline)) static int fetch_outputs(Host *host) {
     const int64_t count = host->box->n_get;
-    host->parcel.size = 0;
     for (int64_t first = 0, last; first < count; first = last) {
         const int type = output(host, first)->type;
         size_t n_references = 0, n_values = 0, at = 0;
@@ -156,5 +173,15 @@ int get_outputs(Host *host) {
             }
         }
     }
+    return 0;
+}
+
+int get_outputs(Host *host) {
+    const size_t n = host->box->n_get;
+    host->parcel.size = 0;
+    if (!host->plain || host->mode == INITIALIZING) return fetch_outputs(host);
+    for (size_t i = 0; i < n; i++) host->references[i] = output(host, i)->reference;
+    if (n) TRY(access_variables(host, false, FLOAT64, n, n));
+    for (size_t i = 0; i < n; i++) output(host, i)->value = ((double *)host->values)[i];
     return 0;
 }
