@@ -6,14 +6,16 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageFile, TiffImagePlugin, UnidentifiedImageError
 
 from lunco import limits
 from lunco.errors import Place, refusal
+
+if TYPE_CHECKING:
+    from PIL import ImageFile
 
 #: The longest side that every WebGPU device takes.
 LONGEST_SIDE = 8192
@@ -22,6 +24,8 @@ _FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "TGA")
 
 @contextmanager
 def open_image(file: Path, formats: tuple[str, ...] = _FORMATS) -> Iterator[ImageFile.ImageFile]:
+    from PIL import Image, UnidentifiedImageError
+
     place = Place(str(file))
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(file, formats=formats) as image:
@@ -65,6 +69,8 @@ def read_texels(file: Path) -> NDArray[Any]:
 
 def read_data(file: Path) -> NDArray[Any]:
     """As `read_texels`, and also of a TIFF, which may give float32."""
+    from PIL import TiffImagePlugin
+
     with open_image(file, (*_FORMATS, "TIFF")) as image:
         if not isinstance(image, TiffImagePlugin.TiffImageFile):
             return read_texels(file)

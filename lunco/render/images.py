@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from lunco.image_files import LONGEST_SIDE, deep_mode, open_image, read_texels
 
@@ -42,6 +41,8 @@ def mipmaps(texture: Texture) -> list[NDArray[Any]]:
 
     An 8-bit image gives uint8 in its own colour space. Others give linear float16.
     """
+    from PIL import Image
+
     if not texture.file:
         return [np.clip([[texture.stand_in]], -6e4, 6e4).astype(np.float16)]
     texels = read_texels(texture.file)[::-1]

@@ -32,16 +32,23 @@ class Source:
         """naga recurses at each bracket, operator and `else`, and overflows its stack after some thousands."""
         if line := limits.too_deep(self.text):
             raise limits.BRACKETS.error(self.origins[line - 1])
-        operators = elses = 0
-        for found in _LINKS.finditer(self.text):
-            operators = operators + 1 if found["operator"] else 0
-            elses = 0 if found[0] == "fn" else elses + (found[0] == "else")
-            if max(operators, elses) > limits.CHAIN.most:
-                raise limits.CHAIN.error(self.place(found.start()))
+        if (offset := _overlong_chain(self.text)) is not None:
+            raise limits.CHAIN.error(self.place(offset))
 
     @functools.cached_property
     def _line_ends(self) -> list[int]:
         return [found.start() for found in re.finditer("\n", self.text)]
+
+
+@functools.lru_cache(maxsize=32)
+def _overlong_chain(text: str) -> int | None:
+    operators = elses = 0
+    for found in _LINKS.finditer(text):
+        operators = operators + 1 if found["operator"] else 0
+        elses = 0 if found[0] == "fn" else elses + (found[0] == "else")
+        if max(operators, elses) > limits.CHAIN.most:
+            return found.start()
+    return None
 
 
 def blank(text: str) -> str:
@@ -49,6 +56,7 @@ def blank(text: str) -> str:
     return re.sub(r"[^\n]", " ", text)
 
 
+@functools.lru_cache(maxsize=32)  # every shader of a stage reads the same library
 def strip_comments(text: str, file: Path) -> str:
     """Block comments nest in WGSL."""
     pieces: list[str] = []

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import platform
-from importlib import metadata
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -51,6 +50,8 @@ def manifest(twin: Twin) -> dict[str, Any]:
 @functools.cache
 def versions() -> dict[str, str]:
     """Of lunco and of the libraries that can change a result, where they are installed."""
+    from importlib import metadata
+
     found = {name: [each.version for each in metadata.distributions(name=name)] for name in _LIBRARIES}
     return {name: listed[0] for name, listed in found.items() if listed} | {"python": platform.python_version()}
 

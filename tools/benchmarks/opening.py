@@ -87,7 +87,7 @@ def warm_ports() -> None:
     """In CPU time, by turns."""
     ours, theirs = ("-m", "lunco", "ports", str(LANDER)), ("-c", "import pxr.Usd, numpy, fmpy, mujoco")
     assert "/Lander/Tank.outputs:propellant" in _python(*ours)[1]
-    turns = [(_python(*ours)[0], _python(*theirs)[0]) for _ in range(5)]
+    turns = [(_python(*ours)[0], _python(*theirs)[0]) for _ in range(9)]
     show("ports", min(turn[0] for turn in turns), "importing its libraries", min(turn[1] for turn in turns))
     seconds, listed = _python("-X", "importtime", "-m", "lunco", "--help")
     imported = {line.rpartition("|")[2].strip() for line in listed.splitlines()}
