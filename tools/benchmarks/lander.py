@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import functools
+import multiprocessing
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -16,9 +17,10 @@ from lunco.rigid.world import World
 from tools.benchmarks.timing import show
 
 TICKS = 1200
+_STATUS = Path("/proc/self/status")
 
 
-def _in_turns(*works: Callable[[], object], turns: int = 7) -> list[float]:
+def _in_turns(*works: Callable[[], object]) -> list[float]:
     """The least CPU time of each, over all threads."""
 
     def cpu_time(work: Callable[[], object]) -> float:
@@ -26,7 +28,7 @@ def _in_turns(*works: Callable[[], object], turns: int = 7) -> list[float]:
         work()
         return time.process_time() - start
 
-    return list(np.min([[cpu_time(work) for work in works] for _ in range(turns)], axis=0))
+    return list(np.min([[cpu_time(work) for work in works] for _ in range(5)], axis=0))
 
 
 def _bare_ticks(sim: lunco.Simulation) -> list[Callable[[], float]]:
@@ -82,21 +84,24 @@ def whole_tick() -> None:
     show("lander, a tick", ours, "those alone", steps + models)
 
 
+def _resident_sizes() -> list[float]:
+    """In MiB. The shipped battery would be empty after 3.8 of the 4.6 hours."""
+    sizes = []
+    with lunco.open("lander", values={"/Lander/Power/Battery.inputs:capacity": 40}) as sim:
+        for ticks in (1000, 999_000):
+            sim.step(ticks)
+            sizes.append(int(_STATUS.read_text().partition("VmRSS:")[2].split()[0]) / 1024)
+        assert sim.tick == 1_000_000 and sim.read("/Lander.outputs:speed") < 0.01
+    return sizes
+
+
 def million_ticks() -> None:
-    """Resident memory after a million ticks, and after the first thousand."""
-    if not (status := Path("/proc/self/status")).exists():
+    """In a new process, since what other cases have freed could hide growth."""
+    if not _STATUS.exists():
         print("endurance: skipped, since it needs Linux's /proc")
         return
-
-    def resident() -> float:
-        return int(status.read_text().partition("VmRSS:")[2].split()[0]) / 1024
-
-    with lunco.open("lander") as sim:
-        sim.step(1000)
-        first = resident()
-        sim.step(999_000)
-        last = resident()
-        assert sim.tick == 1_000_000 and sim.read("/Lander.outputs:speed") < 0.01
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        first, last = pool.apply(_resident_sizes)
     print(f"endurance: {last:.1f} MiB after a million ticks, {first:.1f} MiB after 1,000, ratio {last / first:.4g}")
 
 
@@ -126,7 +131,7 @@ def recorded_fleet() -> None:
                 sim.step(TICKS)
 
         names = "fleet.csv", "fleet.parquet"
-        theirs, *ours = _in_turns(alone, *(functools.partial(recorded, name) for name in names), turns=5)
+        theirs, *ours = _in_turns(alone, *(functools.partial(recorded, name) for name in names))
     for name, seconds in zip(names, ours, strict=True):
         found = dict(lunco.read_recording(name))
         assert len(addresses) == 1000 and all(found[address][-1] == last[address] for address in addresses)
