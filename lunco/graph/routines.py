@@ -41,7 +41,9 @@ def move_wires(strands: Sequence[Strand]) -> Routine:
     def native() -> tuple[int, Struct]:
         wires: list[tuple[int, int, float, float]] = []
         terms: list[tuple[int, float]] = []
-        for sink, sources, factor, offset, scales in strands:
+        # Where none feeds another their order changes nothing, and that of the sinks suits the cache.
+        free = {strand.sink for strand in strands}.isdisjoint(slot for strand in strands for slot in strand.sources)
+        for sink, sources, factor, offset, scales in sorted(strands, key=lambda each: each.sink) if free else strands:
             plain = scales == (1.0,)
             wires.append((sink, sources[0] if plain else ~len(sources), factor, offset))
             terms += () if plain else zip(sources, scales, strict=True)

@@ -29,8 +29,8 @@ from lunco.native import PLATFORM, compile_library, fmpy_folder, load_library
 from tools.benchmarks.models import stage
 from tools.benchmarks.timing import show
 
-LINKS, TICKS, DT = 100, 640, 1 / 64  # a step that every peer's clock holds exactly
-_TURNS = 9
+LINKS, TICKS, DT = 100, 64, 1 / 64  # a step that every peer's clock holds exactly
+_TURNS = 60
 _FMI2 = """<fmiModelDescription fmiVersion="2.0" modelName="gain" guid="gain"><CoSimulation modelIdentifier="gain"/>
 <ModelVariables>
 <ScalarVariable name="u" valueReference="0" causality="input"><Real start="1"/></ScalarVariable>
@@ -42,7 +42,7 @@ Turn = Callable[[], float]
 
 
 def _race(turns: Mapping[str, Turn]) -> tuple[dict[str, float], dict[str, float]]:
-    """In turns, so that a busy machine slows all alike. Gives the best time of each, and its last result."""
+    """In many short turns, so that a busy machine slows all alike. Gives the best time of each, and its last result."""
     best, results = dict.fromkeys(turns, math.inf), {}
     for _, (name, turn) in itertools.product(range(_TURNS), turns.items()):
         start = time.perf_counter()
@@ -167,7 +167,7 @@ def chain() -> None:
     if PLATFORM == "x86_64-linux" and importlib.util.find_spec("libcosimpy"):
         late["libcosim"] = _libcosim()
     else:
-        print("chain: libcosim is skipped, since it needs Linux and `pip install libcosimpy`")
+        print("chain: libcosim is skipped, since it needs Linux and libcosimpy, from the bench extra")
     with lunco.open(stage(dict.fromkeys(names, "Gain.fmu"), *wires), dt=DT, trust_fmus=True) as sim:
 
         def ours() -> float:
@@ -184,7 +184,7 @@ def chain() -> None:
 
 def wires() -> None:
     """100,000 wires with a factor each, between slots in a random order."""
-    count, passes, random = 100_000, 20, np.random.default_rng(0)
+    count, passes, random = 100_000, 5, np.random.default_rng(0)
     sources, sinks = random.permutation(2 * count).reshape(2, count)
     factors, slots = random.normal(size=count), random.normal(size=2 * count)
     frame = Frame(slots.copy(), DT)
@@ -207,7 +207,7 @@ def wires() -> None:
 
 def step() -> None:
     """One FMU, driven tick by tick from Python."""
-    (folder, u, y), ticks = _build_gain(), 2000
+    (folder, u, y), ticks = _build_gain(), 200
 
     def ours(sim: lunco.Simulation, writing: bool) -> Turn:
         def turn() -> float:
