@@ -99,6 +99,10 @@ def _srgb(linear: float) -> float:
     return 12.92 * linear if linear <= 0.0031308 else 1.055 * linear ** (1 / 2.4) - 0.055
 
 
+def _clocks() -> tuple[float, float, float]:
+    return time.thread_time(), time.process_time(), time.perf_counter()
+
+
 def many_gprims() -> None:
     """Until the pixels are back. lunco's time includes the tick; pygfx's leaves out setting the values."""
     if not importlib.util.find_spec("pygfx"):
@@ -109,17 +113,18 @@ def many_gprims() -> None:
         with lunco.open(stage(count)) as sim:
             peer, marks = _Peer(count), []
             for _ in range(WARM + FRAMES):
-                marks.append(now := [time.perf_counter()])
+                marks.append(now := [_clocks()])
                 sim.step()
                 sim.render(SIZE)
-                now.append(time.perf_counter())
+                now.append(_clocks())
                 peer.drive(sim.read("/Wave.outputs:y"))
-                now.append(time.perf_counter())
+                now.append(_clocks())
                 peer.render()
-                now.append(time.perf_counter())
-            ours, setting, theirs = np.diff(marks[WARM:]).min(axis=0)
-            show(f"frames, {count:,} gprims", ours, "pygfx", theirs)
-            print(f"    setting pygfx's colours and places takes {setting:.3g} s more")
+                now.append(_clocks())
+            ours, setting, theirs = np.diff(marks[WARM:], axis=1).min(axis=0)
+            for n, clock in enumerate(("CPU time of the calling thread", "CPU time with the driver's", "elapsed")):
+                show(f"frames, {count:,} gprims, {clock}", ours[n], "pygfx", theirs[n])
+            print(f"    setting pygfx's colours and places takes {setting[0]:.3g} s more")
             _check(sim, peer, 8 * cubes(count)[0])
 
 
