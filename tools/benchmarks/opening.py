@@ -55,7 +55,8 @@ def _built() -> set[Path]:
 
 
 def _peak() -> int:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    """In bytes. `getrusage` would count the parent's memory too."""
+    return 1024 * int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
 
 
 def _open(count: int) -> None:
@@ -70,7 +71,11 @@ def _open(count: int) -> None:
 
 def fleets() -> None:
     """Each in a process of its own. No fleet may build a model that one lander does not."""
-    lunco.open(fleet(1)).close()
+    if sys.platform != "linux":
+        print("opening: skipped, since it reads the memory from Linux's /proc")
+        return
+    with lunco.open(fleet(1)) as sim:
+        sim.step(0)  # compiles the models
     built, each = _built(), []
     for count in FLEETS:
         seconds, memory = json.loads(_python("-m", __name__, str(count))[1].splitlines()[0])
