@@ -29,14 +29,10 @@ _GONE = "or its texture is on a removed body", "keeps its last value", "Have wha
 
 
 class _Window(NamedTuple):
-    """It says all that it takes to read it, since a new quality level may resize the texture while it is in flight."""
-
     corner: tuple[int, int]
     size: tuple[int, int]
     #: The bytes of a row.
     row: int
-    #: The size of the texture.
-    whole: tuple[int, int]
 
 
 class Probe(Gauge):
@@ -69,7 +65,7 @@ class Probe(Gauge):
                 min(max(math.floor(u * width + 0.5 - across / 2), 0), width - across),
                 min(max(math.floor(v * height + 0.5 - down / 2), 0), height - down),
             )
-            self._window = _Window(corner, self._size, self._row, (width, height))
+            self._window = _Window(corner, self._size, self._row)
         return self._window, (self.setup.texture.present(), self._window.corner, self._size, self._row)
 
     def meant(self, result: Result) -> bytes:
@@ -93,7 +89,7 @@ class Probe(Gauge):
     def _blend(self, place: tuple[float, float]) -> tuple[list[float], bool]:
         """The value there in the window that is shown, and whether the window has all that it takes."""
         window, within, spans = self.shown.note, True, []
-        for at, size, first, count in zip(place, window.whole, window.corner, window.size, strict=True):
+        for at, size, first, count in zip(place, self.setup.texture.spec.size, window.corner, window.size, strict=True):
             wanted = min(max(at * size - 0.5, 0), size - 1) - first
             held = min(max(wanted, 0), count - 1)
             within &= abs(held - wanted) <= _SLACK * size
