@@ -9,7 +9,7 @@ import numpy as np
 import wgpu
 
 from lunco.errors import refusal
-from lunco.gpu import get_device
+from lunco.gpu import get_device, is_software
 from lunco.live_textures import TextureSpec
 from lunco.render.images import Texture, mipmaps
 from lunco.render.live import LiveTextures
@@ -81,14 +81,12 @@ def _upload(texture: Texture) -> Any:
 
 
 def _sampler(wrap: Wrap) -> Any:
-    device = get_device()
     # Some versions of lavapipe blur even a magnified image when asked for anisotropy.
-    software = device.adapter.info["adapter_type"] == "CPU"
-    return device.create_sampler(
+    return get_device().create_sampler(
         address_mode_u=_MODES[wrap[0]],
         address_mode_v=_MODES[wrap[1]],
         mag_filter="linear",
         min_filter="linear",
         mipmap_filter="linear",
-        max_anisotropy=1 if software else _ANISOTROPY,
+        max_anisotropy=1 if is_software() else _ANISOTROPY,
     )

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from imgui_bundle import imgui
 
-from lunco.gpu import get_device
+from lunco.gpu import is_software
 from lunco.render import View
 from lunco.render.picking import pick
 from lunco.render.scene import Array
@@ -29,7 +29,7 @@ _EDGES = np.array([(corner, corner ^ bit) for corner in range(8) for bit in (1, 
 class Viewport:
     def __init__(self, desk: Desk, screen: Screen) -> None:
         self._desk, self._screen = desk, screen
-        self._software = get_device().adapter.info["adapter_type"] == "CPU"
+        self._software = is_software()
         #: How often the picture has been painted, and whether a finer one is still to come.
         self.paints, self.draft = 0, False
         self._state: object = None
