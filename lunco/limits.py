@@ -1,4 +1,4 @@
-"""How large and how deep a user's files may be. `docs/limits.md` lists these for users."""
+"""How large and how deep a user's files may be. `docs/running/files_and_limits.md` lists these for users."""
 
 from __future__ import annotations
 

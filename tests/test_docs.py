@@ -28,7 +28,7 @@ def test_the_readmes_commands(cli):
     assert [cli(*shlex.split(line)[1:]).status for line in lines] == [0] * 5
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/architecture.md", "docs/recordings.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/architecture.md", "docs/evidence/recordings.md"])
 def test_python_examples(page):
     names = {}
     exec(blocks(page, "python")[0], names)
@@ -37,33 +37,48 @@ def test_python_examples(page):
 
 
 def test_the_scenario(cli):
-    Path("s.py").write_text(blocks("docs/verify.md", "python")[0])
+    Path("s.py").write_text(blocks("docs/evidence/verify.md", "python")[0])
     assert re.search(r"PASS +full thrust", cli("verify", "stages/lander.usda", "--scenario", "s.py", "--until", 3).out)
 
 
 def test_the_shader_recipe_verifies(stage, cli):
     heater = program("Heater", "Heater.mo") + 'def DistantLight "Sun" {\n}\n'
-    files = {"hot.wgsl": blocks("docs/shaders.md", "wgsl")[0], "Heater.mo": "model H Real power = 50*time; end H;"}
-    assert cli("verify", stage("".join(blocks("docs/shaders.md", "usda")) + heater, files)).status == 0
+    files = {
+        "hot.wgsl": blocks("docs/pictures/shaders.md", "wgsl")[0],
+        "Heater.mo": "model H Real power = 50*time; end H;",
+    }
+    assert cli("verify", stage("".join(blocks("docs/pictures/shaders.md", "usda")) + heater, files)).status == 0
 
 
 def test_the_circuit(simulate):
-    assert simulate(blocks("docs/networks.md", "usda")[0]).read("/Circuit/Lamp.outputs:current") == pytest.approx(
-        32 / 12.05
-    )
+    assert simulate(blocks("docs/models/networks.md", "usda")[0]).read(
+        "/Circuit/Lamp.outputs:current"
+    ) == pytest.approx(32 / 12.05)
 
 
 def test_the_emitter(stage):
-    twin = assemble(stage(blocks("docs/crowds.md", "usda")[0]), probe=False)
+    twin = assemble(stage(blocks("docs/gpu_bodies/crowds.md", "usda")[0]), probe=False)
     assert [len(group) for group in twin.ownership.groups] == [5000]
 
 
-def test_links_lead_to_files():
-    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
-        targets = re.findall(r"\]\((?!https://)([^)#]+)", page.read_text())
-        assert [target for target in targets if not (page.parent / target).is_file()] == []
+def links(page):
+    found = re.findall(r"\]\((?!https://)([^)#]*)#?([^)]*)\)", page.read_text())
+    return [((page.parent / (target or page.name)).resolve(), section) for target, section in found]
+
+
+def test_links_lead_to_files_and_their_sections():
+    for page in (ROOT / "README.md", *ROOT.glob("docs/**/*.md")):
+        for file, section in links(page):
+            assert file.is_file(), page
+            headings = re.findall(r"(?m)^#+ (.*)", file.read_text()) if section else [""]
+            assert section in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings], page
+
+
+def test_the_index_lists_every_page():
+    index = ROOT / "docs/README.md"
+    assert {file for file, _ in links(index)} | {index} == set(ROOT.glob("docs/**/*.md"))
 
 
 def test_the_margin(capsys):
-    exec(blocks("docs/report.md", "python")[0], names := {})
+    exec(blocks("docs/evidence/report.md", "python")[0], names := {})
     assert names["landing"].margin == 9000 - names["landing"].series.max() and "PASS" in capsys.readouterr().out

@@ -1,4 +1,4 @@
-"""Writes a twin as one `.lunco` file. docs/packs.md describes the format."""
+"""Writes a twin as one `.lunco` file. docs/evidence/packs.md describes the format."""
 
 from __future__ import annotations
 

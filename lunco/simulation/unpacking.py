@@ -1,4 +1,4 @@
-"""Opens a `.lunco` pack, which is an untrusted file. docs/packs.md describes the format."""
+"""Opens a `.lunco` pack, which is an untrusted file. docs/evidence/packs.md describes the format."""
 
 from __future__ import annotations
 

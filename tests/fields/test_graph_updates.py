@@ -181,7 +181,7 @@ def test_two_references_to_one_simulation_have_their_own_inputs(simulate):
 
 
 def test_the_manuals_graph_fades(simulate):
-    text = (ROOT / "docs/update_graphs.md").read_text().split("```usda")[1].partition("```")[0]
+    text = (ROOT / "docs/texture_simulations/update_graphs.md").read_text().split("```usda")[1].partition("```")[0]
     sim = simulate(text + texture("Trail", (1, 1), "r32float", "double4 lunco:texture:clear = (1, 0, 0, 0)"))
     sim.step(10)
     assert sim.texture("/Trail").read().item() == pytest.approx(0.98**10, 1e-5)

@@ -124,6 +124,6 @@ def test_counts(refused, monkeypatch):
 
 
 def test_the_manual_states_each_limit():
-    page = (ROOT / "docs/limits.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/running/files_and_limits.md").read_text(encoding="utf-8")
     stated = [each for each in vars(limits).values() if isinstance(each, limits.Limit)]
     assert stated and [each for each in stated if f"| {each.most:,} " not in page] == []

@@ -149,7 +149,7 @@ def test_it_goes_wherever_the_stage_goes(stage, cli):
 
 
 def test_the_manuals_table():
-    Path("in.csv").write_text(blocks("docs/inputs.md", "csv")[0])
+    Path("in.csv").write_text(blocks("docs/models/input_tables.md", "csv")[0])
     twin = assemble(LANDER, inputs="in.csv", probe=False)
     twin.stage.diagnostics.raise_errors()
     assert [track(np.array([1.0])).item() for track in twin.tracks] == [0.8, 750]

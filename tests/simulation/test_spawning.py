@@ -337,8 +337,8 @@ def test_the_lander_lands_the_same_beside_a_spawned_rock(stage):
 
 
 def test_the_manuals_example(stage):
-    stage(gravity(G) + GROUND + body("Cube", "Crate", at((0, 2, 0))) + blocks("docs/events.md", "usda")[0])
+    stage(gravity(G) + GROUND + body("Cube", "Crate", at((0, 2, 0))) + blocks("docs/running/events.md", "usda")[0])
     names = {}
-    exec(blocks("docs/events.md", "python")[0], names)
+    exec(blocks("docs/running/events.md", "python")[0], names)
     (event,) = names["sim"].events
     assert (event.name, event.time) == ("Touchdown", pytest.approx(math.sqrt(2 / G) + 0.25, abs=1.01 / 60))

@@ -255,7 +255,7 @@ def test_the_stages_ledger_notices_energy_from_nowhere(stage):
 
 
 def test_the_example_in_the_docs_drives(simulate):
-    sim = simulate(gravity(G) + GROUND + blocks("docs/vehicles.md", "usda")[0])
+    sim = simulate(gravity(G) + GROUND + blocks("docs/physics/vehicles.md", "usda")[0])
     sim.run(2)
     assert not warnings_of(sim) and sim.read("/Trike.outputs:forward_speed") > 1
 

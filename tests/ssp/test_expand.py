@@ -56,7 +56,7 @@ def test_the_callers_stage_is_not_modified(stage):
 
 
 def test_the_manuals_example(simulate):
-    assert simulate(blocks("docs/ssp.md", "usda")[0], trust_fmus=True).read("/Plant.outputs:y") == 10
+    assert simulate(blocks("docs/models/ssp.md", "usda")[0], trust_fmus=True).read("/Plant.outputs:y") == 10
 
 
 def test_a_variant_and_the_prims_period(simulate):

@@ -151,7 +151,7 @@ def test_what_has_no_counterpart_is_refused_at_its_mapping(refused, connection, 
 
 
 def test_the_manuals_stage_is_explained_and_packed(stage, cli):
-    name = stage(blocks("docs/ovfmi.md", "usda")[0] + prim("Cube", "Cabin"))
+    name = stage(blocks("docs/other_tools/ovfmi.md", "usda")[0] + prim("Cube", "Cabin"))
     line = Path(name).read_text().splitlines().index('        def FmuMapping "Height"') + 1
     assert f"wire in stage.usda:{line}" in cli("why", name, "/Cabin.inputs:translation_y", "--trust-fmus").out
     assert cli("pack", name, "-o", "lift.lunco").status == 0

@@ -193,7 +193,9 @@ def test_a_journal_of_format_1_gives_its_table():
 
 
 def test_the_manuals_file():
-    Path("s.toml").write_text(blocks("docs/sweeps.md", "toml")[0].replace("stages/lander.usda", LANDER.as_posix()))
+    Path("s.toml").write_text(
+        blocks("docs/evidence/sweeps.md", "toml")[0].replace("stages/lander.usda", LANDER.as_posix())
+    )
     assert read_sweep(Path("s.toml")).count == 100
 
 

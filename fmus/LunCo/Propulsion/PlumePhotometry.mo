@@ -1,5 +1,5 @@
 within LunCo.Propulsion;
-model PlumePhotometry "Length and light of one nozzle's free jet in vacuum. docs/plume.md derives it."
+model PlumePhotometry "Length and light of one nozzle's free jet in vacuum. docs/models/plume.md derives it."
   parameter Integer engine_count(min = 1) = 1 "Equal nozzles that share the thrust and the flow";
   parameter Real rated_thrust(unit = "N", min = 1e-9) = 2000 "Of one engine; gives render_throttle 1";
   parameter Real gamma(unit = "1", min = 1) = 1.25 "Ratio of the exhaust's specific heats";
