@@ -8,8 +8,8 @@ from argparse import Namespace
 from lunco.cli.commands import warned_twin
 from lunco.cli.main import GOOD, output_file
 from lunco.native import PLATFORM
-from lunco.simulation.pack import write_pack
-from lunco.simulation.unpacking import SUFFIX
+from lunco.simulation.packs.reading import SUFFIX
+from lunco.simulation.packs.writing import write_pack
 
 
 def pack(arguments: Namespace) -> int:

@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 @contextmanager
 def recording(sim: Simulation, addresses: Sequence[str], output: Path | None) -> Iterator[None]:
     """Stream the block's ticks to a file, a named pipe or stdout, and list its events on stderr."""
-    from lunco.simulation.manifest import manifest
-    from lunco.simulation.recorder import Keeper, Recorder, series_of
+    from lunco.simulation.provenance.manifest import manifest
+    from lunco.simulation.recordings.recorder import Keeper, Recorder, series_of
 
     series = series_of(sim.ports, addresses)
     with terminable(), ExitStack() as stack:

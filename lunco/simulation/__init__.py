@@ -1,7 +1,7 @@
 """Assembles a stage's participants and wires into the object that users hold."""
 
-from lunco.simulation.recording import Recording, read_recording, select
-from lunco.simulation.requirements import Requirement
+from lunco.simulation.participants.requirements import Requirement
+from lunco.simulation.recordings.recording import Recording, read_recording, select
 from lunco.simulation.simulation import Simulation, open
 from lunco.simulation.twin import Twin, assemble
 

@@ -21,12 +21,12 @@ from lunco.graph import Engine, Event, Participant, Port, PortRegistry, Role, Si
 from lunco.graph.hashing import digest_of
 from lunco.render import view_from
 from lunco.simulation.display import Picture, port_table
-from lunco.simulation.manifest import manifest
-from lunco.simulation.queries import Physics, Vector
-from lunco.simulation.recorder import Recorder, series_of
-from lunco.simulation.recording import Kept, Recording, select
+from lunco.simulation.handles.queries import Physics, Vector
+from lunco.simulation.handles.textures import Texture, TextureProbe, TextureSimulation
+from lunco.simulation.provenance.manifest import manifest
+from lunco.simulation.recordings.recorder import Recorder, series_of
+from lunco.simulation.recordings.recording import Kept, Recording, select
 from lunco.simulation.spawning import is_within, with_prim, with_quality, without_prim
-from lunco.simulation.textures import Texture, TextureProbe, TextureSimulation
 from lunco.simulation.twin import PathLike, Runner, Twin, assemble
 from lunco.simulation.values import Reading, Value, checked_write, reading
 from lunco.tables.description import Description
@@ -37,7 +37,7 @@ MOST_TICKS = 10**15
 
 if TYPE_CHECKING:
     from lunco.rigid.queries import RayHit
-    from lunco.simulation.bodies import Bodies
+    from lunco.simulation.handles.bodies import Bodies
 
 
 def open(
@@ -364,7 +364,7 @@ class Simulation:
 
     def bodies(self, path: str) -> Bodies:
         """A handle on a crowd or a GPU body, for its state and for commands."""
-        from lunco.simulation.bodies import Bodies
+        from lunco.simulation.handles.bodies import Bodies
 
         return Bodies(self, str(path))
 

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from pxr import Gf, Sdf, Usd, UsdGeom, UsdPhysics
 
 from lunco.errors import Place, refusal
-from lunco.simulation.queries import Vector, _optional
-from lunco.simulation.restating import expand
+from lunco.simulation.assembly.restating import expand
+from lunco.simulation.handles.queries import Vector, _optional
 from lunco.simulation.twin import PathLike, Recipe, Twin, compile_twin
 from lunco.simulation.values import Value
 from lunco.stage import Stage

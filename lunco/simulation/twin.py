@@ -19,21 +19,21 @@ from lunco.garbage import uncollected
 from lunco.graph import Engine, Participant, Port, PortRegistry, Schedule
 from lunco.native import NoCompilerError
 from lunco.placements import Placer
-from lunco.simulation.allocation import read_allocators
-from lunco.simulation.drivetrains import set_aside
-from lunco.simulation.events import read_triggers
-from lunco.simulation.following import Following
-from lunco.simulation.inputs import Inputs
-from lunco.simulation.lint import lint_wires
-from lunco.simulation.order import order
-from lunco.simulation.physics import read_physics
-from lunco.simulation.requirements import Requirement, read_requirements
-from lunco.simulation.restating import expand
-from lunco.simulation.stimulus import Track, addresses_in, find_tracks, play, read_tables
-from lunco.simulation.unpacking import SUFFIX, Pack, open_pack
-from lunco.simulation.unread import is_game_prim, report_unread
+from lunco.simulation.assembly.drivetrains import set_aside
+from lunco.simulation.assembly.following import Following
+from lunco.simulation.assembly.physics import read_physics
+from lunco.simulation.assembly.restating import expand
+from lunco.simulation.assembly.unread import is_game_prim, report_unread
+from lunco.simulation.packs.reading import SUFFIX, Pack, open_pack
+from lunco.simulation.participants.allocation import read_allocators
+from lunco.simulation.participants.events import read_triggers
+from lunco.simulation.participants.requirements import Requirement, read_requirements
+from lunco.simulation.provenance.inputs import Inputs
 from lunco.simulation.values import Value, checked_write, numeric_settings
-from lunco.simulation.wiring import Wiring, link
+from lunco.simulation.wires.lint import lint_wires
+from lunco.simulation.wires.order import order
+from lunco.simulation.wires.stimulus import Track, addresses_in, find_tracks, play, read_tables
+from lunco.simulation.wires.wiring import Wiring, link
 from lunco.stage import AuthoredPort, Stage, compose, read_authored_ports
 from lunco.stage.examples import find_stage
 from lunco.swarm.ownership import Ownership, decide

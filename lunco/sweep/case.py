@@ -16,7 +16,7 @@ from lunco.errors import InputError, RunError
 from lunco.gpu import NoAdapterError
 from lunco.native import NoCompilerError, offer_libraries
 from lunco.simulation import Simulation, Twin, assemble
-from lunco.simulation.unpacking import ROUTINES, open_pack
+from lunco.simulation.packs.reading import ROUTINES, open_pack
 from lunco.sweep.process import Outcome, Task
 from lunco.verify import Status, judge
 

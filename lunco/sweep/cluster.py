@@ -16,7 +16,7 @@ from typing import Any
 
 from lunco.errors import InputError, Place, RunError, refusal
 from lunco.fmi import Program
-from lunco.simulation.pack import write_pack
+from lunco.simulation.packs.writing import write_pack
 from lunco.sweep import remote
 from lunco.sweep.case import refused
 from lunco.sweep.plan import assemble_task

@@ -13,7 +13,7 @@ from lunco.errors import Diagnostic, Diagnostics, InputError, Place, refusal
 from lunco.fmi import Program
 from lunco.fmi.mailbox import host_library
 from lunco.simulation import Twin, assemble
-from lunco.simulation.manifest import manifest
+from lunco.simulation.provenance.manifest import manifest
 from lunco.simulation.values import checked_write
 from lunco.sweep.attributes import Attribute, find_attribute, override_layer, refuse_overridden, split_index
 from lunco.sweep.draws import Choice, Grid, Uniform, Value

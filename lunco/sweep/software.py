@@ -6,7 +6,7 @@ import functools
 from pathlib import Path
 
 from lunco.native import PLATFORM, digest
-from lunco.simulation.manifest import versions
+from lunco.simulation.provenance.manifest import versions
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 

@@ -16,7 +16,7 @@ from lunco.gpu import NoAdapterError
 from lunco.graph import Event, Role
 from lunco.render.keyframes import Keyframes
 from lunco.simulation import Simulation, Twin
-from lunco.simulation.manifest import manifest
+from lunco.simulation.provenance.manifest import manifest
 from lunco.simulation.twin import Runner
 from lunco.verify.evidence import Evidence
 from lunco.verify.history import History

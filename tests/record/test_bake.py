@@ -17,7 +17,7 @@ from PIL import Image
 import lunco
 from lunco.graph import Engine
 from lunco.rigid.poses import rotation
-from lunco.simulation.inputs import sha256
+from lunco.simulation.provenance.inputs import sha256
 from tests.helpers import LANDER, RED, ROOT, at, body, gravity, material, prim, program, shaded, usda, wire
 
 CLOCK, TIME = program("Clock", "Clock.mo"), "/Clock.outputs:y"

@@ -19,7 +19,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import lunco
-from lunco.simulation import recorder
+from lunco.simulation.recordings import recorder
 from tests.helpers import ROOT, prim, program, wire
 from tests.swarm.test_hooks import space
 from tests.swarm.test_watches import ALL_MODES, MODES, THROWN

@@ -11,7 +11,7 @@ from pxr import Ar, Sdf, Usd, UsdGeom, UsdPhysics
 
 from lunco.record.bake.tracks import Pen
 from lunco.simulation import Twin
-from lunco.simulation.inputs import sha256
+from lunco.simulation.provenance.inputs import sha256
 from lunco.stage import Stage, applied_schemas
 from lunco.stage.assets import SCHEMES
 from lunco.stage.vocabulary import movable_types

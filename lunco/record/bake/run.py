@@ -25,7 +25,7 @@ from lunco.record.drafts import draft_of
 from lunco.render.scene import Array
 from lunco.signals import uninterrupted
 from lunco.simulation import Twin
-from lunco.simulation.manifest import manifest
+from lunco.simulation.provenance.manifest import manifest
 from lunco.simulation.simulation import MOST_TICKS
 
 FORMAT = 1

@@ -16,7 +16,7 @@ from markupsafe import Markup
 
 from lunco.explain import as_svg, make_diagram
 from lunco.simulation import Twin
-from lunco.simulation.events import SEVERITIES
+from lunco.simulation.participants.events import SEVERITIES
 from lunco.text import counted
 from lunco.verify.page.content import describe, embedded, flattened, problems, sections
 from lunco.verify.verdicts import NOTHING, Levels, Report, tally

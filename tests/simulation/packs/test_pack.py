@@ -19,9 +19,9 @@ import lunco
 from lunco.fmi import Program
 from lunco.native import PLATFORM, library_suffix
 from lunco.simulation import assemble
-from lunco.simulation.manifest import manifest
-from lunco.simulation.pack import write_pack
-from lunco.simulation.routines import rigid_sources
+from lunco.simulation.packs.routines import rigid_sources
+from lunco.simulation.packs.writing import write_pack
+from lunco.simulation.provenance.manifest import manifest
 from lunco.viewer.overrides import save_overrides
 from tests.helpers import MODELS, ROOT, material, prim, program, shaded, trace, usda, wire
 from tests.simulation.scattered import OPTIONS, SHADER, scatter, write
@@ -171,7 +171,12 @@ def test_every_routine_can_be_packed():
     rigid = {file for source in rigid_sources() for file in (list(source.glob("*.c")) or [source])}
     others = {file.relative_to(ROOT / "lunco") for file in set((ROOT / "lunco").rglob("*.c")) - rigid}
     apart = {file.as_posix() for file in others if file.parts[:2] not in (("fmi", "host"), ("modelica", "runtime"))}
-    assert apart == {"graph/kernel.c", "graph/profile.c", "simulation/allocation.c", "simulation/events.c"}
+    assert apart == {
+        "graph/kernel.c",
+        "graph/profile.c",
+        "simulation/participants/allocation.c",
+        "simulation/participants/events.c",
+    }
 
 
 def test_version_1_opens_and_keeps_its_own_copy_of_the_shipped_library():

@@ -8,8 +8,9 @@ import pytest
 from pxr import Usd
 
 from lunco.errors import InputError
-from lunco.simulation import assemble, inputs
-from lunco.simulation.manifest import manifest
+from lunco.simulation import assemble
+from lunco.simulation.provenance import inputs
+from lunco.simulation.provenance.manifest import manifest
 from tests.helpers import GROUND, ROOT, body, gravity, program, usda
 from tests.simulation.scattered import INPUTS, OPTIONS, scatter
 

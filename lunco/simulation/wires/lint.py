@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from lunco.graph import PortRegistry, Role, SimConnection
-from lunco.simulation.wiring import Wiring
+from lunco.simulation.wires.wiring import Wiring
 from lunco.stage import AuthoredPort, Stage
 
 

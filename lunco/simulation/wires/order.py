@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from lunco.errors import Diagnostic
 from lunco.graph import Loop, Participant, PortRegistry, Schedule, make_schedule
-from lunco.simulation.wiring import Wiring
+from lunco.simulation.wires.wiring import Wiring
 from lunco.stage import Stage
 from lunco.text import counted
 

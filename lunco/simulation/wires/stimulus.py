@@ -13,7 +13,7 @@ from lunco.errors import InputError, Place, refusal
 from lunco.graph import Port, PortRegistry, Role, Stimulus
 from lunco.graph.conversion import Measure, measure_of, reconcile
 from lunco.graph.units import Unit, parse_unit
-from lunco.simulation.wiring import Wiring
+from lunco.simulation.wires.wiring import Wiring
 from lunco.stage import AuthoredPort, Stage
 from lunco.stage.authored import is_whole
 from lunco.tables.measured import Array, Column, Measured

@@ -16,11 +16,11 @@ from lunco.fmi.mailbox import host_library
 from lunco.graph.profile import clock_library
 from lunco.graph.tape import kernel
 from lunco.native import digest
-from lunco.simulation.allocation import allocation_library
-from lunco.simulation.events import trigger_library
-from lunco.simulation.manifest import versions
+from lunco.simulation.participants.allocation import allocation_library
+from lunco.simulation.participants.events import trigger_library
+from lunco.simulation.provenance.manifest import versions
 
-_PACKAGE = Path(__file__).parents[1]
+_PACKAGE = Path(__file__).parents[2]
 
 
 @functools.cache

@@ -126,7 +126,7 @@ class Recording:
 
     def plot(self, *addresses: str) -> Figure:
         """A matplotlib figure of these ports, or of all that are numbers, with a panel for each unit."""
-        from lunco.simulation.plot import plot
+        from lunco.simulation.recordings.plot import plot
 
         chosen = addresses or [address for address, port in self._ports.items() if port.content == "number"]
         series = {address: self[address] for address in chosen}

@@ -10,7 +10,7 @@ import pytest
 
 import lunco
 from lunco.simulation import assemble
-from lunco.simulation.manifest import manifest
+from lunco.simulation.provenance.manifest import manifest
 from lunco.tables import measured
 from lunco.tables.measured import Measured
 from lunco.verify.convergence import halved

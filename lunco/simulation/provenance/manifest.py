@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lunco.native import PLATFORM
-from lunco.simulation.inputs import text_hash
+from lunco.simulation.provenance.inputs import text_hash
 from lunco.simulation.values import Value
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from lunco.errors import Place, refusal
 from lunco.rigid.poses import Array
-from lunco.simulation.queries import Physics
+from lunco.simulation.handles.queries import Physics
 from lunco.stage.arrays import Indices
 from lunco.swarm.control import orders
 from lunco.swarm.control.commands import FORCE, READ, Command, Commands

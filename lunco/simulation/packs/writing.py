@@ -1,4 +1,4 @@
-"""Writes a twin as one `.lunco` file. docs/evidence/packs.md describes the format."""
+"""Writes a twin as one `.lunco` file."""
 
 from __future__ import annotations
 
@@ -22,12 +22,12 @@ from lunco.fmi.loader import package_folders
 from lunco.fmi.prebuilt import Build, Order
 from lunco.native import PLATFORM, SEAL
 from lunco.rigid.world import World
-from lunco.simulation.gathering import named_assets, whole_packages, with_variants
-from lunco.simulation.inputs import is_input, is_shipped, sha256
-from lunco.simulation.manifest import versions
-from lunco.simulation.routines import build_routines, fingerprint
+from lunco.simulation.packs.gathering import named_assets, whole_packages, with_variants
+from lunco.simulation.packs.reading import FORMAT, INDEX, LIBRARY, ROUTINES, SUFFIX, Pack, open_pack
+from lunco.simulation.packs.routines import build_routines, fingerprint
+from lunco.simulation.provenance.inputs import is_input, is_shipped, sha256
+from lunco.simulation.provenance.manifest import versions
 from lunco.simulation.twin import PathLike, Twin, read_twin
-from lunco.simulation.unpacking import FORMAT, INDEX, LIBRARY, ROUTINES, SUFFIX, Pack, open_pack
 from lunco.stage.assets import SCHEMES
 from lunco.text import SHIPPED, Typed, full_path
 

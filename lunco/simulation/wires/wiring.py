@@ -10,7 +10,7 @@ from pxr import Sdf, Usd
 
 from lunco.errors import InputError, refusal
 from lunco.graph import Port, PortLayout, PortRegistry, PortSpec, Role, SimConnection, Stimulus
-from lunco.simulation.converting import convert_units
+from lunco.simulation.wires.converting import convert_units
 from lunco.stage import AuthoredPort, Stage, applied_schemas
 from lunco.stage.foreign import WIRES
 from lunco.text import suggest

@@ -1,4 +1,4 @@
-"""Opens a `.lunco` pack, which is an untrusted file. docs/evidence/packs.md describes the format."""
+"""Opens a `.lunco` pack, which is an untrusted file."""
 
 from __future__ import annotations
 
@@ -13,8 +13,8 @@ from lunco.errors import Diagnostic, InputError, Place, refusal, show_as
 from lunco.fmi.archive import inner_path, unpack
 from lunco.fmi.prebuilt import Build, Order
 from lunco.native import PLATFORM, SEAL, file_digest, offer_libraries
-from lunco.simulation.inputs import sha256
-from lunco.simulation.routines import fingerprint
+from lunco.simulation.packs.routines import fingerprint
+from lunco.simulation.provenance.inputs import sha256
 from lunco.simulation.values import Value
 from lunco.stage.assets import Packed
 from lunco.text import Typed, note_file

@@ -15,7 +15,7 @@ from lunco.stage import Stage
 from lunco.stage.assets import SCHEME
 from lunco.text import SHIPPED
 
-_PACKAGE = Path(__file__).resolve().parents[1]
+_PACKAGE = Path(__file__).resolve().parents[2]
 #: A file of this many bytes is hashed only if someone asks.
 _LARGE = 16 << 20
 

@@ -1,0 +1,1 @@
+"""Steps in reading a stage that belong to no one participant."""

@@ -1,0 +1,1 @@
+"""How `Simulation` reaches bodies and textures."""

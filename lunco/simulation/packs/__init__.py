@@ -1,0 +1,1 @@
+"""A twin as one `.lunco` file. docs/evidence/packs.md describes the format."""

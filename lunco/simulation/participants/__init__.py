@@ -1,0 +1,1 @@
+"""The built-in participants that need no package of their own."""
