@@ -4,30 +4,26 @@ from __future__ import annotations
 
 import logging
 import sys
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lunco.errors import RunError, refusal
-from lunco.graph import routines
 from lunco.graph.events import Event, Seen, Watch
 from lunco.graph.hashing import GRAPH, Digests, Hasher, digest_of
-from lunco.graph.initial import Initializer
-from lunco.graph.loops import LoopSolver, routine_of
 from lunco.graph.participant import Participant
+from lunco.graph.plan import BATCH, Plan
 from lunco.graph.ports import Port, PortRegistry
 from lunco.graph.profile import Profile
-from lunco.graph.routines import Stimulus, Table
-from lunco.graph.schedule import Loop, Schedule
+from lunco.graph.routines import Stimulus, count_tick
+from lunco.graph.schedule import Schedule
 from lunco.graph.succession import match, slots_by_name
-from lunco.graph.tape import FED, HELD, Fault, Frame, KernelTape, PythonTape, Routine
+from lunco.graph.tape import FED, HELD, Fault, Frame, KernelTape, PythonTape
 from lunco.graph.traces import Observer, Trace
 from lunco.native import indices
-
-_BATCH = 512  # ticks between returns to Python, which is when Ctrl-C is heard
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,18 +58,15 @@ class Engine:
         self._participants = sorted(participants, key=lambda participant: participant.name)
         for participant in self._participants:
             participant.prepare()
-        self._initial = ports.initial_slots()
-        self._stimuli = stimuli
-        self._played = Table([slot for stimulus in stimuli for slot in stimulus.slots], _BATCH + 1)
-        self._played_until = -1  # the last tick in that table
+        self._runner = KernelTape if native else PythonTape
+        self._plan = Plan(ports, self._participants, schedule, stimuli, dt, self._runner)
+        self.frame = self._plan.frame
         self._traces: list[Trace] = []
         self._watch = Watch(alarm for participant in self._participants for alarm in participant.alarms())
         self._identity, self._revision = object(), 0
         self._successor: Engine | None = None
-        #: Its own slots, each by what it keeps and the slot that it keeps it for.
-        self._kept: dict[tuple[Hashable, int | None], int] = {}
         #: Called with the tick when a step is about to leave it. It says in how many ticks at most to call it again.
-        self.before_leaving: Callable[[int], int] = lambda _: _BATCH
+        self.before_leaving: Callable[[int], int] = lambda _: BATCH
         self._hashers: dict[str, Hasher] = {}
         self._profile: Profile | None = None
         self._stepping = False
@@ -84,54 +77,12 @@ class Engine:
         self._fault: str | None = None
         #: Why a participant has ended the run, if one has.
         self.ending = ""
-        self._runner = KernelTape if native else PythonTape
-        self._plan_advance(schedule)
-        memories = [self._allocate(LoopSolver.initial_memory(loop, self._initial)) for loop in schedule.loops]
-        for loop, memory in zip(schedule.loops, memories, strict=True):
-            keys = [(n, loop.tears[0].slot) for n in range(2)] + [(2, tear.slot) for tear in loop.tears]
-            self._kept.update(zip(keys, memory, strict=True))
-        delayed = (sink for sink, wire in schedule.wires.items() if wire.delayed)
-        self._kept.update((("delay", sink), schedule.strands[sink].sources[0]) for sink in delayed)
-        self.frame = Frame(self._initial.copy(), dt)
-        self.frame.flags[[*self._played.slots, *schedule.strands]] = FED
-        loops = [
-            LoopSolver(loop, schedule.strands, memory, ports, self.frame, self._runner)
-            for loop, memory in zip(schedule.loops, memories, strict=True)
-        ]
-        self._advance += [loop.remember() for loop in loops]
-        solvers = iter(loops)
-        self._settle = [self._played.play()] if stimuli else []
-        self._settle += [next(solvers).settle() if isinstance(s, Loop) else routine_of(s) for s in schedule.steps]
-        self._settle_tape = self._runner(self._settle, self.frame)
-        self._initializer = Initializer(ports, self._participants, schedule, loops, self._settle_tape, self.frame)
         self._splice()
-
-    def _allocate(self, values: Iterable[float]) -> range:
-        """Further slots, for the engine's own state."""
-        first, self._initial = len(self._initial), np.append(self._initial, list(values))
-        return range(first, len(self._initial))
-
-    def _plan_advance(self, schedule: Schedule) -> None:
-        self._advance = [routines.keep(schedule.delays)] if schedule.delays else []
-        self._arrive: list[Routine] = []  # what slow participants have kept back
-        # The slowest go first, so that a wish to stop which is put off is their own.
-        for participant in sorted(self._participants, key=lambda each: (not each.early, -each.period)):
-            if advance := participant.advance():
-                advance = replace(advance, owner=participant.name)
-            if advance and participant.period > 1:
-                beginning, end = routines.deferred(replace(advance, period=participant.period), self._allocate)
-                kept = range(len(self._initial) - len(advance.writes) - 1, len(self._initial))
-                owed: list[tuple[Hashable, int | None]] = [("owed", slot) for slot in advance.writes]
-                self._kept.update(zip([*owed, (participant.name, None)], kept, strict=True))
-                self._advance += beginning
-                self._arrive += end
-            elif advance:
-                self._advance.append(advance)
 
     def _splice(self) -> None:
         record = [trace.table.record() for trace in self._traces]
         watch = [self._watch.routine()] if self._watch.alarms else []
-        before, after = [*record, *watch, *self._advance, routines.count_tick()], [*self._arrive, *self._settle]
+        before, after = [*record, *watch, *self._plan.advance, count_tick()], self._plan.arrive
         tick = self._profile.timed(before, after) if self._profile else before + after
         self._tick_tape = self._runner(tick, self.frame)
 
@@ -145,11 +96,11 @@ class Engine:
         if self._stale:
             self._require_running()
             self._stale = False
-            self._look_ahead(0)
+            self._plan.look_ahead(0)
             if self.frame.tick:
-                self._guarded(self._settle_tape.run, 1)
+                self._guarded(self._plan.settle.run, 1)
             else:
-                self._guarded(self._start)
+                self._guarded(self._plan.start)
         return self.frame.slots
 
     def events(self, most: int = sys.maxsize) -> tuple[Event, ...]:
@@ -193,10 +144,10 @@ class Engine:
         frame = self.frame
         while ticks and not frame.stopping:
             first = frame.tick
-            batch = min(ticks, _BATCH, self._watch.batch, self.before_leaving(first))
+            batch = min(ticks, BATCH, self._watch.batch, self.before_leaving(first))
             for trace in self._traces:
                 trace.table.first[0], batch = first, min(batch, len(trace.table.rows))
-            self._look_ahead(batch)
+            self._plan.look_ahead(batch)
             try:
                 self._batch_from = first
                 self._guarded(self._tick_tape.run, batch)
@@ -220,21 +171,6 @@ class Engine:
         finally:
             self._stepping = False
 
-    def _look_ahead(self, ticks: int) -> None:
-        """Have stimulus tabulated from now until `ticks` ahead."""
-        if not self._stimuli:
-            return
-        tick, table = self.frame.tick, self._played
-        if not table.first[0] <= tick <= self._played_until - ticks:
-            times = np.arange(tick, tick + len(table.rows), dtype=np.float64) * self.frame.dt
-            table.rows[:] = np.hstack([stimulus.signal(times) for stimulus in self._stimuli])
-            table.first[0], self._played_until = tick, tick + len(table.rows) - 1
-
-    def _start(self) -> None:
-        self.frame.stopping = False
-        np.copyto(self.frame.slots, self._initial, where=self.frame.flags & HELD == 0)
-        self._initializer.run()
-
     def _guarded(self, work: Callable[..., None], *arguments: object) -> None:
         """After any failure in mid-tick, the run can be read but goes no further."""
         try:
@@ -253,7 +189,7 @@ class Engine:
         said, tick = fault.describe(self.frame, self._ports.name_of), self.frame.tick
         if fault.status:
             return f"{said}, {self._when(tick)}"
-        return f"{said} {self._when(tick + any(fault.routine is other for other in self._advance))}"
+        return f"{said} {self._when(tick + any(fault.routine is other for other in self._plan.advance))}"
 
     def _when(self, tick: int) -> str:
         return f"at tick {tick} (t = {tick * self.frame.dt:.6g} s)"
@@ -286,14 +222,14 @@ class Engine:
 
     def release(self, port: Port) -> None:
         self._require_running()
-        self.frame.slots[port.slots] = self._initial[port.slots]
+        self.frame.slots[port.slots] = self._plan.initial[port.slots]
         self.frame.flags[port.slots] &= FED
         self._stale = True
 
     @contextmanager
     def observe(self, slots: Sequence[int], observer: Observer) -> Iterator[Trace]:
         """Show `observer` every tick from now to the end of the block, each once, as it was when it advanced."""
-        trace = Trace(slots, _BATCH, observer)
+        trace = Trace(slots, BATCH, observer)
         self._traces.append(trace)
         self._splice()
         try:
@@ -316,7 +252,7 @@ class Engine:
             self._require_running()
         n_slots, watch = len(self.settled()), self._watch
         if root not in self._hashers:
-            self._hashers[root] = Hasher(root, self._ports, self._participants, self._kept, n_slots)
+            self._hashers[root] = Hasher(root, self._ports, self._participants, self._plan.kept, n_slots)
         hasher = self._hashers[root]
         up = watch.up[indices(n for n, alarm in enumerate(watch.alarms) if hasher.within(alarm.prim))]
         return hasher.digests(self.frame) | {(GRAPH, "alarms"): digest_of(up)}
@@ -374,7 +310,8 @@ class Engine:
             moved = match(slots_by_name(self._ports, self._participants), slots_by_name(ports, after._participants))
             for port, values in held:
                 after.hold(port, values)
-            after._guarded(after._take_up, self, moved, [pair for pair in namesakes if id(pair[0]) not in shared])
+            after._stale, others = False, [pair for pair in namesakes if id(pair[0]) not in shared]
+            after._guarded(after._plan.take_up, self._plan, moved, others)
         except BaseException:
             _close(each for each in participants if id(each) not in shared)
             self._stale = bool(self.frame.tick)  # a loop may have left a guess in what the two share
@@ -388,33 +325,6 @@ class Engine:
         going_on = set(map(id, shared.values()))
         _close(each for each in self._participants if id(each) not in going_on)
         return after
-
-    def _take_up(
-        self, before: Engine, moved: Mapping[int, int], namesakes: Sequence[tuple[Participant, Participant | None]]
-    ) -> None:
-        """Newcomers start as at time 0. Whatever that, or `carry`, writes in the others' slots is taken back."""
-        frame, pairs = self.frame, dict(moved)
-        for (kind, owner), slot in before._kept.items():
-            if (key := (kind, None if owner is None else moved.get(owner, -1))) in self._kept:
-                pairs[slot] = self._kept[key]
-        targets, values = indices(pairs.values()), before.frame.slots[indices(pairs)]
-        frame.tick, frame.slots[targets] = before.frame.tick, values
-        frame.flags[targets] |= before.frame.flags[indices(pairs)] & HELD
-        self._stale = False
-        self._look_ahead(0)
-        for participant, previous in namesakes:
-            if previous:
-                participant.carry(previous, frame)
-        frame.slots[targets] = values
-        replace(self._initializer, participants=[each for each, previous in namesakes if not previous]).run()
-        for (kind, owner), slot in self._kept.items():
-            if kind == "owed":
-                frame.slots[slot] = frame.slots[owner]
-        frame.slots[targets] = values
-        self._settle_tape.run(1)
-        for participant in (each for each, previous in namesakes if previous):
-            participant.resume(frame)
-        self._settle_tape.run(1)
 
     def close(self) -> None:
         if not self._closed:
