@@ -11,8 +11,8 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
+from lunco.drafts import draft_of
 from lunco.errors import refusal
-from lunco.record.drafts import draft_of
 
 # Code points of ITU-T H.273, and FFmpeg's for levels from 16 to 235.
 _BT709, _SRGB, _LIMITED = 1, 13, 1

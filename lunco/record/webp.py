@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from lunco.drafts import draft_of
 from lunco.errors import Place, refusal
-from lunco.record.drafts import draft_of
 
 _MOST_PIXELS, _MOST_FPS = 500_000_000, 60
 

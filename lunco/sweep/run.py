@@ -11,8 +11,8 @@ from typing import Any, Protocol
 
 from tqdm import tqdm
 
+from lunco.drafts import replacing
 from lunco.errors import Place, refusal
-from lunco.record.drafts import draft_of
 from lunco.sweep.journal import FORMAT, Results, Row, keep_journal
 from lunco.sweep.plan import Plan
 from lunco.sweep.process import Outcome, Task
@@ -60,10 +60,11 @@ def run_sweep(plan: Plan, pool: Pool, folder: Path, *, restart: bool) -> tuple[R
             for row in run_cases(plan, pool, missing) if missing else ():
                 add(row)
                 progress.update()
-        with draft_of(folder / "results.csv") as draft:
-            with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream:
-                write_table(results, stream)
-            draft.replace(folder / "results.csv")
+        with (
+            replacing(folder / "results.csv") as draft,
+            draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream,
+        ):
+            write_table(results, stream)
         _write_json(folder / "summary.json", summary := {"format": FORMAT, **summarize(results)})
         from lunco.sweep.plots import draw_plots
 
@@ -72,6 +73,5 @@ def run_sweep(plan: Plan, pool: Pool, folder: Path, *, restart: bool) -> tuple[R
 
 
 def _write_json(file: Path, fields: dict[str, Any]) -> None:
-    with draft_of(file) as draft:
+    with replacing(file) as draft:
         draft.write_text(json.dumps(fields, indent=2) + "\n")
-        draft.replace(file)

@@ -8,6 +8,7 @@ from typing import Any
 
 from pxr import Sdf, Tf
 
+from lunco.drafts import replacing
 from lunco.errors import Place, refusal
 from lunco.graph import Port, Role
 from lunco.simulation import Twin
@@ -35,11 +36,10 @@ def save_overrides(twin: Twin, edits: Mapping[str, Reading], file: Path, protect
         raise refusal("exists, and is no USD layer", "Name another file.", place) from None
     for address, value in edits.items():
         _author(twin, layer, twin.ports[address], value)
-    draft = file.with_name(f".{file.name}.new")
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_text(layer.ExportToString(), encoding="utf-8")
-        draft.replace(file.resolve())
+        with replacing(file) as draft:
+            draft.write_text(layer.ExportToString(), encoding="utf-8")
     except OSError as error:
         raise refusal(f"cannot be written: {error.strerror}", "Check the path and the disk.", place) from None
 

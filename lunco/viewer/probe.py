@@ -9,6 +9,8 @@ from typing import Any
 
 from imgui_bundle import imgui
 
+from lunco.drafts import replacing
+
 _marks: dict[str, dict[str, Any]] = {}
 
 
@@ -30,6 +32,5 @@ def publish(**facts: float) -> None:
     report = {**facts, "widgets": _marks.copy()}
     _marks.clear()
     if name := os.environ.get("LUNCO_VIEW_PROBE"):
-        draft = Path(f"{name}.new")
-        draft.write_text(json.dumps(report))
-        draft.replace(name)
+        with replacing(Path(name)) as draft:
+            draft.write_text(json.dumps(report))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import math
-import tempfile
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from pathlib import Path
@@ -13,6 +12,7 @@ import numpy as np
 from pxr import Gf, Sdf, Tf
 from tqdm import tqdm
 
+from lunco.drafts import draft_of, replacing
 from lunco.errors import Diagnostic, Place, RunError, refusal
 from lunco.graph import Engine
 from lunco.live_textures import TextureSpec
@@ -21,7 +21,6 @@ from lunco.record.bake.poses import Poses, Visibility
 from lunco.record.bake.shapes import Instances, Points, shapes_of
 from lunco.record.bake.tracks import Channel, Moment, Pen
 from lunco.record.bake.values import Values
-from lunco.record.drafts import draft_of
 from lunco.render.scene import Array
 from lunco.signals import uninterrupted
 from lunco.simulation import Twin
@@ -135,13 +134,10 @@ def _layer(twin: Twin, channels: Sequence[Channel], ticks: Sequence[int], ending
 
 
 def _save(layer: Sdf.Layer, file: Path) -> None:
-    """An earlier file stays until this one is whole."""
-    with tempfile.TemporaryDirectory(prefix=".lunco-", dir=file.parent) as folder:
-        draft = Path(folder, f"bake{file.suffix.lower()}")
+    with replacing(file, file.suffix.lower()) as draft:  # USD chooses the format by the suffix
         try:
             said = "" if layer.Export(str(draft)) else "USD gave no reason"
         except Tf.ErrorException as error:
             said = next((item.commentary for item in error.args if hasattr(item, "commentary")), str(error)).strip()
         if said:
             raise refusal(f"could not be written: {said}", "Check the path and the disk.", Place(str(file)))
-        draft.replace(file)

@@ -6,7 +6,6 @@ import itertools
 import json
 import os
 import shutil
-import tempfile
 import zipfile
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -16,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from lunco import fmi
+from lunco.drafts import replacing
 from lunco.errors import Diagnostic, InputError, Place, refusal
 from lunco.fmi.archive import inner_path
 from lunco.fmi.loader import package_folders
@@ -54,10 +54,9 @@ def write_pack(twin: Twin, path: PathLike) -> list[Diagnostic]:
         if hashes.get(layout.entry(file)) != hashed:
             raise refusal("has changed since the stage was opened", "Open the stage again.", Place(str(file)))
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".lunco-", dir=path.resolve().parent) as scratch:
-        _write(draft := Path(scratch, path.name), index, entries)
+    with replacing(path) as draft:
+        _write(draft, index, entries)
         _require_closed(twin, open_pack(draft, path))
-        draft.replace(path.resolve())
     return warnings
 
 
