@@ -109,7 +109,8 @@ def ports(arguments: Namespace) -> int:
             f"{each:.6g}" if isinstance(each, float) else show_text(each)
             for each in (value if isinstance(value, tuple) else [value])
         )
-        print(f"{address:{width}}  {text:>12} {unit:6}{' <- ' + ' + '.join(sources) if sources else ''}".rstrip())
+        shown = "" if unit == "1" else unit  # it would read as one more number
+        print(f"{address:{width}}  {text:>12} {shown:6}{' <- ' + ' + '.join(sources) if sources else ''}".rstrip())
     return GOOD
 
 

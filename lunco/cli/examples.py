@@ -14,6 +14,7 @@ def examples(_: Namespace) -> int:
     for name, summary in found.items():
         print(f"{name:{max(map(len, found))}}  {summary}")
     print("\nRun one by name, as in `lunco view lander`. To edit one, copy it: `lunco new DIR --from lander`.")
+    print("There is a Monte Carlo sweep too: `lunco sweep dispersion/landing`.")
     return GOOD
 
 

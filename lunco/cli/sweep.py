@@ -16,7 +16,7 @@ from lunco.errors import refusal
 from lunco.sweep.journal import Results, Row, read_journal, require_same_basis
 from lunco.sweep.process import LocalPool
 from lunco.sweep.spec import read_sweep
-from lunco.text import counted
+from lunco.text import SHIPPED, counted
 
 if TYPE_CHECKING:
     from lunco.sweep.plan import Plan
@@ -36,8 +36,15 @@ def _pool(arguments: Namespace, cases: int) -> Pool:
     return LocalPool(min(arguments.jobs or cores, cases))
 
 
+def _find(given: Path) -> Path:
+    """A name stands for a shipped sweep. As with stages, what is the user's wins."""
+    shipped = SHIPPED / "stages" / f"{given}.toml"
+    own = (file for file in (given, Path(f"{given}.toml")) if file.is_file())
+    return next(own, shipped if shipped.is_file() else given)
+
+
 def sweep(arguments: Namespace) -> int:
-    described = read_sweep(arguments.file)
+    described = read_sweep(_find(arguments.file))
     folder, alone = arguments.output or Path("evidence", arguments.file.stem), arguments.case is not None
     if alone and not 0 <= arguments.case < described.count:
         raise refusal(f"there is no case {arguments.case}", f"Give one from 0 to {described.count - 1}.")

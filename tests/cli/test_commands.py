@@ -42,7 +42,8 @@ def test_ports(stage, cli):
             "/G.outputs:y": {"value": 1.5, "unit": "", "sources": []},
         },
     }
-    assert "<- /Lander/LegPX_Spring.outputs:force" in cli("ports", LANDER, "/Lander/LegPX_Strut").out
+    listed = cli("ports", LANDER, "/Lander/LegPX_Strut").out
+    assert "<- /Lander/LegPX_Spring.outputs:force" in listed and " 1, 0, 0, 0\n" in listed  # and no unit "1"
 
 
 def test_run_writes_every_tick_with_all_digits(stage, cli):
@@ -101,6 +102,11 @@ def test_bad_input_exits_with_2_and_says_why(stage, cli, arguments, said):
 
 def python(*arguments, **environment):
     return subprocess.run([sys.executable, *arguments], env=os.environ | environment, capture_output=True, text=True)
+
+
+def test_no_command_lists_the_commands(cli):
+    done = cli()
+    assert done.status == 2 and "doctor" in done.err and not done.out
 
 
 def test_help_imports_nothing_heavy():

@@ -29,6 +29,13 @@ def test_a_local_file_wins(stage, cli):
     assert "/Mine.outputs:y" in cli("ports", "lander").out
 
 
+def test_a_name_opens_the_shipped_sweep_unless_a_local_file_has_it(cli):
+    assert "from 0 to 199" in cli("sweep", "dispersion/landing", "--case", 200).err
+    Path("dispersion").mkdir()
+    Path("dispersion/landing.toml").write_text("mine = 1")
+    assert "mine" in cli("sweep", "dispersion/landing", "--case", 200).err
+
+
 def test_a_copy_in_a_folder_of_the_same_name_is_not_passed_over(cli):
     cli("new", "lander", "--from", "lander")
     done = cli("check", "lander")
