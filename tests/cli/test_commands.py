@@ -1,7 +1,5 @@
 import csv
 import json
-import os
-import subprocess
 import sys
 from pathlib import Path
 
@@ -9,6 +7,7 @@ import pytest
 from PIL import Image
 
 from tests.helpers import LANDER, ROOT, body, program, wire
+from tests.processes import python
 
 CHAIN = program("C", "Clock.mo") + program("G", "Gain.mo", wire("u", "/C.outputs:y"))
 
@@ -98,10 +97,6 @@ def test_bad_input_exits_with_2_and_says_why(stage, cli, arguments, said):
     stage(CHAIN, {"empty.usda": ""})
     done = cli(*arguments.split())
     assert done.status == 2 and said in done.err and "Traceback" not in done.err
-
-
-def python(*arguments, **environment):
-    return subprocess.run([sys.executable, *arguments], env=os.environ | environment, capture_output=True, text=True)
 
 
 def test_no_command_lists_the_commands(cli):

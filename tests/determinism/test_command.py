@@ -5,7 +5,6 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from lunco.simulation import Simulation
 from tests.determinism.stages import ON_THE_GPU, WGSL
 from tests.fmi.foreign import foreign
 from tests.helpers import prim, wire
+from tests.processes import children, is_gone, running, until
 
 #: An FMU's faults begin in the step from 0.2 s, whose result is in tick 13.
 WHEN, TICK = 0.2, 13
@@ -154,25 +154,15 @@ def test_what_the_machine_lacks_is_named(judge, ways, monkeypatch, tmp_path):
 @pytest.mark.skipif(not Path("/proc").is_dir(), reason="it finds the processes in /proc")
 def test_ctrl_c_leaves_no_process(stage):
     def below(pid):
-        found = [int(n) for file in Path(f"/proc/{pid}/task").glob("*/children") for n in file.read_text().split()]
-        return found + [each for own in found for each in below(own)]
-
-    def alive(pid):
-        try:
-            return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-        except OSError:
-            return False
+        return [each for own in children(pid) for each in (own, *below(own))]
 
     one_run = (
         "from lunco.determinism import compare as c; c.WAYS = c.WAYS[:1]; from lunco.cli import main; exit(main())"
     )
     command = [sys.executable, "-c", one_run, "determinism", stage(foreign("plain3", fault="hang")), "--until", "1"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        while not Path("hanging").exists() and process.poll() is None:
-            time.sleep(0.05)
+    with running(*command, stderr=subprocess.PIPE) as process:
+        until(lambda: Path("hanging").exists() or process.poll() is not None)
         started = below(process.pid)
         os.kill(process.pid, signal.SIGINT)
         assert process.communicate()[1].endswith("interrupted\n") and process.returncode == 130
-    for _ in range(200):
-        time.sleep(0.05 * any(map(alive, started)))
-    assert len(started) == 2 and not any(map(alive, started))
+    assert len(started) == 2 and until(lambda: all(map(is_gone, started)))

@@ -2,8 +2,6 @@ import os
 import re
 import stat
 import struct
-import subprocess
-import sys
 import time
 import zipfile
 from pathlib import Path
@@ -14,6 +12,7 @@ import lunco
 from lunco.fmi import archive
 from lunco.fmi.archive import read_xml, unpack
 from lunco.native import cache, seal
+from tests.processes import python
 
 
 @pytest.fixture(autouse=True)
@@ -92,7 +91,7 @@ def test_an_fmu_that_writes_to_its_folder_keeps_it_and_the_next_gets_a_fresh_one
     running = unpack(file)
     (running / "resources" / "state").write_text("dirty")
     script = "import pathlib, lunco.fmi.archive as a; print(a.unpack(pathlib.Path('a.fmu')))"
-    other = Path(subprocess.check_output([sys.executable, "-c", script], text=True).strip())
+    other = Path(python("-c", script).stdout.strip())
     assert (running / "resources" / "state").read_text() == "dirty"
     assert (other / "resources" / "state").read_text() == "fresh"
     (other / "resources" / "log").write_text("")  # its process has ended, so this one is replaced

@@ -5,9 +5,7 @@ import itertools
 import os
 import signal
 import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import pytest
@@ -15,31 +13,12 @@ import pytest
 import lunco
 from lunco.fmi import Program
 from tests.fmi.foreign import foreign
-from tests.helpers import ROOT, program, wire
+from tests.helpers import program, wire
+from tests.processes import LUNCO, children, environment, is_gone, linux, running, until
 
 RAMP = wire("u", "/C.outputs:y")
 CLOCK = program("C", "Clock.mo")
 IMPATIENT = "double lunco:program:timeout = 2"
-linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-
-
-def children(parent):
-    stats = (each.joinpath("stat") for each in Path("/proc").glob("[0-9]*"))
-    return [int(stat.parent.name) for stat in stats if fields(stat)[1:2] == [str(parent)]]
-
-
-def fields(stat):
-    try:
-        return stat.read_text().rpartition(")")[2].split()
-    except OSError:
-        return []
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition() and time.monotonic() < deadline:
-        time.sleep(0.02)
-    return condition()
 
 
 @pytest.mark.parametrize(
@@ -115,22 +94,14 @@ def test_who_gets_a_worker(simulate):
 @linux
 @pytest.mark.parametrize(("sent", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
 def test_a_hung_worker_and_its_children_end_with_their_parent(stage, sent, status):
-    command = [sys.executable, "-m", "lunco", "run", stage(foreign("events3", fault="child")), "--until", "1"]
+    command = [*LUNCO, "run", stage(foreign("events3", fault="child")), "--until", "1"]
     Path("scratch").mkdir()
-    environment = os.environ | {
-        "PYTHONPATH": os.pathsep.join([str(ROOT), *sys.path]),
-        "TMPDIR": str(Path("scratch").resolve()),
-    }
-    with subprocess.Popen(
-        command,
-        env=environment,
-        stdout=subprocess.DEVNULL,
-    ) as parent:
-        assert eventually(Path("hanging").exists)
+    with running(*command, env=environment(TMPDIR=Path("scratch").resolve()), stdout=subprocess.DEVNULL) as parent:
+        assert until(Path("hanging").exists)
         left = [*children(parent.pid), int(Path("child.pid").read_text())]
         parent.send_signal(sent)
         assert parent.wait(20) == status and len(left) == 2
-    assert eventually(lambda: all(fields(Path(f"/proc/{pid}/stat"))[:1] in ([], ["Z"]) for pid in left))
+    assert until(lambda: all(map(is_gone, left)))
     assert not list(Path("scratch").iterdir())
 
 

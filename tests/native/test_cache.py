@@ -2,7 +2,6 @@ import json
 import os
 import shutil
 import subprocess
-import sys
 import threading
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
@@ -14,6 +13,7 @@ import lunco
 from lunco.fmi.archive import unpack
 from lunco.native import SEAL, cached, library_suffix, load_library, seal
 from tests.helpers import LANDER, program
+from tests.processes import LUNCO, environment
 
 
 def test_an_entry_is_built_once_and_again_if_damaged():
@@ -87,8 +87,8 @@ def test_runs_share_a_damaged_cache_in_a_folder_with_spaces_and_accents(stage, t
     damaged = [*cache.glob("fmus/*/binaries/*/Clock.*"), *cache.glob("models/*/about.json")]
     for each in damaged:
         os.truncate(each, each.stat().st_size // 2)
-    command = [sys.executable, "-m", "lunco", "run", file, "--until", "0.5", "--record", "/Clock.outputs:y"]
-    options = {"env": {**os.environ, "LUNCO_CACHE": str(cache)}, "stdout": subprocess.PIPE, "text": True}
+    command = [*LUNCO, "run", file, "--until", "0.5", "--record", "/Clock.outputs:y"]
+    options = {"env": environment(LUNCO_CACHE=cache), "stdout": subprocess.PIPE, "text": True}
     for run in [subprocess.Popen(command, **options) for _ in range(2)]:
         assert float(run.communicate()[0].split(",")[-1]) == pytest.approx(0.5) and run.returncode == 0
     assert {each.suffix for each in damaged} == {".json", library_suffix()}

@@ -2,11 +2,8 @@
 
 import json
 import math
-import os
 import shutil
 import signal
-import subprocess
-import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -19,15 +16,14 @@ from lunco.graph import Engine
 from lunco.rigid.poses import rotation
 from lunco.simulation.provenance.inputs import sha256
 from tests.helpers import LANDER, RED, ROOT, at, body, gravity, material, prim, program, shaded, usda, wire
+from tests.processes import python
 
 CLOCK, TIME = program("Clock", "Clock.mo"), "/Clock.outputs:y"
 FALL = gravity(2) + body("Sphere", "Ball", at((0, 10, 0)))
 
 
 def play(file, *seconds):
-    command = [sys.executable, "-I", str(Path(__file__).with_name("play.py")), str(file), *map(str, seconds)]
-    environment = {name: value for name, value in os.environ.items() if name != "PXR_PLUGINPATH_NAME"}
-    done = subprocess.run(command, capture_output=True, text=True, env=environment, check=False)
+    done = python("-I", Path(__file__).with_name("play.py"), file, *seconds, PXR_PLUGINPATH_NAME=None)
     assert (done.returncode, done.stderr) == (0, "")
     facts = json.loads(done.stdout)
     facts["at"] = [{k: np.array(v) if isinstance(v, list) else v for k, v in each.items()} for each in facts["at"]]

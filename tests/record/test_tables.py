@@ -20,7 +20,8 @@ import pytest
 
 import lunco
 from lunco.simulation.recordings import recorder
-from tests.helpers import ROOT, prim, program, wire
+from tests.helpers import prim, program, wire
+from tests.processes import LUNCO, running
 from tests.swarm.test_hooks import space
 from tests.swarm.test_watches import ALL_MODES, MODES, THROWN
 
@@ -165,11 +166,11 @@ def test_a_stuck_tick_holds_nothing_back_and_nothing_comes_twice(counting, name,
     ],
 )
 def test_signals(stage, cli, name, number, code, status):
-    command = [sys.executable, "-m", "lunco", "run", stage(CLOCK), "--until", "1e5", "-o", name]
-    with subprocess.Popen(command, env=os.environ | {"PYTHONPATH": str(ROOT)}, stderr=subprocess.PIPE) as process:
-        assert b"=go" in process.stderr.readline()
+    command = [*LUNCO, "run", stage(CLOCK), "--until", "1e5", "-o", name]
+    with running(*command, stderr=subprocess.PIPE) as process:
+        assert "=go" in process.stderr.readline()
         process.send_signal(number)
-        assert process.wait() == code and b"Traceback" not in process.stderr.read()
+        assert process.wait() == code and "Traceback" not in process.stderr.read()
     found = lunco.read_recording(name)
     assert (found.status, len(found.events)) == (status, 1) and len(found.times) > 30
     assert ("recovered" in cli("recover", name).out) == (status == "unfinished")

@@ -2,7 +2,6 @@
 
 import signal
 import subprocess
-import sys
 from fractions import Fraction
 from pathlib import Path
 
@@ -14,7 +13,8 @@ from PIL import Image, ImageSequence
 import lunco
 from lunco.record.video import Shot
 from lunco.simulation import assemble
-from tests.helpers import LANDER, RED, ROOT, at, front_camera, gravity, material, prim, program, shaded, srgb, wire
+from tests.helpers import LANDER, RED, at, front_camera, gravity, material, prim, program, shaded, srgb, wire
+from tests.processes import LUNCO, running
 
 FILES = {
     "red.wgsl": RED,
@@ -90,10 +90,9 @@ def test_the_frames_before_the_end_are_kept(stage, cli, caplog, model, status, s
     assert len(decode()[0]) == 6
 
 
-def test_ctrl_c_leaves_a_video(stage, monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+def test_ctrl_c_leaves_a_video(stage):
     command = ["render", stage(dial("Clock.mo"), FILES), "--until", "1e5", "--size", "32x32", "-o", "a.mp4"]
-    with subprocess.Popen([sys.executable, "-m", "lunco", *command], stderr=subprocess.PIPE, text=True) as process:
+    with running(*LUNCO, *command, stderr=subprocess.PIPE) as process:
         next(line for line in process.stderr if "/3000000" in line and " 0/" not in line)
         process.send_signal(signal.SIGINT)
         said = process.communicate(timeout=60)[1]

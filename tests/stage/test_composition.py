@@ -1,6 +1,3 @@
-import os
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -8,6 +5,7 @@ from pxr import Sdf, Usd, UsdUtils
 
 import lunco
 from tests.helpers import MODELS, ROOT, prim, program, usda, warnings_of, wire
+from tests.processes import python
 
 PART = usda(
     prim(
@@ -147,9 +145,8 @@ sim = lunco.open(sys.argv[1])
 sim.run(6)
 print(len(sim.diagnostics), repr(sim.read("/Lander.outputs:position_y")))
 """
-    environment = os.environ | {"PXR_PLUGINPATH_NAME": str(ROOT / "lunco/stage/schema")}
     lander = ROOT / "stages/lander.usda"
-    done = subprocess.run([sys.executable, "-c", script, lander], env=environment, capture_output=True, text=True)
+    done = python("-c", script, lander, PXR_PLUGINPATH_NAME=ROOT / "lunco/stage/schema")
     with lunco.open(lander) as sim:
         sim.run(6)
         assert (done.stderr, done.stdout) == ("", f"0 {sim.read('/Lander.outputs:position_y')!r}\n")

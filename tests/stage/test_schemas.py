@@ -1,9 +1,6 @@
-import os
-import subprocess
-import sys
-
 from lunco.stage.vocabulary import vocabulary
 from tests.helpers import ROOT
+from tests.processes import python
 
 
 def test_usd_knows_every_schema_once_the_plugin_is_registered():
@@ -15,6 +12,5 @@ for kind in sys.argv[1:]:
     print(kind, sorted(name for name in found.GetPropertyNames() if name.startswith("lunco:")))
 """
     own = {kind: names for kind, names in vocabulary().items() if kind.startswith("LunCo")}
-    environment = os.environ | {"PXR_PLUGINPATH_NAME": str(ROOT / "lunco/stage/schema")}
-    done = subprocess.run([sys.executable, "-c", script, *own], env=environment, capture_output=True, text=True)
+    done = python("-c", script, *own, PXR_PLUGINPATH_NAME=ROOT / "lunco/stage/schema")
     assert (done.stderr, done.stdout) == ("", "".join(f"{kind} {sorted(names)}\n" for kind, names in own.items()))

@@ -1,8 +1,5 @@
 """Cloth and soft blocks on the GPU: against the same method in NumPy, closed forms and the CPU's solver."""
 
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 from pxr import UsdGeom, UsdPhysics
@@ -15,6 +12,7 @@ from lunco.swarm.soft.participant import SoftParticipant
 from lunco.swarm.soft.rows import MEASURE, NODE, RANGE, STEP, STRESS, joined, origin_of, split
 from lunco.swarm.soft.solver import Solver
 from tests.helpers import prim, trace, warnings_of
+from tests.processes import python
 from tests.solvers.deformables import TYPES, Scene, box
 from tests.solvers.prims import G
 from tests.swarm.soft_reference import Reference
@@ -444,7 +442,7 @@ def test_checking_opens_no_device_and_running_needs_one(stage):
         try: lunco.open("stage.usda").run(1)
         except lunco.InputError as error: print(error)
     """
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
+    done = python("-c", script)
     assert "no GPU adapter was found" in done.stdout, done.stderr
 
 

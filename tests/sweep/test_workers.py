@@ -10,25 +10,16 @@ import pytest
 from PIL import Image
 
 from tests.fmi.foreign import FAULTS, foreign
-from tests.fmi.test_isolation import children, eventually, fields, linux
-from tests.helpers import ROOT, prim, usda
+from tests.helpers import prim, usda
+from tests.processes import LUNCO, children, environment, is_gone, linux, until
 from tests.sweep.common import BALL, GAIN, column, numbers, toml
 
 pytestmark = linux
 SEGFAULT, HANG = (FAULTS.index(name) + 1 for name in ("segfault", "hang"))
-PYTHON = [sys.executable, "-m"]
-
-
-def environment(**more):
-    return {**os.environ, "PYTHONPATH": str(ROOT), **more}
 
 
 def faults(*numbers):
     return f'[vary.fault]\naddress = "/F.inputs:fault"\ngrid = {list(numbers)}\n'
-
-
-def is_gone(pid):
-    return fields(Path(f"/proc/{pid}/stat"))[:1] in ([], ["Z"])
 
 
 def test_a_crash_and_a_hang_are_rows_and_the_rest_go_on(stage, cli):
@@ -46,19 +37,19 @@ def test_an_interrupted_sweep_leaves_no_process_and_resumes(stage, cli, request,
     stage(GAIN + foreign("plain2"))
     command = ["sweep", toml(faults(0, HANG)), "--jobs", "1", "--trust-fmus"]
     journal, hanging = Path("evidence/s/journal.jsonl"), Path("hanging")
-    with subprocess.Popen([*PYTHON, "lunco", *command], env=environment()) as sweep:
+    with subprocess.Popen([*LUNCO, *command], env=environment()) as sweep:
         try:
-            assert eventually(lambda: hanging.exists() and journal.read_text().count("\n") == 2)
+            assert until(lambda: hanging.exists() and journal.read_text().count("\n") == 2)
             if how == signal.SIGKILL:  # a process that someone else kills costs no case
                 hanging.unlink()
                 os.kill(*children(sweep.pid), signal.SIGKILL)
-                assert eventually(hanging.exists)
+                assert until(hanging.exists)
             (worker,) = children(sweep.pid)
             ran = request.getfixturevalue("ran")
             assert "another sweep is writing here" in cli(*command).err
         finally:
             sweep.send_signal(how)
-    assert sweep.returncode == (130 if how == signal.SIGINT else -how) and eventually(lambda: is_gone(worker))
+    assert sweep.returncode == (130 if how == signal.SIGINT else -how) and until(lambda: is_gone(worker))
     request.getfixturevalue("monkeypatch").setattr("lunco.sweep.case._judged", lambda *_: {"verdict": "FAIL"})
     cli(*command)
     assert ran == [1] and column("verdict") == ["PASS", "FAIL"]
@@ -71,10 +62,18 @@ def cluster(tmp_path):
 
     def start(name, *arguments):
         (folder := tmp_path / name).mkdir()
-        own = environment(LUNCO_CACHE=str(folder / "cache"), TMPDIR=str(folder), CC="no-compiler")
+        own = environment(LUNCO_CACHE=folder / "cache", TMPDIR=folder, CC="no-compiler")
         own["DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES"] = "0"  # so it blames a case for the first lost worker
         local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-        command = [*PYTHON, "dask", *arguments, *local, "--scheduler-file", str(tmp_path / "scheduler.json")]
+        command = [
+            sys.executable,
+            "-m",
+            "dask",
+            *arguments,
+            *local,
+            "--scheduler-file",
+            str(tmp_path / "scheduler.json"),
+        ]
         started[folder] = subprocess.Popen(command, cwd=folder, env=own, stderr=subprocess.DEVNULL)
 
     try:
@@ -109,7 +108,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_table(stage, cli, cluster,
         """While it runs a case."""
         if not killed and len(self._running) == 4:
             folder, worker = next(iter(workers.items()))
-            assert eventually(lambda: list(folder.glob("lunco-sweep-*")))
+            assert until(lambda: list(folder.glob("lunco-sweep-*")))
             worker.kill()
             killed.append(worker.wait())
         return add(self, leave)

@@ -7,7 +7,6 @@ import os
 import shutil
 import subprocess
 import sys
-import time
 from contextlib import contextmanager
 
 import numpy as np
@@ -15,44 +14,19 @@ import pytest
 from PIL import Image
 from websockets.sync.client import connect
 
-from tests.helpers import ROOT
+from tests.processes import PATIENCE, running, until
 
-PATIENCE = 90  # seconds
 _FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-sync
     --disable-component-update --disable-dev-shm-usage --no-proxy-server --remote-debugging-port=0"""
-
-
-def until(condition):
-    """The first true value of `condition()`."""
-    deadline = time.monotonic() + PATIENCE
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.02)
-    return value
-
-
-@contextmanager
-def running(command, **options):
-    with subprocess.Popen(command, text=True, **options) as process:
-        try:
-            yield process
-        finally:
-            process.terminate()
-            try:
-                process.wait(PATIENCE)
-            finally:
-                process.kill()
 
 
 @contextmanager
 def served(folder, *arguments):
     """Runs Python with these arguments. The process gains the `url` that it prints, and its stderr as `log`."""
-    log, environment = folder / "stderr.txt", {**os.environ, "PYTHONPATH": str(ROOT)}
+    log = folder / "stderr.txt"
     with (
         log.open("w") as errors,
-        running(
-            [sys.executable, *arguments], cwd=folder, env=environment, stdout=subprocess.PIPE, stderr=errors
-        ) as own,
+        running(sys.executable, *arguments, cwd=folder, stdout=subprocess.PIPE, stderr=errors) as own,
     ):
         own.url, own.log = own.stdout.readline().strip(), log
         assert own.url.startswith("http://127.0.0.1:"), log.read_text()
@@ -65,7 +39,7 @@ def chromium(folder):
         pytest.skip("Chromium is not installed")
     flags = [*_FLAGS.split(), f"--user-data-dir={folder}", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
     flags += ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
-    with running([program, *flags, "about:blank"], stderr=subprocess.DEVNULL):
+    with running(program, *flags, "about:blank", stderr=subprocess.DEVNULL):
         file = folder / "DevToolsActivePort"
         until(lambda: file.exists() and len(file.read_text().split()) == 2)
         port, path = file.read_text().split()

@@ -5,8 +5,7 @@ import time
 from pathlib import Path
 
 from tests.helpers import at, front_camera, material, program, shaded, wire
-
-PATIENCE = 120  # seconds; only a failing test waits so long
+from tests.processes import until
 
 
 class Probe:
@@ -21,11 +20,7 @@ class Probe:
 
     def until(self, condition, what="the condition"):
         """Waits for `condition()` to be true, and gives its value."""
-        deadline = time.monotonic() + PATIENCE
-        while not (found := condition()):
-            assert time.monotonic() < deadline, f"waited in vain for {what}: {self.report()}"
-            self.advance()
-        return found
+        return until(condition, lambda: f"{what}: {self.report()}", self.advance)
 
     def widget(self, name):
         return self.until(lambda: self.report()["widgets"].get(name), name)

@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from tests.helpers import at, front_camera, material, program, shaded, srgb, wire
-from tests.viewer.browser import Tab, chromium, served, until
+from tests.processes import until
+from tests.viewer.browser import Tab, chromium, served
 from tests.viewer.driving import Probe
 
 SHADER = """//!@ui glow 0 1

@@ -16,7 +16,8 @@ from websockets.sync.client import connect
 
 from lunco import InputError
 from lunco.viewer.web import serve
-from tests.viewer.browser import PATIENCE, Tab, chromium, served, until
+from tests.processes import PATIENCE, until
+from tests.viewer.browser import Tab, chromium, served
 
 
 @pytest.fixture

@@ -1,9 +1,6 @@
 """The real window, on an X server of the test's own."""
 
-import os
 import subprocess
-import sys
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -11,22 +8,13 @@ import pytest
 from PIL import ImageGrab
 
 import lunco
-from tests.helpers import ROOT, srgb
-from tests.viewer.driving import LEG, LEG_FILES, PATIENCE, Probe
+from tests.helpers import srgb
+from tests.processes import LUNCO, PATIENCE, environment, running
+from tests.viewer.driving import LEG, LEG_FILES, Probe
 
 
-@contextmanager
-def running(*command, **options):
-    with subprocess.Popen(command, text=True, **options) as process:
-        try:
-            yield process
-        finally:
-            process.terminate()
-
-
-def environment(**more):
-    kept = {name: value for name, value in os.environ.items() if name not in ("DISPLAY", "WAYLAND_DISPLAY")}
-    return kept | {"PYTHONPATH": str(ROOT), "XDG_SESSION_TYPE": "x11"} | more
+def x11(display=None, **more):
+    return environment(DISPLAY=display, WAYLAND_DISPLAY=None, XDG_SESSION_TYPE="x11", **more)
 
 
 class Window(Probe):
@@ -36,7 +24,7 @@ class Window(Probe):
 
     def xdotool(self, *words):
         before = self.report()["frame"]
-        subprocess.run(["xdotool", *map(str, words)], env=environment(DISPLAY=self.display), check=True)
+        subprocess.run(["xdotool", *map(str, words)], env=x11(self.display), check=True)
         self.until(lambda: self.report()["frame"] > before, f"a frame after {words}")
 
     def click(self, name, *place):
@@ -55,8 +43,8 @@ def window():
 
 
 def test_a_users_session(stage, window):
-    command = sys.executable, "-m", "lunco", "view", stage(LEG, LEG_FILES, endTimeCode=12)
-    variables = environment(DISPLAY=window.display, LUNCO_VIEW_PROBE="probe.json")
+    command = *LUNCO, "view", stage(LEG, LEG_FILES, endTimeCode=12)
+    variables = x11(window.display, LUNCO_VIEW_PROBE="probe.json")
     files = set(Path().iterdir())
 
     def shows(*linear):  # all are below where tone mapping bends
@@ -108,7 +96,7 @@ def test_a_users_session(stage, window):
 
 
 def test_without_a_display_it_suggests_the_web(stage):
-    command = sys.executable, "-m", "lunco", "view", stage("")
-    done = subprocess.run(command, env=environment(), capture_output=True, text=True, timeout=PATIENCE)
+    command = *LUNCO, "view", stage("")
+    done = subprocess.run(command, env=x11(), capture_output=True, text=True, timeout=PATIENCE)
     assert (done.returncode, done.stderr.count("\n")) == (2, 2)
     assert "no display" in done.stderr and "--web" in done.stderr

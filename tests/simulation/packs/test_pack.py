@@ -4,8 +4,6 @@ import hashlib
 import json
 import os
 import shutil
-import subprocess
-import sys
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir
@@ -24,6 +22,7 @@ from lunco.simulation.packs.writing import write_pack
 from lunco.simulation.provenance.manifest import manifest
 from lunco.viewer.overrides import save_overrides
 from tests.helpers import MODELS, ROOT, material, prim, program, shaded, trace, usda, wire
+from tests.processes import python
 from tests.simulation.scattered import OPTIONS, SHADER, scatter, write
 
 VERSION_1 = Path(__file__).with_name("version1.lunco")
@@ -88,9 +87,7 @@ def resealed(entries, index):
 
 def bare(*arguments):
     """The command on a machine with no compiler, and a cache that is empty at first."""
-    env = os.environ | {"CC": "no-compiler", "LUNCO_CACHE": str(Path("cache").resolve()), "PYTHONPATH": str(ROOT)}
-    command = [sys.executable, "-m", "lunco", *map(str, arguments)]
-    return subprocess.run(command, env=env, capture_output=True, text=True, check=False)
+    return python("-m", "lunco", *arguments, CC="no-compiler", LUNCO_CACHE=Path("cache").resolve())
 
 
 def isolated(twin):
