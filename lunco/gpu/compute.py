@@ -19,7 +19,11 @@ from lunco.shader import Source, join
 #: Workgroups along x. A kernel's thread is `id.x + id.y * GROUPS_IN_A_ROW * workgroup size`.
 GROUPS_IN_A_ROW = 1 << 15
 
-_BUFFER = re.compile(r"^var<\s*(uniform|storage)\s*(?:,\s*(\w+)\s*)?>\s*(\w+)", re.MULTILINE)
+_RESOURCE = re.compile(
+    r"^var<\s*(?P<space>uniform|storage)\s*(?:,\s*(?P<access>\w+)\s*)?>\s*(?P<buffer>\w+)"
+    r"|^var (?P<texture>\w+): texture_(?:2d<f32>|storage_2d<(?P<format>\w+), write>)",
+    re.MULTILINE,
+)
 _SETTINGS = re.compile(r"(?<=var<storage, read)> settings: Settings;")
 _KERNEL = re.compile(r"@compute\b[^{]*\{")
 _BINDING_TYPES = {"uniform": "uniform", "storage, read_write": "storage"}
@@ -72,33 +76,42 @@ def _hoisted(code: str) -> str:
     return _KERNEL.sub(r"\g<0> settings = bound_settings;", code) if found else code
 
 
-class Program:
-    """A WGSL module. Each `var<storage>` and `var<uniform>` that starts a line is given a binding of group 0.
+def _binding(found: re.Match[str]) -> tuple[str, dict[str, Any]]:
+    """A resource's declaration as it is compiled, and its entry in the layout."""
+    if found["format"]:
+        return found[0], {"storage_texture": {"format": found["format"]}}
+    if found["texture"]:
+        return found[0], {"texture": {"sample_type": "unfilterable-float"}}
+    # Lavapipe optimises a kernel anew for the values of its uniforms at every dispatch, so it is given none.
+    space = f"storage, {found['access'] or 'read'}" if found["space"] == "storage" or is_software() else "uniform"
+    return f"var<{space}> {found['buffer']}", {"buffer": {"type": _BINDING_TYPES.get(space, "read-only-storage")}}
 
-    All its kernels share one layout, so a pass binds once.
+
+class Program:
+    """A WGSL module. Each buffer or texture whose `var` starts a line is given a binding of group 0.
+
+    All its kernels share one layout, so a pass binds once. Textures are loaded or stored, never sampled.
     """
 
     def __init__(self, source: Source, file: Path, *, hoist: bool = False) -> None:
         """Errors are placed in `file` where they can be. `hoist` would let a user's text write to `settings`."""
         self._source, self._file = source, file
         self._pipelines: dict[str, Any] = {}
-        self.names: list[str] = []
-        entries: list[dict[str, Any]] = []
+        #: By name, in the order of their bindings.
+        self._entries: dict[str, dict[str, Any]] = {}
 
         def number(found: re.Match[str]) -> str:
-            # Lavapipe optimises a kernel anew for the values of its uniforms at every dispatch, so it is given none.
-            space = f"storage, {found[2] or 'read'}" if found[1] == "storage" or is_software() else "uniform"
-            kind = _BINDING_TYPES.get(space, "read-only-storage")
-            entries.append({"binding": len(entries), "visibility": wgpu.ShaderStage.COMPUTE, "buffer": {"type": kind}})
-            self.names.append(found[3])
-            return f"@group(0) @binding({len(entries) - 1}) var<{space}> {found[3]}"
+            (declaration, kind), binding = _binding(found), len(self._entries)
+            entry = {"binding": binding, "visibility": wgpu.ShaderStage.COMPUTE, **kind}
+            self._entries[found["buffer"] or found["texture"]] = entry
+            return f"@group(0) @binding({binding}) {declaration}"
 
-        device, code = get_device(), _BUFFER.sub(number, source.text)
+        device, code = get_device(), _RESOURCE.sub(number, source.text)
         if hoist and is_software():
             code = _hoisted(code)
         with source_errors(source, file):
             self._module = device.create_shader_module(label=file.name, code=code)
-        self._group = device.create_bind_group_layout(entries=entries)
+        self._group = device.create_bind_group_layout(entries=list(self._entries.values()))
         self._layout = device.create_pipeline_layout(bind_group_layouts=[self._group])
 
     def kernel(self, entry: str) -> Any:
@@ -108,21 +121,28 @@ class Program:
                 self._pipelines[entry] = get_device().create_compute_pipeline(layout=self._layout, compute=stage)
         return self._pipelines[entry]
 
-    def bind(self, buffers: Mapping[str, Any]) -> Any:
-        """The bind group. Buffers that it does not name are passed over."""
-        entries = [{"binding": n, "resource": {"buffer": buffers[name]}} for n, name in enumerate(self.names)]
+    def bind(self, resources: Mapping[str, Any]) -> Any:
+        """The bind group of buffers and of textures' views. Those that it does not name are passed over."""
+        entries = [
+            {"binding": n, "resource": {"buffer": resources[name]} if "buffer" in entry else resources[name]}
+            for n, (name, entry) in enumerate(self._entries.items())
+        ]
         return get_device().create_bind_group(layout=self._group, entries=entries)
 
-    def dispatch(self, computing: Any, entry: str, groups: int) -> None:
+    def dispatch(self, computing: Any, entry: str, groups: int | tuple[int, int]) -> None:
+        """So many workgroups, in rows of `GROUPS_IN_A_ROW`; or so many across and down."""
         if groups:
+            grid = (
+                groups if isinstance(groups, tuple) else (min(groups, GROUPS_IN_A_ROW), -(-groups // GROUPS_IN_A_ROW))
+            )
             computing.set_pipeline(self.kernel(entry))
-            computing.dispatch_workgroups(min(groups, GROUPS_IN_A_ROW), -(-groups // GROUPS_IN_A_ROW))
+            computing.dispatch_workgroups(*grid)
 
-    def run(self, entry: str, groups: int, buffers: Mapping[str, Any]) -> None:
+    def run(self, entry: str, groups: int | tuple[int, int], resources: Mapping[str, Any]) -> None:
         """Submit one kernel by itself."""
         encoder = get_device().create_command_encoder()
         computing = encoder.begin_compute_pass()
-        computing.set_bind_group(0, self.bind(buffers))
+        computing.set_bind_group(0, self.bind(resources))
         self.dispatch(computing, entry, groups)
         computing.end()
         get_device().queue.submit([encoder.finish()])

@@ -2,28 +2,22 @@
 
 from __future__ import annotations
 
-import functools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import wgpu
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from lunco import gpu
 from lunco.fields.textures import decode
 from lunco.live_textures import LiveTexture
 
-_GROUP, _BLOCK = 8, 16  # as in preview.wgsl
-_BINDINGS: dict[int, dict[str, Any]] = {
-    0: {"texture": {"sample_type": "unfilterable-float"}},
-    1: {"buffer": {"type": "storage"}},
-    2: {"buffer": {"type": "read-only-storage"}},
-    3: {"storage_texture": {"format": "rgba8unorm"}},
-}
+_WGSL = Path(__file__).with_name("wgsl")
+_GROUP, _BLOCK = 8, 16  # the side of a workgroup, and of the texels that one thread surveys
 
 
 @dataclass(frozen=True)
@@ -43,7 +37,7 @@ class Survey:
 
 def survey(texture: LiveTexture) -> Survey:
     found = gpu.make_buffer(36)
-    _run("survey_block", texture, {1: {"buffer": found}}, [math.ceil(side / _BLOCK) for side in texture.spec.size])
+    _run("survey.wgsl", "survey_block", texture, np.divide(texture.spec.size, _BLOCK), survey=found)
     words = gpu.read(found, np.uint32, 9)
     keys = np.array([~words[4:8], words[:4]])
     least, greatest = np.where(keys >> 31, keys & 0x7FFFFFFF, ~keys).view(np.float32)
@@ -73,27 +67,9 @@ def paint(
     scale, (low, high) = 2.0 ** -min(max(math.frexp(max(map(abs, values)))[1], -120), 120), values
     pixel = np.divide(part[2:], picture.size[:2])
     shown = np.r_[colours.ravel(), part[:2], pixel, scale, low * scale, (high - low) * scale, 0].astype(np.float32)
-    _run("paint", texture, {2: {"buffer": gpu.make_buffer(shown)}, 3: picture.create_view()}, picture.size[:2])
+    _run("paint.wgsl", "paint", texture, picture.size[:2], shown=gpu.make_buffer(shown), picture=picture.create_view())
 
 
-def _run(entry: str, texture: LiveTexture, others: Mapping[int, Any], threads: Sequence[int]) -> None:
-    device, resources = gpu.get_device(), {0: texture.present().create_view(), **others}
-    layout, pipeline = _kernel(entry, *resources)
-    entries = [{"binding": number, "resource": resource} for number, resource in resources.items()]
-    encoder = device.create_command_encoder()
-    computing = encoder.begin_compute_pass()
-    computing.set_pipeline(pipeline)
-    computing.set_bind_group(0, device.create_bind_group(layout=layout, entries=entries))
-    computing.dispatch_workgroups(*(math.ceil(count / _GROUP) for count in threads))
-    computing.end()
-    device.queue.submit([encoder.finish()])
-
-
-@functools.cache
-def _kernel(entry: str, *bindings: int) -> tuple[Any, Any]:
-    device = gpu.get_device()
-    module = device.create_shader_module(code=Path(__file__).with_suffix(".wgsl").read_text(encoding="utf-8"))
-    entries = [{"binding": number, "visibility": wgpu.ShaderStage.COMPUTE, **_BINDINGS[number]} for number in bindings]
-    group = device.create_bind_group_layout(entries=entries)
-    layout = device.create_pipeline_layout(bind_group_layouts=[group])
-    return group, device.create_compute_pipeline(layout=layout, compute={"module": module, "entry_point": entry})
+def _run(file: str, entry: str, texture: LiveTexture, threads: ArrayLike, **resources: Any) -> None:
+    across, down = map(math.ceil, np.divide(threads, _GROUP))
+    gpu.own_program(_WGSL / file).run(entry, (across, down), {"source": texture.present().create_view(), **resources})

@@ -91,7 +91,8 @@ class Gauge(Participant):
 
     def declare(self, ports: PortRegistry) -> None:
         setup = self.setup
-        self._first, self._tags = ports.declare(setup.path, self.layout), ports.declare(setup.path, _TAGS)
+        self._first = ports.declare(setup.path, self.layout)
+        ports.declare(setup.path, _TAGS)
         self.slots = range(self._first, len(ports))
         self._counter = ports[f"{setup.simulation}.outputs:step"].slot if setup.simulation else None
 

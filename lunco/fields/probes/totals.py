@@ -14,6 +14,7 @@ from lunco.fields.probes.gauge import Array, Courier, Gauge, Setup, layout_of
 from lunco.graph import Frame, PortSpec, Role
 
 if TYPE_CHECKING:
+    from lunco.gpu import Program
     from lunco.gpu.readback import Part
 
 #: As in totals.wgsl: the texels along a square's side, and the bytes of its tally.
@@ -33,31 +34,32 @@ class Totals(Gauge):
         super().__init__(setup, courier)
         wholes = [(each, setup.units) for each in _PLAIN]
         self.layout = layout_of([*wholes, (_INTEGRAL, [_times_area(unit) for unit in setup.units])])
-        self._squares = [-(-side // _SIDE) for side in setup.texture.spec.size]
+        width, height = setup.texture.spec.size
+        self._squares = -(-width // _SIDE), -(-height // _SIDE)
         self._seen: Array | None = None
 
     @functools.cached_property
-    def _bound(self) -> tuple[Any, list[Any]]:
-        """The buffer of tallies, and a bind group for each half of the texture."""
+    def _bound(self) -> tuple[Program, Any, list[Any]]:
+        """The program, the buffer of tallies, and a bind group for each half of the texture."""
         from lunco import gpu
 
+        program = gpu.own_program(Path(__file__).with_suffix(".wgsl"))
         tallies = gpu.make_buffer(_TALLY * math.prod(self._squares))
-        entries = [
-            [{"binding": 0, "resource": view}, {"binding": 1, "resource": {"buffer": tallies}}]
-            for view in self.setup.texture.views
-        ]
-        return tallies, [gpu.get_device().create_bind_group(layout=_kernel()[0], entries=each) for each in entries]
+        return (
+            program,
+            tallies,
+            [program.bind({"source": view, "tallies": tallies}) for view in self.setup.texture.views],
+        )
 
     def look(self, encoder: Any, frame: Frame) -> tuple[Any, Part]:
-        texture, (tallies, groups) = self.setup.texture, self._bound
+        texture, (program, tallies, groups) = self.setup.texture, self._bound
         if (plane := self._plane(frame.slots)) is not self._seen:
             (a, x), (b, y), (c, z) = plane[:3, :2].tolist()
             self._seen = plane
             self._area = math.hypot(b * z - c * y, c * x - a * z, a * y - b * x) * math.prod(texture.spec.extent)
         computing = encoder.begin_compute_pass()
-        computing.set_pipeline(_kernel()[1])
         computing.set_bind_group(0, groups[texture.front])
-        computing.dispatch_workgroups(*self._squares)
+        program.dispatch(computing, "tally", self._squares)
         computing.end()
         return (self._area, math.prod(texture.spec.size)), (tallies, 0, tallies.size)
 
@@ -77,20 +79,3 @@ def _times_area(unit: str) -> str:
     if unit.endswith("/m2"):
         return unit.removesuffix("/m2")
     return "m2" if unit == "1" else unit and f"m2.{unit}"
-
-
-@functools.cache
-def _kernel() -> tuple[Any, Any]:
-    """Its bind group's layout, and its pipeline."""
-    import wgpu
-
-    from lunco.gpu import get_device
-
-    device, file = get_device(), Path(__file__).with_name("totals.wgsl")
-    kinds = [{"texture": {"sample_type": "unfilterable-float"}}, {"buffer": {"type": "storage"}}]
-    group = device.create_bind_group_layout(
-        entries=[{"binding": n, "visibility": wgpu.ShaderStage.COMPUTE, **kind} for n, kind in enumerate(kinds)]
-    )
-    stage = {"module": device.create_shader_module(label=file.name, code=file.read_text()), "entry_point": "tally"}
-    layout = device.create_pipeline_layout(bind_group_layouts=[group])
-    return group, device.create_compute_pipeline(layout=layout, compute=stage)

@@ -6,8 +6,8 @@ struct Tally {
     most: vec4<f32>,
 }
 
-@group(0) @binding(0) var source: texture_2d<f32>;
-@group(0) @binding(1) var<storage, read_write> tallies: array<Tally>;
+var source: texture_2d<f32>;
+var<storage, read_write> tallies: array<Tally>;
 
 const THREADS = vec2(32u, 8u);
 const SIDE = 128u;
