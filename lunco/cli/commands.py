@@ -37,6 +37,7 @@ def stage_options(arguments: Namespace) -> dict[str, Any]:
         "variants": arguments.variant,
         "libraries": arguments.library,
         "trust_fmus": arguments.trust_fmus,
+        "threads": arguments.threads,
     }
 
 

@@ -52,6 +52,8 @@ def _lines(profile: Profile, seconds: float, dt: float) -> Iterator[str]:
     for owner in sorted((owner for owner, kind in spreads if not kind), key=lambda each: -spreads[each, ""].seconds):
         yield line(f"  {owner}", spreads[owner, ""])
         yield from (line(f"    {kind}", spreads[owner, kind]) for kind in (WAITS, PASSES) if (owner, kind) in spreads)
+    if profile.overlap.seconds:
+        yield line("  less what threads did at the same time", profile.overlap)
     rest = max(0.0, seconds - profile.whole.seconds)
     yield f"{_duration(rest / ticks):>30}{rest / seconds:8.1%}  between ticks: writing the recording, and profiling"
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lunco.cli.main import FAILED, GOOD, UNVERIFIED
+from lunco.cores import usable_cores
 from lunco.errors import refusal
 from lunco.sweep.journal import Results, Row, read_journal, require_same_basis
 from lunco.sweep.process import LocalPool
@@ -32,8 +33,7 @@ def _pool(arguments: Namespace, cases: int) -> Pool:
         return Cluster(arguments.scheduler)
     if arguments.jobs is not None and arguments.jobs < 1:
         raise refusal(f"cannot run {arguments.jobs} jobs", "Give --jobs 1 or more.")
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return LocalPool(min(arguments.jobs or cores, cases))
+    return LocalPool(min(arguments.jobs or usable_cores(), cases))
 
 
 def _find(given: Path) -> Path:

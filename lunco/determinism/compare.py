@@ -23,6 +23,7 @@ WAYS: tuple[Way, ...] = (
         "c",
         (7, 61, 512, 2, 1000),
         environment={"PYTHONHASHSEED": "3", "LP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
+        threaded=True,
     ),
     Way("rendered", "c", (1, 4, 19, 97), renders=True, environment={"PYTHONHASHSEED": "4", "LP_NUM_THREADS": "3"}),
 )

@@ -20,6 +20,8 @@ class Way:
     #: Whether a picture is drawn between steps.
     renders: bool = False
     environment: Mapping[str, str] = field(default_factory=dict)
+    #: Whether heavy models are stepped on several threads.
+    threaded: bool = False
     #: From this tick on it takes single steps, and draws no more.
     narrow_from: int | None = None
 

@@ -58,6 +58,11 @@ class Channel:
         if status := self._library.ask(addressof(self._link)):
             raise RunError(self.explain(status))
 
+    def forget_step(self) -> None:
+        """A tick has failed before it came to the step that an errand took, so no one is to hear of that."""
+        if self._link.ahead:
+            self._link.ahead, self._link.n_heard = False, self.box.n_messages
+
     def put(self, data: bytes) -> None:
         """Make these bytes the host's parcel."""
         for offset in range(0, len(data) or 1, CHUNK):
@@ -160,6 +165,7 @@ class Channel:
 
     def close(self) -> None:
         link = self._link
+        self.forget_step()
         link.timeout, self.box.verb = min(link.timeout, _PATIENCE), Verb.CLOSE
         try:
             if not link.lost and (status := self._library.ask(addressof(link))):

@@ -48,6 +48,8 @@ class Hosting:
     can_snapshot: bool
     #: Whether its serialised state may be hashed.
     hash_state: bool
+    #: Whether any thread may step it while other FMUs run.
+    thread_safe: bool
     #: Further variables in its worker's environment.
     environment: tuple[tuple[str, str], ...] = ()
 
@@ -91,6 +93,8 @@ def read_hosting(stage: Stage, prim: Usd.Prim, description: Description, *, trus
         retry=rollback == "always" and interface.can_roll_back,
         can_snapshot=interface.can_roll_back and interface.can_serialize and rollback != "never",
         hash_state=bool(stage.number(prim, PREFIX + "hashState", 1)),
+        # FMI allows it, but two instances that share a global variable would give wrong numbers and no error.
+        thread_safe=bool(stage.number(prim, PREFIX + "threadSafe", description.own or isolated)),
     )
     _report(stage, prim, description, hosting, rollback)
     return hosting

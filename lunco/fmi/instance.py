@@ -23,7 +23,7 @@ from lunco.fmi.hosting import Feedthrough, Hosting
 from lunco.fmi.journal import ROOM, Call, Diverged, Journal, Page
 from lunco.fmi.mailbox import Clock, Link, Verb, host_library
 from lunco.fmi.variables import TYPES
-from lunco.graph import Frame, Routine
+from lunco.graph import Errand, Frame, Routine
 from lunco.graph.texts import Texts
 from lunco.native import PLATFORM, Struct, address_of, fmpy_folder, indices, library_suffix
 
@@ -270,7 +270,16 @@ class Instance:
         call = self._number(Call("defer" if deferred else "advance", tuple(self._held)))
         period = self._hosting.period
         context = Struct(ctypes.addressof(self._link), *selection, period, exact, deferred and not texts, call)
-        return self._routine("advance", context, texts, (), ())
+        routine = self._routine("advance", context, texts, (), ())
+
+        def errand() -> tuple[int, int, Struct]:
+            return address_of(host_library().prepare_step), address_of(host_library().step_ahead), context
+
+        return (
+            replace(routine, errand=Errand(errand, late=deferred))
+            if self._hosting.thread_safe and not texts
+            else routine
+        )
 
     def _routine(
         self, function: str, context: Struct, sent: Sequence[int], fetched: Sequence[int], writes: Sequence[int]
@@ -327,6 +336,9 @@ class Instance:
 
     def restore(self, saved: Saved) -> None:
         """Only a healthy instance of lunco's own is taken back in time. Any other is first made anew."""
+        if self._link.ahead:
+            self.channel.forget_step()
+            self._running = False
         healthy = self._running and self.can_go_on() and not (self.channel.box.status or self.channel.box.ended)
         if isinstance(saved.state, Page):
             self._replay(saved.start, saved.state, may_go_on=healthy and self._start is saved.start)

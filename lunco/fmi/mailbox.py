@@ -65,6 +65,8 @@ class Link(ctypes.Structure):
         *_members(c_void_p, "interpreter on_messages"),
         *_members(c_int64, "n_heard lost"),
         ("journal", c_void_p),
+        ("ahead", c_int64),
+        ("abandoned", c_void_p),
     )
 
 

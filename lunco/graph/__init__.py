@@ -8,13 +8,14 @@ from lunco.graph.participant import Alarm, Participant
 from lunco.graph.ports import Port, PortLayout, PortRegistry, PortSpec, Role
 from lunco.graph.routines import Stimulus
 from lunco.graph.schedule import Loop, Schedule, make_schedule
-from lunco.graph.tape import INCLUDE, Frame, Routine
+from lunco.graph.tape import INCLUDE, Errand, Frame, Routine
 
 __all__ = [
     "INCLUDE",
     "Alarm",
     "Conversion",
     "Engine",
+    "Errand",
     "Event",
     "Frame",
     "Loop",

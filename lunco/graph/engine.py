@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lunco.errors import RunError, refusal
+from lunco.graph.crew import Crew
 from lunco.graph.events import Event, Seen, Watch
 from lunco.graph.hashing import GRAPH, Digests, Hasher, digest_of
 from lunco.graph.participant import Participant
@@ -53,14 +54,18 @@ class Engine:
         dt: float,
         *,
         native: bool,
+        threads: int = 1,
     ) -> None:
+        """Only the `native` runner uses more than one thread."""
         self._ports = ports
         self._participants = sorted(participants, key=lambda participant: participant.name)
         for participant in self._participants:
             participant.prepare()
         self._runner = KernelTape if native else PythonTape
         self._plan = Plan(ports, self._participants, schedule, stimuli, dt, self._runner)
-        self.frame = self._plan.frame
+        self.frame, self._threads, advance = self._plan.frame, threads, self._plan.advance
+        shares = native and threads > 1 and any(routine.errand for routine in advance)
+        self._crew = Crew(advance, threads) if shares else None
         self._traces: list[Trace] = []
         self._watch = Watch(alarm for participant in self._participants for alarm in participant.alarms())
         self._identity, self._revision = object(), 0
@@ -82,8 +87,11 @@ class Engine:
     def _splice(self) -> None:
         record = [trace.table.record() for trace in self._traces]
         watch = [self._watch.routine()] if self._watch.alarms else []
-        before, after = [*record, *watch, *self._plan.advance, count_tick()], self._plan.arrive
-        tick = self._profile.timed(before, after) if self._profile else before + after
+        advance, crew, profile = self._plan.advance, self._crew, self._profile
+        before, after = [*record, *watch, *(crew.around(advance) if crew else advance), count_tick()], self._plan.arrive
+        tick = profile.timed(before, after) if profile else before + after
+        if crew:
+            crew.time_into(profile.errand_times(crew.owners) if profile else None)
         self._tick_tape = self._runner(tick, self.frame)
 
     def time_with(self, profile: Profile | None) -> None:
@@ -151,6 +159,10 @@ class Engine:
             try:
                 self._batch_from = first
                 self._guarded(self._tick_tape.run, batch)
+            except BaseException as error:
+                if self._crew:
+                    self._crew.recall(patiently=isinstance(error, Exception))
+                raise
             finally:
                 self._batch_from = None
                 self._watch.collect(frame.dt)
@@ -306,7 +318,8 @@ class Engine:
         namesakes = [(each, earlier.get((type(each), each.name))) for each in participants]
         shared = {id(each): previous for each, previous in namesakes if previous and each.share(previous)}
         try:
-            after = Engine(ports, participants, schedule, stimuli, self.frame.dt, native=self._runner is KernelTape)
+            native = self._runner is KernelTape
+            after = Engine(ports, participants, schedule, stimuli, self.frame.dt, native=native, threads=self._threads)
             moved = match(slots_by_name(self._ports, self._participants), slots_by_name(ports, after._participants))
             for port, values in held:
                 after.hold(port, values)
@@ -321,15 +334,19 @@ class Engine:
         for trace in self._traces:
             trace.move(moved, self._ports)
         after._splice()
-        self._successor, self._closed = after, True
-        going_on = set(map(id, shared.values()))
-        _close(each for each in self._participants if id(each) not in going_on)
+        self._successor = after
+        self._close_but(set(map(id, shared.values())))
         return after
 
     def close(self) -> None:
         if not self._closed:
-            self._closed = True
-            _close(self._participants)
+            self._close_but(())
+
+    def _close_but(self, going_on: Container[int]) -> None:
+        self._closed = True
+        if self._crew:
+            self._crew.close()
+        _close(each for each in self._participants if id(each) not in going_on)
 
 
 def _close(participants: Iterable[Participant]) -> None:

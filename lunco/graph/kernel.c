@@ -26,7 +26,7 @@ LUNCO_EXPORT int64_t run_tape(const Operation *tape, int64_t length, Frame *fram
             const Operation *operation = &tape[cursor->position];
             if (operation->period > 1 && frame->tick % operation->period) continue;
             if (!operation->run) return NEEDS_PYTHON;
-            if ((cursor->status = operation->run(operation->context, frame))) return FAULT;
+            if ((cursor->status = operation->run(operation->context, frame))) return cursor->status == CALL_PYTHON ? NEEDS_PYTHON : FAULT;
             if (frame->initializing) continue;
             for (int64_t i = 0; i < operation->n_writes; i++)
                 if (!isfinite(frame->slots[operation->writes[i]])) return FAULT;

@@ -1,24 +1,6 @@
 /* The twin of the routine in profile.py that reads the clock. */
-#ifdef _WIN32
-#include <windows.h>
-#else
-#define _POSIX_C_SOURCE 199309L
-#include <time.h>
-#endif
-
+#include "clock.h"
 #include "frame.h"
-
-static int64_t nanoseconds(void) {
-#ifdef _WIN32
-    LARGE_INTEGER count, rate;
-    QueryPerformanceCounter(&count), QueryPerformanceFrequency(&rate);
-    return (int64_t)(1e9 * count.QuadPart / rate.QuadPart);
-#else
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
-#endif
-}
 
 typedef struct {
     int64_t *column;

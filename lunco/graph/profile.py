@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from lunco.graph.tape import INCLUDE, Frame, Routine
+from lunco.graph.tape import INCLUDE, TAPE, Frame, Routine
 from lunco.native import Struct, address_of, load_library
 
 #: What `Profile.charge` takes: a part of the owner's time, work beside it, and the cost of measuring those.
@@ -50,12 +50,15 @@ class Profile:
     def __init__(self) -> None:
         self.ticks = 0
         self.whole = Spread()
+        #: What the owners' times add up to beyond `whole`, because threads spent it at once.
+        self.overlap = Spread()
         #: By owner and kind. The kind of the owner's own time is empty.
         self.spreads: defaultdict[tuple[str, str], Spread] = defaultdict(Spread)
         #: Called before ticks are summed up, to bring in the durations that are still to be charged.
         self.before_collecting: Callable[[], None] = lambda: None
         self._owners: list[str] = []  # of the time between each two columns
         self._stamps = np.zeros((_ROWS, 1), np.int64)
+        self._errands: dict[str, NDArray[np.int64]] = {}
         self._charged: defaultdict[tuple[str, str], NDArray[np.float64]] = defaultdict(lambda: np.zeros(_ROWS))
 
     def timed(self, before: Sequence[Routine], after: Sequence[Routine]) -> list[Routine]:
@@ -71,6 +74,12 @@ class Profile:
         for column, (_, run, counted) in enumerate(runs, 1):
             tape += [*run, self._stamp(column, counted)]
         return tape
+
+    def errand_times(self, owners: Sequence[str]) -> NDArray[np.int64]:
+        """For `Crew.time_into`. An errand is its owner's time, though it passes while the tape's own routines run."""
+        times = np.zeros((_ROWS, len(owners)), np.int64)
+        self._errands = dict(zip(owners, times.T, strict=True))
+        return times
 
     def _stamp(self, column: int, counted: int) -> Routine:
         stamps = self._stamps
@@ -109,9 +118,16 @@ class Profile:
                 own[owner] -= seconds[complete]
             else:
                 self.spreads[owner, kind].add(seconds[complete])
+        self.whole.add(sum(own.values(), np.zeros(len(spans))))
+        for owner, times in self._errands.items():
+            own[owner] += 1e-9 * times[complete]
+            own[TAPE] -= 1e-9 * times[complete]
+            times[:] = 0
+        if self._errands:
+            self.overlap.add(np.maximum(-own[TAPE], 0))
+            own[TAPE] = np.maximum(own[TAPE], 0)
         for owner, seconds in own.items():
             self.spreads[owner, ""].add(seconds)
-        self.whole.add(sum(own.values(), np.zeros(len(spans))))
         self.ticks += len(spans)
         self._stamps[:] = 0
         self._charged.clear()

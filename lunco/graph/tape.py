@@ -19,6 +19,8 @@ INCLUDE = Path(__file__).with_name("include")
 HELD = 1
 #: A wire or stimulus feeds the slot.
 FED = 2
+#: The owner of the routines that are no one else's.
+TAPE = "the tape"
 
 
 class Frame(ctypes.Structure):
@@ -54,6 +56,23 @@ class Frame(ctypes.Structure):
 
 
 @dataclass(frozen=True)
+class Errand:
+    """The slow part of an advance, which the kernel may have done beforehand, on another thread, beside anything else.
+
+    The participant's routines must then give what they would have given without it, messages and failures too. If the
+    tick fails before they have run, its state is of no tick until it is restored.
+    """
+
+    #: Gives two C functions and their context. `int64_t prepare(void *, const Frame *)` runs on the tape's thread
+    #: before anything advances. It copies what the work needs from the slots, and says whether there is any.
+    #: `void work(void *, const _Atomic int64_t *abandoned)` may then touch only what is its participant's alone.
+    #: A long wait in it should end once `*abandoned` is set.
+    native: Callable[[], tuple[int, int, Struct]]
+    #: The advance can run while the work does, and only settling needs it done.
+    late: bool = False
+
+
+@dataclass(frozen=True)
 class Routine:
     """One operation of the tape."""
 
@@ -67,7 +86,9 @@ class Routine:
     explain: Callable[[int], str] = "stopped with status {}".format
     period: int = 1
     #: Whose time it is, in a profile. The engine sets it for participants.
-    owner: str = "the tape"
+    owner: str = TAPE
+    #: For an advance that may be worth a thread.
+    errand: Errand | None = None
 
 
 class Fault(Exception):

@@ -51,6 +51,7 @@ def open(
     libraries: Iterable[PathLike] = (),
     trust_fmus: bool = False,
     runner: Runner = "auto",
+    threads: int | None = None,
     participants: Iterable[Callable[[Usd.Stage], Iterable[Participant]]] = (),
 ) -> Simulation:
     """Open a stage at time 0. The stage is never modified. Warnings go to the `lunco` logger.
@@ -65,6 +66,7 @@ def open(
         libraries: Folders for `lunco://` paths and Modelica packages.
         trust_fmus: Load `.fmu` files and a pack's binaries into this process.
         runner: The C kernel, the Python reference, or the kernel where it can be compiled.
+        threads: The most that step heavy models at once; by default one for each core. It changes no result.
         participants: Functions that read the composed stage and give participants of your own.
 
     Raises:
@@ -79,6 +81,7 @@ def open(
         variants=variants,
         libraries=libraries,
         trust_fmus=trust_fmus,
+        threads=threads,
         participants=participants,
     )
     _warn(twin.stage.diagnostics)

@@ -6,12 +6,14 @@ import functools
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from pxr import Sdf, Usd
 
 from lunco import fmi, render, ssp
+from lunco.cores import usable_cores
 from lunco.errors import InputError, refusal
 from lunco.fields import Fields, read_fields
 from lunco.fmi.prebuilt import Builds
@@ -62,6 +64,8 @@ class Recipe:
     #: The override layers and the tick that were given.
     layers: Sequence[Path] = ()
     dt: float | None = None
+    #: The most that may step models at once. By default, one for each core.
+    threads: int | None = None
     #: The tables of stimulus.
     tables: Sequence[Measured] = ()
     #: The pack that it is from. Its options are among those here.
@@ -120,8 +124,9 @@ class Twin:
             raise refusal(f"there is no runner '{runner}'", "Choose auto, c or python.")
         self.stage.diagnostics.raise_errors()
         self.ownership.require_adapter()
+        threads = self.recipe.threads or usable_cores()
         make = functools.partial(
-            Engine, self.ports, self.participants, self.schedule, self.wiring.stimuli, self.stage.dt
+            Engine, self.ports, self.participants, self.schedule, self.wiring.stimuli, self.stage.dt, threads=threads
         )
         try:
             engine = make(native=runner != "python")
@@ -144,6 +149,7 @@ def assemble(
     variants: Iterable[str] = (),
     libraries: Iterable[PathLike] = (),
     trust_fmus: bool = False,
+    threads: int | None = None,
     participants: Iterable[Callable[[Usd.Stage], Iterable[Participant]]] = (),
     probe: bool = True,
 ) -> Twin:
@@ -155,6 +161,8 @@ def assemble(
     tables: Sequence[Any] = inputs if isinstance(inputs, list | tuple) else [] if inputs is None else [inputs]
     if not all(isinstance(table, str | os.PathLike) for table in tables):
         raise refusal("`inputs` must be the path of a table, or a list of them", "Constants go in `values`.")
+    if threads is not None and not (isinstance(threads, Integral) and threads >= 1):
+        raise refusal(f"cannot run on {threads!r} threads", "Give a whole number, 1 or more.")
     given = source if isinstance(source, Usd.Stage) else find_stage(Path(source))
     pack = open_pack(given) if isinstance(given, Path) and given.suffix.lower() == SUFFIX else None
     return read_twin(
@@ -167,6 +175,7 @@ def assemble(
         variants=list(map(str, _several(variants))),
         libraries=[Path(library) for library in _several(libraries)],
         trust_fmus=trust_fmus,
+        threads=threads,
         participants=tuple(participants),
         probe=probe,
     )
@@ -183,6 +192,7 @@ def read_twin(
     variants: Sequence[str] = (),
     libraries: Sequence[Path] = (),
     trust_fmus: bool = False,
+    threads: int | None = None,
     participants: Sequence[Callable[[Usd.Stage], Iterable[Participant]]] = (),
     probe: bool = True,
 ) -> Twin:
@@ -210,6 +220,7 @@ def read_twin(
         pack=pack,
         from_memory=not isinstance(source, Path),
         probe=probe,
+        threads=threads,
     )
     return compile_twin(stage, recipe)
 
@@ -227,6 +238,7 @@ def reread(twin: Twin, variants: Sequence[str]) -> Twin:
         variants=[*recipe.variants, *variants],
         libraries=recipe.base.assets.libraries,
         trust_fmus=recipe.trust_fmus,
+        threads=recipe.threads,
         probe=False,
     )
 

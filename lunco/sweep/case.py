@@ -73,7 +73,7 @@ def run_case(task: Task, folder: Path) -> Outcome:
             layers.append(folder / "case.usda")
             layers[-1].write_text(task["overrides"], encoding="utf-8")
         options = {name: task[name] for name in ("dt", "values", "variants", "libraries", "trust_fmus")}
-        twin = assemble(task["stage"], layers=layers, **options)
+        twin = assemble(task["stage"], layers=layers, threads=1, **options)  # the cases fill the cores
         twin.stage.diagnostics.raise_errors()
         warnings = [(w.place.subject, w.message) for w in twin.stage.diagnostics if w.severity == "warning"]
         return {**_judged(twin, task), "warnings": warnings}

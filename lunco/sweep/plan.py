@@ -57,7 +57,7 @@ def _stamp(file: Path) -> tuple[int, int] | None:
 def assemble_task(task: Task) -> Twin:
     """Without its attributes' overrides, which change no model."""
     names = ("dt", "values", "layers", "variants", "libraries", "trust_fmus")
-    return assemble(task["stage"], **{name: task[name] for name in names})
+    return assemble(task["stage"], threads=1, **{name: task[name] for name in names})
 
 
 def _build(twin: Twin) -> None:

@@ -18,7 +18,7 @@
 enum { K, U, Y, X, DX, FAULT, WHEN, EDGES, LIMIT, CHIMES, PERIOD, STEPS, TIME, RESOURCE, TOLERANCE, REALS, N = 20, A, B };
 enum { TYPED_IN = 100, TYPED_OUT = 200, TYPES = 16 };
 enum { SEGFAULT = 1, EXIT, HANG, FAIL, TERMINATE, SHORT_STEPS, DEAF, CHATTY, FATAL_ERROR, CRASH_ON_FREE, CHILD, PICKY, NEEDS_INPUT, BAD_STATE,
-       WALL_CLOCK, HIDDEN_CLOCK, POINTER, PADDING };
+       WALL_CLOCK, HIDDEN_CLOCK, POINTER, PADDING, MEET };
 enum { OK, WARNING, DISCARD, ERROR, FATAL };
 enum { INSTANTIATED = 1, CONFIGURING = 2, INITIALIZING = 4, EVENT = 8, CONTINUOUS = 16, STEP = 32, FAILED_STEP = 64, OVER = 128, DEAD = 256 };
 
@@ -77,7 +77,20 @@ static double wall_clock(void) {
     return clock_gettime(CLOCK_REALTIME, &now), now.tv_sec % 1000 + 1e-9 * now.tv_nsec;
 }
 
+static void nap(void) { nanosleep(&(struct timespec){0, 100000}, NULL); }
+
+/* Each party adds a byte to a file, and waits for the pair to be complete. */
+static bool meet(double patience) {
+    FILE *file = fopen("meeting", "a");
+    fputc('.', file), fflush(file);
+    const long wanted = (ftell(file) + 1) / 2 * 2;
+    while (!fseek(file, 0, SEEK_END) && ftell(file) < wanted && (patience -= 1e-4) > 0) nap();
+    return fclose(file), patience > 0;
+}
+
 static int misbehave(Model *m) {
+    if (getenv("HEAVY")) nap();
+    if (faulty(m, MEET) && !meet(atof(getenv("HEAVY")))) return say(m, ERROR, "no one came");
     if (faulty(m, SEGFAULT) || faulty(m, EXIT) || faulty(m, HANG)) say(m, OK, "last words");
     if (faulty(m, SEGFAULT)) *(volatile int *)8 = 0;
     if (faulty(m, EXIT)) exit(3);

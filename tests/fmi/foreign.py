@@ -26,6 +26,7 @@ FAULTS = [
     "hidden_clock",
     "pointer",
     "padding",
+    "meet",
 ]
 VARIABLE_STEPS = 'canHandleVariableCommunicationStepSize="true"'
 SAVES = {2: 'canGetAndSetFMUstate="true" canSerializeFMUstate="true"'}

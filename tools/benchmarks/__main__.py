@@ -15,6 +15,7 @@ CASES = {
     "wires": "tick.wires",
     "step": "tick.step",
     "isolation": "models.isolation",
+    "threads": "threads.heavy_models",
     "record": "records.thousand_ports",
     "lander": "lander.whole_tick",
     "fleet": "lander.recorded_fleet",

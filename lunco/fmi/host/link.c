@@ -27,6 +27,8 @@ typedef struct {
     int64_t n_heard;
     int64_t lost; /* how the worker was lost */
     Journal *journal; /* NULL if the FMU can save its state */
+    int64_t ahead;    /* an errand takes the step that is due, and no routine has heard of it yet */
+    const _Atomic int64_t *abandoned; /* while it does so */
 } Link;
 
 #ifdef _WIN32
@@ -49,7 +51,9 @@ static double now(void) {
     return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
 }
 
-static bool interrupted(const Interpreter *python) {
+static bool interrupted(const Link *link) {
+    if (link->abandoned && *link->abandoned) return true; /* only the main thread hears signals */
+    const Interpreter *python = link->interpreter;
     const int lock = python->take_lock(), raised = python->check_signals();
     if (raised) python->clear_error(), python->set_interrupt();
     python->release_lock(lock);
@@ -68,7 +72,7 @@ static int64_t await(_Atomic int64_t *count, int64_t wanted, _Atomic int64_t *as
         *asleep = true;
         if (*count == wanted) break;
         if (poll(&(struct pollfd){socket, POLLIN, 0}, 1, link ? NAP_MS : -1) > 0) outcome = read(socket, bytes, sizeof bytes) > 0 ? 0 : GONE;
-        else if (link) outcome = interrupted(link->interpreter) ? INTERRUPTED : now() - start > link->timeout ? HUNG : 0;
+        else if (link) outcome = interrupted(link) ? INTERRUPTED : now() - start > link->timeout ? HUNG : 0;
     }
     *asleep = false;
     return *count == wanted && outcome != INTERRUPTED ? 0 : outcome;
@@ -112,10 +116,24 @@ LUNCO_EXPORT int serve(int memory, int64_t size, int socket) {
 
 LUNCO_EXPORT int64_t host_size(void) { return sizeof(Host); }
 
+static inline int64_t exchange(Link *link) {
+    if (!link->host) return ask_worker(link);
+    link->host->box = link->box, execute(link->host);
+    return 0;
+}
+
+/* The rest of a request whose step an errand has taken. The two answer as one. */
+__attribute__((cold, noinline)) static int64_t catch_up(Link *link) {
+    Mailbox *box = link->box;
+    link->ahead = false;
+    if (link->lost || box->status || box->verb == STEP) return link->lost;
+    const int64_t first = box->first_message, lost = exchange(link);
+    box->first_message = first;
+    return lost;
+}
+
 LUNCO_EXPORT int64_t ask(Link *link) {
-    int64_t lost = 0;
-    if (link->host) link->host->box = link->box, execute(link->host);
-    else lost = ask_worker(link);
+    const int64_t lost = link->ahead ? catch_up(link) : exchange(link);
     if (link->on_messages && link->box->n_messages != link->n_heard && lost != INTERRUPTED) link->on_messages();
     return lost ? lost : link->box->status;
 }
@@ -172,16 +190,36 @@ typedef struct {
     int64_t call;
 } Advancing;
 
-LUNCO_EXPORT int64_t advance(const Advancing *self, Frame *frame) {
+static inline void note_step(const Advancing *self, const Frame *frame) {
     Mailbox *box = self->link->box;
     const Selection *inputs = &self->inputs;
     const double time = frame->tick * frame->dt, end = (frame->tick + self->period) * frame->dt;
     for (int64_t i = 0; i < inputs->n_slots; i++) box->entries[inputs->entries[i]].held = frame->slots[inputs->slots[i]];
     box->clock.from = box->start_time + time, box->clock.step_due = true;
     if (self->exact) box->clock.step = (end - time) / box->substeps;
+}
+
+LUNCO_EXPORT int64_t advance(const Advancing *self, Frame *frame) {
+    Mailbox *box = self->link->box;
+    const Selection *inputs = &self->inputs;
+    if (!self->link->ahead) note_step(self, frame);
     int64_t status = 0;
     if (!self->deferred) box->verb = STEP, status = ask(self->link), frame->stopping |= box->ended;
     if (self->link->journal)
         note(self->link->journal, self->call, status, frame->tick, frame, inputs->n_slots, inputs->entries, inputs->slots);
     return status;
+}
+
+/* The two functions of the errand. A deferred step is taken in the last tick of its period, as it would be by settling. */
+LUNCO_EXPORT int64_t prepare_step(const Advancing *self, const Frame *frame) {
+    if ((frame->tick + self->deferred) % self->period) return false;
+    if (frame->tick % self->period == 0) note_step(self, frame);
+    return self->link->ahead = self->link->box->clock.step_due;
+}
+
+LUNCO_EXPORT void step_ahead(const Advancing *self, const _Atomic int64_t *abandoned) {
+    Link *link = self->link;
+    link->abandoned = abandoned, link->box->verb = STEP;
+    exchange(link);
+    link->abandoned = NULL;
 }

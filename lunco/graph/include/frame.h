@@ -11,6 +11,8 @@
 #endif
 
 enum { FLAG_HELD = 1, FLAG_FED = 2 };
+/* What a routine returns to have its Python function called next. */
+enum { CALL_PYTHON = INT32_MIN };
 
 typedef struct {
     double *slots;

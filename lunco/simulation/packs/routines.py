@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from lunco.fmi.mailbox import host_library
+from lunco.graph.crew import crew_library
 from lunco.graph.profile import clock_library
 from lunco.graph.tape import kernel
 from lunco.native import digest
@@ -34,7 +35,8 @@ def build_routines(*, rigid: bool) -> list[Path]:
     """Each library, in a folder that is named by its key. With `rigid`, those of every solver, since a later
     layer or spawn may need one that the stage does not.
     """
-    loaders: list[Callable[[], CDLL]] = [kernel, clock_library, host_library, trigger_library, allocation_library]
+    loaders: list[Callable[[], CDLL]] = [kernel, crew_library, clock_library, host_library]
+    loaders += [trigger_library, allocation_library]
     if rigid:
         from lunco.rigid.world import load_hooks
 

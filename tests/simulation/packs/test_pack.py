@@ -169,6 +169,7 @@ def test_every_routine_can_be_packed():
     others = {file.relative_to(ROOT / "lunco") for file in set((ROOT / "lunco").rglob("*.c")) - rigid}
     apart = {file.as_posix() for file in others if file.parts[:2] not in (("fmi", "host"), ("modelica", "runtime"))}
     assert apart == {
+        "graph/crew.c",
         "graph/kernel.c",
         "graph/profile.c",
         "simulation/participants/allocation.c",
