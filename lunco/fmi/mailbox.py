@@ -54,6 +54,7 @@ class Mailbox(ctypes.Structure):
         *_members(c_int64, "first_message n_messages"),
         ("messages", Message * MESSAGES),
         ("chunk", ctypes.c_ubyte * CHUNK),
+        ("step_ns", c_int64),
     )
 
 

@@ -24,7 +24,7 @@ typedef _Atomic(void *) Sleeper;
 
 typedef struct {
     int64_t (*prepare)(void *context, const Frame *frame);
-    void (*work)(void *context, const _Atomic int64_t *abandoned);
+    int64_t (*work)(void *context, const _Atomic int64_t *abandoned);
     void *context;
     int64_t late;
     int64_t weight, unweighed;
@@ -68,10 +68,8 @@ static void await(Crew *crew, bool (*ready)(Crew *, int64_t), int64_t which, Sle
 }
 
 static void run(Crew *crew, Errand *errand) {
-    const int64_t start = nanoseconds();
-    errand->work(errand->context, &crew->abandoned);
-    const int64_t spent = nanoseconds() - start;
-    errand->weight += spent >= HEAVY_NS ? errand->weight < MOST_WEIGHT : -(errand->weight > 0);
+    const int64_t start = nanoseconds(), told = errand->work(errand->context, &crew->abandoned), spent = nanoseconds() - start;
+    errand->weight += (told ? told : spent) >= HEAVY_NS ? errand->weight < MOST_WEIGHT : -(errand->weight > 0);
     if (crew->row) crew->row[errand - crew->errands] = spent;
 }
 

@@ -64,7 +64,7 @@ class Engine:
         self._runner = KernelTape if native else PythonTape
         self._plan = Plan(ports, self._participants, schedule, stimuli, dt, self._runner)
         self.frame, self._threads, advance = self._plan.frame, threads, self._plan.advance
-        shares = native and threads > 1 and any(routine.errand for routine in advance)
+        shares = native and threads > 1 and len(advance) > 1 and any(routine.errand for routine in advance)
         self._crew = Crew(advance, threads) if shares else None
         self._traces: list[Trace] = []
         self._watch = Watch(alarm for participant in self._participants for alarm in participant.alarms())

@@ -69,7 +69,7 @@ def test_what_an_fmu_prints_stays_out_of_the_results(stage, cli):
 
 def test_a_tick_is_one_exchange(simulate):
     sim = simulate(foreign("events3", RAMP) + CLOCK)
-    sim.step()
+    sim.step(9)  # the first steps are weighed for threads, in an exchange of their own
     box = next(each for each in sim._twin.participants if isinstance(each, Program) and each.file)._instance.channel.box
     before = box.asked
     sim.step(100)

@@ -106,7 +106,9 @@ LUNCO_EXPORT int serve(int memory, int64_t size, int socket) {
     close(memory);
     for (bool open = true; open && !await(&host.box->asked, host.box->answered + 1, &host.box->host_asleep, socket, NULL);) {
         open = host.box->verb != CLOSE;
+        const double start = host.box->verb == STEP ? now() : 0;
         execute(&host);
+        if (start) host.box->step_ns = (int64_t)(1e9 * (now() - start));
         host.box->answered++;
         wake(&host.box->runner_asleep, socket);
     }
@@ -217,9 +219,10 @@ LUNCO_EXPORT int64_t prepare_step(const Advancing *self, const Frame *frame) {
     return self->link->ahead = self->link->box->clock.step_due;
 }
 
-LUNCO_EXPORT void step_ahead(const Advancing *self, const _Atomic int64_t *abandoned) {
+LUNCO_EXPORT int64_t step_ahead(const Advancing *self, const _Atomic int64_t *abandoned) {
     Link *link = self->link;
     link->abandoned = abandoned, link->box->verb = STEP;
     exchange(link);
     link->abandoned = NULL;
+    return link->box->step_ns;
 }

@@ -59,6 +59,7 @@ typedef struct {
     Message messages[MESSAGES];
 
     char chunk[CHUNK];
+    int64_t step_ns; /* what the last STEP took in a worker, without the wait to be woken */
     Entry entries[];
 } Mailbox;
 
