@@ -1,4 +1,11 @@
-"""USD-native co-simulation. Start with `lunco.open`."""
+"""USD-native co-simulation. Start with `lunco.open`.
+
+To run a stage: `open` gives a `Simulation`, which has `Event`s, `SimConnection`s and a `PortRegistry`.
+To read a run: `Simulation.record` and `read_recording` give a `Recording`.
+To add a model in Python: a `Participant` declares a `PortLayout` of `PortSpec`s, each with a `Role`. Its `Routine`s
+work on a `Frame`, and its `Alarm`s give events.
+Errors derive from `LuncoError`: `InputError` for bad input, and `RunError` for a fault.
+"""
 
 from __future__ import annotations
 

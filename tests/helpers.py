@@ -26,6 +26,12 @@ def usda(body, **metadata):
     return f"#usda 1.0\n(\n{head}\n)\n{body}\n"
 
 
+def write(files):
+    for name, text in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text, encoding="utf-8")
+
+
 def prim(kind, name, *lines, apis=(), meta=""):
     schemas = f"prepend apiSchemas = {list(apis)}" if apis else ""
     head = f'{"over" if kind == "over" else "def " + kind} "{name}" (\n{schemas}\n{meta}\n)'
@@ -78,6 +84,12 @@ def srgb(linear):
     """IEC 61966-2-1, in levels of 255."""
     linear = np.asarray(linear, float)
     return 255 * np.where(linear <= 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
+
+
+def hdr(sim, size):
+    """A picture in linear colour, before tone mapping."""
+    sim.render(size)
+    return sim._twin.renderer.target.linear()[..., :3].astype(float)
 
 
 def trace(sim, addresses, seconds):

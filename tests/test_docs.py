@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import lunco
 from lunco.simulation.twin import assemble
 from tests.helpers import ROOT, program
 
@@ -82,3 +83,11 @@ def test_the_index_lists_every_page():
 def test_the_margin(capsys):
     exec(blocks("docs/evidence/report.md", "python")[0], names := {})
     assert names["landing"].margin == 9000 - names["landing"].series.max() and "PASS" in capsys.readouterr().out
+
+
+def test_every_public_name_has_a_docstring_and_is_in_the_reference():
+    reference = (ROOT / "docs/running/command_line.md").read_text().partition("## Python")[2].partition("\n## ")[0]
+    public = {name: getattr(lunco, name) for name in lunco.__all__}
+    public |= {name: member for name, member in vars(lunco.Simulation).items() if not name.startswith("_")}
+    assert [name for name, member in public.items() if not member.__doc__] == []
+    assert [name for name in public if not re.search(rf"`(lunco\.)?{name}\b", reference)] == []

@@ -10,7 +10,7 @@
 `passes` runs them in turn, and `build` caches and compiles the result. `omc/` is the second compiler.
 """
 
-from lunco.modelica.build import Translation, search_path, translate, translate_with, wiring_of
+from lunco.modelica.build import search_path, translate, translate_with, wiring_of
 from lunco.modelica.request import COMPILERS, Connection, Link, Network, Source, sources_of
 
 __all__ = [
@@ -19,7 +19,6 @@ __all__ = [
     "Link",
     "Network",
     "Source",
-    "Translation",
     "search_path",
     "sources_of",
     "translate",

@@ -26,7 +26,7 @@ from lunco.simulation.handles.textures import Texture, TextureProbe, TextureSimu
 from lunco.simulation.provenance.manifest import manifest
 from lunco.simulation.recordings.recorder import Recorder, series_of
 from lunco.simulation.recordings.recording import Kept, Recording, select
-from lunco.simulation.spawning import is_within, with_prim, with_quality, without_prim
+from lunco.simulation.spawning import belongs_to, with_prim, with_quality, without_prim
 from lunco.simulation.twin import PathLike, Runner, Twin, assemble
 from lunco.simulation.values import Reading, Value, checked_write, reading
 from lunco.tables.description import Description
@@ -297,7 +297,7 @@ class Simulation:
             raise refusal(message, "Open it again.", Place(self._twin.stage.file))
 
     def _become(self, twin: Twin, path: str | None) -> None:
-        held = [(port, numbers) for port, numbers in twin.held if path and is_within(port.address, path)]
+        held = [(port, numbers) for port, numbers in twin.held if path and belongs_to(port.address, path)]
         self._engine = self._engine.succeed(twin.ports, twin.participants, twin.schedule, twin.wiring.stimuli, held)
         known, self._twin, self._handles, self._writable = set(self._twin.stage.diagnostics), twin, {}, {}
         self._listen()

@@ -26,7 +26,7 @@ _QUALITY = "quality"
 _SWITCHED = ("lunco:texture:scale", "lunco:texture:size", "lunco:step:repeat")
 
 
-def is_within(address: str, path: str) -> bool:
+def belongs_to(address: str, path: str) -> bool:
     """Whether a prim or a port belongs to the prim at `path`, or to one below it."""
     return address == path or address.startswith((f"{path}/", f"{path}."))
 
@@ -78,7 +78,7 @@ def without_prim(twin: Twin, path: str) -> Twin:
     """Raises `InputError`. `twin` is not changed."""
     at = _existing(twin.stage, path).GetPath()
     for address, port in sorted(twin.authored.items()):
-        if not is_within(address, path) and (read := [each for each in port.sources if is_within(each, path)]):
+        if not belongs_to(address, path) and (read := [each for each in port.sources if belongs_to(each, path)]):
             message = f"reads {read[0]}, so {path} cannot be despawned"
             raise refusal(message, f"Despawn {port.prim} first.", twin.stage.place(address, wire=True))
     for prim in twin.stage.prims:
@@ -95,7 +95,7 @@ def without_prim(twin: Twin, path: str) -> Twin:
         else:
             usd.GetPrimAtPath(at).SetActive(False)
 
-    settings = {address: value for address, value in twin.recipe.settings.items() if not is_within(address, path)}
+    settings = {address: value for address, value in twin.recipe.settings.items() if not belongs_to(address, path)}
     return _revised(twin, path, edit, settings)
 
 
@@ -155,7 +155,7 @@ def _existing(stage: Stage, path: str) -> Usd.Prim:
 
 def _address(path: str, name: str) -> str:
     address = name if name.startswith("/") else f"{path}{'.' if ':' in name.partition('.')[0] else '/'}{name}"
-    if not is_within(address, path):
+    if not belongs_to(address, path):
         raise refusal(f"is no port of {path}", "Give it a value with `write`.", Place(subject=name))
     return address
 

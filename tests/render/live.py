@@ -18,11 +18,6 @@ def screen(format, *lines, size=(2, 2), shader=(), u=(0, 1)):
     return texture("T", size, format, *lines) + look + quad(u=u) + CAMERA
 
 
-def hdr(sim, size):
-    sim.render(size)
-    return sim._twin.renderer.target.linear()[..., :3].astype(float)
-
-
 def fill(sim, texels, path="/T"):
     sim.step()
     sim.texture(path).write(texels)

@@ -12,8 +12,8 @@ from lunco.render.keyframes import Keyframes
 from lunco.simulation.twin import assemble
 from lunco.viewer.live import Live
 from tests.fields.kit import HERE, rule, simulation, step, texture, update
-from tests.helpers import at, material, prim, warnings_of
-from tests.render.live import SAMPLED, fill, fragment, hdr, screen
+from tests.helpers import at, hdr, material, prim, warnings_of
+from tests.render.live import SAMPLED, fill, fragment, screen
 from tests.render.networks import CAMERA, glowing, link, node, quad
 
 NEAREST, REPEAT = 'token lunco:texture:filter = "nearest"', 'token lunco:texture:wrap = "repeat"'

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from tests.helpers import ROOT, at, front_camera, material, prim, shaded
+from tests.helpers import ROOT, at, front_camera, hdr, material, prim, shaded
 
 #: IEC 61966-2-1.
 TO_XYZ = np.array([[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]])
@@ -13,11 +13,6 @@ HALF = 2.0**-10  # the step of the HDR buffer
 LOOKS = sorted(file.stem for file in (ROOT / "wgsl").glob("*.wgsl") if "@fragment" in file.read_text())
 MODULES = sorted(file.stem for file in (ROOT / "wgsl").glob("*.wgsl") if file.stem not in LOOKS)
 EXPOSED = "float exposure = 0"
-
-
-def hdr(sim, size):
-    sim.render(size)
-    return sim._twin.renderer.target.linear()[..., :3].astype(float)
 
 
 def look(name, *lines):

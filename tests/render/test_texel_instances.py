@@ -7,8 +7,8 @@ from lunco.render import view_from
 from lunco.render.keyframes import Keyframes
 from lunco.render.picking import pick
 from tests.fields.kit import texture
-from tests.helpers import at, body, front_camera, prim, warnings_of
-from tests.render.live import fill, hdr
+from tests.helpers import at, body, front_camera, hdr, prim, warnings_of
+from tests.render.live import fill
 from tests.render.shapes import FILES, array, looks
 
 SIZE = 64, 64

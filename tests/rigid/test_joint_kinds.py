@@ -13,7 +13,6 @@ from tests.rigid.test_joints import FINE, UPRIGHT, joint, period, weight
 #: A joint that may break is held by the constraint solver, and any other by its tree.
 EITHER_WAY = pytest.mark.parametrize("held", ["", "float physics:breakForce = 1e12"], ids=["tree", "solver"])
 LOCKED = (1, -1)
-BALL = dict.fromkeys(COORDINATES[:3], LOCKED)
 
 
 def d6(*lines, kind="", bodies=(None, "/B"), name="J", limits=None, drives=None, apis=()):

@@ -1,18 +1,13 @@
 import numpy as np
 import pytest
 
-from tests.helpers import at, front_camera, material, prim, shaded, warnings_of
+from tests.helpers import at, front_camera, hdr, material, prim, shaded, warnings_of
 
 HEAD = "@fragment fn fragment(in: VertexOutput, @builtin(front_facing) front: bool)"
 
 
 def painting(imports, colour, before=""):
     return f"{imports}\n{HEAD} -> @location(0) vec4f {{ {before} return {colour}; }}"
-
-
-def linear(sim, size):
-    sim.render(size)
-    return sim._twin.renderer.target.linear()[..., :3].astype(float)
 
 
 def test_a_gprims_matrices_take_points_between_its_frame_and_the_world(simulate):
@@ -29,14 +24,14 @@ struct Extra { gain: f32 }
     cube = shaded("C", at((5, 6, 0), (0, 0, 90), (2, 2, 2)), "float inputs:gain = 0.5")
     sim = simulate(material("Look", "a.wgsl") + cube + front_camera(position=(5, 7, 10)), {"a.wgsl": shader})
     # The cube's x is the world's y, doubled. The camera sees 4 m each way.
-    assert linear(sim, (9, 9))[4, 4] == pytest.approx([0.5, 8 * 0.5, 1 / 4 + 1], abs=0.01)
+    assert hdr(sim, (9, 9))[4, 4] == pytest.approx([0.5, 8 * 0.5, 1 / 4 + 1], abs=0.01)
 
 
 def test_a_glow_written_for_bevy_is_added_though_its_alpha_is_zero(simulate):
     shader = painting("#import bevy_pbr::view_transformations", "vec4f(0.5, 0.0, 0.0, 0.0)")
     glows = "".join(shaded(f"C{z}", at((0, 0, 3 * z)), "bool lunco:surface:additive = true") for z in range(2))
     sim = simulate(material("Look", "a.wgsl") + glows + front_camera(width=1), {"a.wgsl": shader})
-    assert linear(sim, (1, 1))[0, 0] == pytest.approx([1, 0, 0])
+    assert hdr(sim, (1, 1))[0, 0] == pytest.approx([1, 0, 0])
 
 
 def test_bevys_lighting_is_luncos(simulate):
@@ -60,7 +55,7 @@ def test_bevys_lighting_is_luncos(simulate):
         stage += material(name, f"{name}.wgsl") + shaded(
             f"On{name}", at((x, 0, 0), scale=(0.5,) * 3), kind="Sphere", look=name
         )
-    left, right = np.hsplit(linear(simulate(stage, {"A.wgsl": theirs, "B.wgsl": ours}), (64, 32)), 2)
+    left, right = np.hsplit(hdr(simulate(stage, {"A.wgsl": theirs, "B.wgsl": ours}), (64, 32)), 2)
     assert left[..., 0].max() > 0.7
     assert left[12:20, 12:20] == pytest.approx(right[12:20, 12:20], abs=0.01)
 
@@ -72,7 +67,7 @@ def test_each_file_gets_the_fbm_that_it_was_written_for(simulate):
         imports, "vec4f(fbm(p, 3, 0.5), signed(p) + 2.0, 0.0, 1.0)", "let p = in.world_position.xyz * 9.3;"
     )
     stage = material("Look", "a.wgsl") + shaded("C") + front_camera(width=2)
-    seen = linear(simulate(stage, {"a.wgsl": shader, "ours.wgsl": library}), (32, 32))
+    seen = hdr(simulate(stage, {"a.wgsl": shader, "ours.wgsl": library}), (32, 32))
     assert 0 < seen[..., 0].min() < 0.3 and 0.7 < seen[..., 0].max() < 1
     assert seen[..., :2].mean(axis=(0, 1)) == pytest.approx([0.5, 2], abs=0.05)
 
@@ -101,7 +96,7 @@ def test_such_a_shader_shows_the_display_colour_and_its_wires_are_unverified(sta
     )
     ball = prim("Sphere", "Ball", at((9, 0, 0)), apis=["PhysicsRigidBodyAPI", "PhysicsCollisionAPI"])
     body = material("Look", "a.wgsl") + shaded("C", *lines) + ball + front_camera() + prim("DomeLight", "Sky")
-    assert linear(simulate(body, files), (9, 9))[4, 4] == pytest.approx([0.8, 0.1, 0.1], abs=0.05)
+    assert hdr(simulate(body, files), (9, 9))[4, 4] == pytest.approx([0.8, 0.1, 0.1], abs=0.05)
     result = cli("verify", stage(body, files), "--until", 0.1)
     assert result.status == 3 and "its shader is not drawn, because lunco lacks lunco::horizon" in result.out
 

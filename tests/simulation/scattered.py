@@ -7,7 +7,21 @@ import numpy as np
 from PIL import Image
 
 from tests.fmi.foreign import pack
-from tests.helpers import GROUND, MODELS, at, body, front_camera, gravity, material, prim, program, shaded, usda, wire
+from tests.helpers import (
+    GROUND,
+    MODELS,
+    at,
+    body,
+    front_camera,
+    gravity,
+    material,
+    prim,
+    program,
+    shaded,
+    usda,
+    wire,
+    write,
+)
 from tests.ssp.systems import component, ssd, system
 
 SHADER = """#import "../shared/tint.wgsl"::tint
@@ -32,12 +46,6 @@ INPUTS = [
     "../lib/Parts/package.mo",
     "../lib/Parts/Slope.mo",
 ]
-
-
-def write(files):
-    for name, text in files.items():
-        Path(name).parent.mkdir(parents=True, exist_ok=True)
-        Path(name).write_text(text, encoding="utf-8")
 
 
 def scatter(*prims):

@@ -10,7 +10,7 @@ import pytest
 
 import lunco
 from lunco.stage import compose
-from tests.helpers import MODELS, prim, program, usda, wire
+from tests.helpers import MODELS, prim, program, usda, wire, write
 
 
 @pytest.fixture(autouse=True)
@@ -22,12 +22,6 @@ def _logger(monkeypatch, caplog):
 
 def manifest(name, more=""):
     return f'name = "{name}"\nversion = "0.1.0"\n{more}'
-
-
-def write(files):
-    for name, text in files.items():
-        Path(name).parent.mkdir(parents=True, exist_ok=True)
-        Path(name).write_text(text, encoding="utf-8")
 
 
 def gain(k):

@@ -11,7 +11,6 @@ from tests.helpers import GROUND, at, body, front_camera, gravity, prim, warning
 
 BALL = body("Sphere", "A", "double radius = 0.1")
 SHAPE = prim("Cube", "S", "double size = 0.2", at((0.1, 0, 0), (0, 0, 30), (1, 2, 1)), apis=["PhysicsCollisionAPI"])
-BRICK = body("Xform", "A", at((0, 0.3, 0), (90, 0, 0)), SHAPE)
 BALL_MASS = 4 / 3 * math.pi
 
 

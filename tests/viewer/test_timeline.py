@@ -14,7 +14,7 @@ from tests.viewer.test_live import TINTED, live  # noqa: F401
 from tests.viewer.test_panels import EXTRA, FORCE, view  # noqa: F401
 from tests.viewer.test_textures import FILES, PLATE
 
-U, Y = "/S.inputs:u", "/S.outputs:y"
+U = "/S.inputs:u"
 
 
 def seek(twin, tick):

@@ -1,7 +1,7 @@
 """Brings textures back into the port graph: the value at a prim, and totals."""
 
-from lunco.fields.probes.gauge import Courier, Follower, Gauge
+from lunco.fields.probes.gauge import Courier, Gauge
 from lunco.fields.probes.probe import Probe
 from lunco.fields.probes.read import read_gauges
 
-__all__ = ["Courier", "Follower", "Gauge", "Probe", "read_gauges"]
+__all__ = ["Courier", "Gauge", "Probe", "read_gauges"]

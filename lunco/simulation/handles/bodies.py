@@ -250,6 +250,7 @@ class Request:
 
     @property
     def ready(self) -> bool:
+        """Whether `result` can be had."""
         self._sim._engine.settled()
         return self._sim.tick >= self.ready_at and self._command in self._answers
 

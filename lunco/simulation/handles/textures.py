@@ -44,7 +44,7 @@ class _Handle:
 
 
 class Texture(_Handle):
-    """Get one from `Simulation.texture`."""
+    """The texels of a `LunCoTexture`. Get one from `Simulation.texture`."""
 
     _kind = "LunCoTexture"
 
@@ -71,7 +71,7 @@ class Texture(_Handle):
 
 
 class TextureProbe(_Handle):
-    """Get one from `Simulation.probe`."""
+    """The window of texels around a `LunCoTextureProbe`. Get one from `Simulation.probe`."""
 
     _kind = "LunCoTextureProbe"
 
@@ -91,7 +91,7 @@ class TextureProbe(_Handle):
 
 
 class TextureSimulation(_Handle):
-    """Get one from `Simulation.texture_simulation`."""
+    """The controls of a `LunCoTextureSimulation`. Get one from `Simulation.texture_simulation`."""
 
     _kind = "LunCoTextureSimulation"
 

@@ -21,9 +21,9 @@ from lunco.simulation.packs.routines import rigid_sources
 from lunco.simulation.packs.writing import write_pack
 from lunco.simulation.provenance.manifest import manifest
 from lunco.viewer.overrides import save_overrides
-from tests.helpers import MODELS, ROOT, material, prim, program, shaded, trace, usda, wire
+from tests.helpers import MODELS, ROOT, material, prim, program, shaded, trace, usda, wire, write
 from tests.processes import python
-from tests.simulation.scattered import OPTIONS, SHADER, scatter, write
+from tests.simulation.scattered import OPTIONS, SHADER, scatter
 
 VERSION_1 = Path(__file__).with_name("version1.lunco")
 WATCHED = ["/Sum.outputs:y", "/Dropped.outputs:position_y", "/Parts/Sum.outputs:y", "/Plant/F.outputs:y"]
