@@ -71,6 +71,13 @@ def refused(stage):
     return open_stage
 
 
+@pytest.fixture
+def small_pictures(monkeypatch):
+    """For a `lunco verify` whose pictures nobody looks at. Fewer pixels only make a response harder to find."""
+    monkeypatch.setattr("lunco.verify.studio.CLOSE_UP", (96, 72))
+    monkeypatch.setattr("lunco.verify.studio.WIDE", (64, 36))
+
+
 @dataclass
 class Outcome:
     status: int

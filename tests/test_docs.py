@@ -37,7 +37,7 @@ def test_python_examples(page):
     names["sim"].close()
 
 
-def test_the_scenario(cli):
+def test_the_scenario(cli, small_pictures):
     Path("s.py").write_text(blocks("docs/evidence/verify.md", "python")[0])
     assert re.search(r"PASS +full thrust", cli("verify", "stages/lander.usda", "--scenario", "s.py", "--until", 3).out)
 

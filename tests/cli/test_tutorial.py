@@ -6,7 +6,6 @@ import re
 import shlex
 from pathlib import Path
 
-from lunco.verify import studio
 from tests.helpers import ROOT
 
 PAGE = (ROOT / "docs/tutorial.md").read_text(encoding="utf-8")
@@ -21,9 +20,7 @@ def apply(diff):
     file.write_text(text.replace(old, new), encoding="utf-8")
 
 
-def test_the_tutorial(cli, monkeypatch):
-    monkeypatch.setattr(studio, "CLOSE_UP", (96, 72))
-    monkeypatch.setattr(studio, "WIDE", (64, 36))
+def test_the_tutorial(cli, small_pictures):
     verdicts = []
     for kind, block in re.findall(r"^```(\w*)\n(.*?)^```", PAGE, re.DOTALL | re.MULTILINE):
         assert kind in ("diff", "console")

@@ -5,20 +5,16 @@ from pathlib import Path
 
 import pytest
 
-from lunco.verify import studio
 from tests.helpers import LANDER, ROOT, prim, usda, wire
 
 PHOTOMETRY = (ROOT / "fmus/LunCo/Propulsion/PlumePhotometry.mo").read_text()
 
 
 @pytest.fixture
-def verify(cli, monkeypatch):
+def verify(cli, small_pictures):
     """Verifies the lander with overrides below /Lander. Gives the status, what did not pass, and the text."""
 
     def run(*overrides, files=None):
-        # Nobody looks at a fault's pictures, and fewer pixels only make a response harder to find.
-        monkeypatch.setattr(studio, "CLOSE_UP", (96, 72))
-        monkeypatch.setattr(studio, "WIDE", (64, 36))
         for name, text in {"fault.usda": usda(prim("over", "Lander", *overrides)), **(files or {})}.items():
             Path(name).write_text(text)
         done = cli("verify", LANDER, "--layer", "fault.usda", "-o", "out")
