@@ -9,7 +9,7 @@ import pytest
 
 import lunco
 from lunco.simulation.twin import assemble
-from tests.helpers import ROOT, program
+from tests.helpers import ROOT, at, body, gravity, prim, program
 
 
 def blocks(page, language):
@@ -26,10 +26,12 @@ def _lander():
 def test_the_readmes_commands(cli):
     """Those of its first block have tests of their own."""
     lines = blocks("README.md", "sh")[1].splitlines()
-    assert [cli(*shlex.split(line)[1:]).status for line in lines] == [0] * 5
+    assert [cli(*shlex.split(line, comments=True)[1:]).status for line in lines] == [0] * 5
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/architecture.md", "docs/evidence/recordings.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/architecture.md", "docs/evidence/recordings.md", "docs/running/python.md"]
+)
 def test_python_examples(page):
     names = {}
     exec(blocks(page, "python")[0], names)
@@ -55,6 +57,20 @@ def test_the_circuit(simulate):
     assert simulate(blocks("docs/models/networks.md", "usda")[0]).read(
         "/Circuit/Lamp.outputs:current"
     ) == pytest.approx(32 / 12.05)
+
+
+def test_the_hopper(simulate):
+    ground = prim("Plane", "Ground", 'uniform token axis = "Y"', apis=["PhysicsCollisionAPI"])
+    sim = simulate(gravity(1.62) + ground + blocks("docs/physics/rigid_bodies.md", "usda")[0])
+    sim.run(1)
+    assert sim.read("/Hopper/Altimeter.outputs:ray_distance") == pytest.approx(10 + (200 / 100 - 1.62) / 2)
+
+
+def test_the_shoulder(simulate):
+    arm = body("Sphere", "Arm", at((0.5, 0, 0)))
+    sim = simulate(gravity(0) + arm + blocks("docs/physics/joints.md", "usda")[0])
+    sim.run(2)
+    assert sim.read("/Shoulder.outputs:angle") == pytest.approx(0.5, abs=1e-3)
 
 
 def test_the_emitter(stage):

@@ -13,7 +13,7 @@ from lunco.sweep.journal import read_journal
 from lunco.sweep.plan import Plan
 from lunco.sweep.spec import read_sweep
 from lunco.sweep.table import write_table
-from tests.helpers import LANDER, ROOT, body, prim, program, usda, wire
+from tests.helpers import ROOT, body, prim, program, usda, wire
 from tests.sweep.common import BALL, GAIN, U, column, numbers, table, toml
 from tests.test_docs import blocks
 
@@ -193,9 +193,7 @@ def test_a_journal_of_format_1_gives_its_table():
 
 
 def test_the_manuals_file():
-    Path("s.toml").write_text(
-        blocks("docs/evidence/sweeps.md", "toml")[0].replace("stages/lander.usda", LANDER.as_posix())
-    )
+    Path("s.toml").write_text(blocks("docs/evidence/sweeps.md", "toml")[0])
     assert read_sweep(Path("s.toml")).count == 100
 
 
