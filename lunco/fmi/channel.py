@@ -42,8 +42,8 @@ class Channel:
             link.box, link.host = addressof(ctypes.c_char.from_buffer(self._worker.memory)), None
             link.socket, link.timeout = self._worker.socket.fileno(), hosting.timeout
         else:
-            self._memory = [np.zeros(each // 8 + 1, np.int64) for each in (size, self._library.host_size())]
-            link.box, link.host = (each.ctypes.data for each in self._memory)
+            self._memory = np.zeros((size + self._library.host_size()) // 8, np.int64)
+            link.box, link.host = self._memory.ctypes.data, self._memory.ctypes.data + size
         self._on_messages = ctypes.CFUNCTYPE(None)(self._pass_on)
         link.interpreter, link.on_messages = _INTERPRETER.ctypes.data, address_of(self._on_messages)
         link.n_heard = link.lost = 0

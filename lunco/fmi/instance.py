@@ -248,7 +248,9 @@ class Instance:
         return self._journal.number(call) if self._journal else 0
 
     def _selection(self, heads: Sequence[int], numbers: Sequence[int]) -> tuple[int | NDArray[np.int64], ...]:
-        return len(heads), indices(heads), len(numbers), indices(numbers), self._slots[indices(numbers)]
+        """Its three lists lie together, for the cache."""
+        lists = indices([*heads, *numbers, *self._slots[indices(numbers)]])
+        return len(heads), lists, len(numbers), lists[len(heads) :], lists[len(heads) + len(numbers) :]
 
     def settle(self, inputs: Sequence[int], outputs: Sequence[int], writes: Sequence[int]) -> Routine:
         taken, given = self._heads(inputs), self._heads(outputs)

@@ -1,4 +1,4 @@
-"""The structs of `host/mailbox.h` and `host/link.c`, and the library that is built from that folder."""
+"""The structs of `host/mailbox.h` and `host/inlined/link.c`, and the library that is built from that folder."""
 
 from __future__ import annotations
 
@@ -44,17 +44,15 @@ class Mailbox(ctypes.Structure):
     """Its entries follow it in memory."""
 
     _fields_ = (
-        *_members(c_int64, "version feedthrough variable_steps retry substeps logging"),
-        *_members(c_int64, "n_entries n_hold n_states n_indicators"),
-        *_members(c_double, "start_time tolerance"),
-        *_members(c_int64, "asked answered host_asleep runner_asleep verb n_set n_get conclusive offset size"),
-        ("clock", Clock),
-        *_members(c_int64, "status ended"),
-        ("failure", c_char * 64),
-        *_members(c_int64, "first_message n_messages"),
         ("messages", Message * MESSAGES),
         ("chunk", ctypes.c_ubyte * CHUNK),
-        ("step_ns", c_int64),
+        ("failure", c_char * 64),
+        *_members(c_int64, "step_ns logging n_entries n_states n_indicators"),
+        *_members(c_double, "tolerance start_time"),
+        *_members(c_int64, "version feedthrough variable_steps retry substeps n_hold"),
+        *_members(c_int64, "asked answered host_asleep runner_asleep verb n_set n_get conclusive offset size"),
+        ("clock", Clock),
+        *_members(c_int64, "status ended first_message n_messages"),
     )
 
 

@@ -112,9 +112,9 @@ def offer_libraries(folder: Path, pack: str, *, trusted: bool) -> None:
 
 @functools.cache
 def load_library(source: Path, includes: tuple[Path, ...] = ()) -> ctypes.CDLL:
-    """The library built from one of lunco's own C files, or a folder of them, and the headers in `includes`."""
+    """The library built from one of lunco's own C files, or a folder of them, and any C in `includes`."""
     sources = sorted(source.glob("*.c")) or [source]
-    headers = [header.read_bytes() for folder in includes for header in sorted(folder.rglob("*.h"))]
+    headers = [header.read_bytes() for folder in includes for header in sorted(folder.rglob("*.[ch]"))]
     name = source.stem + library_suffix()
     key = digest(*(each.read_bytes() for each in sources), *headers, PLATFORM, *_FLAGS)
     if key in _TRUSTED and not seal.intact(cache_folder() / "native" / key):

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 
 #include "fmi2FunctionTypes.h"
 #include "fmi3FunctionTypes.h"
@@ -35,9 +36,10 @@ typedef struct {
     size_t size, room, read;
 } Parcel;
 
+/* What every tick needs comes first. */
 typedef struct {
     Mailbox *box;
-    void *library, *instance;
+    void *instance;
     enum Mode mode;
     int worst;  /* the worst status of this instance */
     bool plain; /* every variable is one Float64 with no range to watch */
@@ -45,13 +47,16 @@ typedef struct {
     uint32_t *references;
     size_t *sizes;
     void *values;
+    Parcel parcel;
+    struct {
+        void *set, *get;
+    } accessors[TYPES];
 #define MEMBER(name) name##TYPE *name;
     FUNCTIONS(MEMBER)
-    void *set[TYPES], *get[TYPES];
+    void *library;
     fmi2CallbackFunctions callbacks;
     void *state;     /* for rollback */
     Parcel settings; /* as LOAD brought them */
-    Parcel parcel;
     struct Integrator *integrator;
 } Host;
 
@@ -61,45 +66,42 @@ enum Setting { LIBRARY, NAME, TOKEN, RESOURCES, SUNDIALS_CORE, SUNDIALS_CVODE };
 #define ARGUMENTS(...) (host->instance __VA_OPT__(, ) __VA_ARGS__)
 #define FMI(name, ...) checked(host, #name, host->name ? (int)host->name ARGUMENTS(__VA_ARGS__) : MISSING)
 #define CALL(two, three, ...) (host->box->version == 2 ? FMI(fmi2##two, __VA_ARGS__) : FMI(fmi3##three, __VA_ARGS__))
+/* What most ticks pass through, and what is kept out of their way. */
+#define HOT static inline __attribute__((always_inline))
+#define RARE __attribute__((cold, noinline))
+/* Most FMUs move few values, and an unrolled loop is slow to start. */
+#ifdef __clang__
+#define FOR _Pragma("clang loop unroll(disable) vectorize(disable)") for
+#else
+#define FOR for
+#endif
 #define TRY(work) \
     do { \
         const int status_ = (work); \
         if (status_) return status_; \
     } while (0)
 
+/* Through an integer register, from which the next load has it sooner. */
+HOT void copy(double *to, const double *from) { memcpy(to, from, sizeof *to); }
+
 /* support.c */
-int note_failure(Host *host, const char *function, int status);
+RARE int note_failure(Host *host, const char *function, int status);
 static inline int checked(Host *host, const char *function, int status) {
     return status == OK || status == WARNING ? 0 : note_failure(host, function, status);
 }
 void log_message(Mailbox *box, int status, const char *category, const char *text);
-int say(Host *host, int status, const char *format, ...);
+RARE int say(Host *host, int status, const char *format, ...);
 int resize(Host *host, size_t size);
 int pack(Host *host, const void *bytes, size_t size);
 const char *unpack(Parcel *parcel, size_t *size);
 const char *setting(const Host *host, enum Setting which);
 void *open_library(Host *host, const char *path);
 
-/* variables.c */
-void find_accessors(Host *host);
-bool inputs_differ(const Host *host, bool held);
-int set_inputs(Host *host, bool held);
-int get_outputs(Host *host);
-
-/* step.c */
-int enter_event(Host *host);
-int iterate_event(Host *host);
-int resume(Host *host);
+/* inlined/step.c */
 int handle_event(Host *host);
-int take_step(Host *host);
-int probe(Host *host);
-int free_state(Host *host, void **state);
 
 /* integrate.c */
 int integrate(Host *host, double end, double slack);
 void free_integrator(Host *host);
-
-/* host.c */
-void execute(Host *host);
 
 #endif

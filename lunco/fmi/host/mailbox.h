@@ -36,10 +36,17 @@ typedef struct {
     double from, step; /* `substeps` steps of this length */
 } Clock;
 
+/* What every tick needs comes last, beside the entries, so that it takes few lines of the cache. */
 typedef struct {
+    Message messages[MESSAGES];
+    char chunk[CHUNK];
+    char failure[64]; /* of the answer */
+    int64_t step_ns;  /* what the last STEP took in a worker, without the wait to be woken */
+
     /* Fixed before the FMU is loaded. */
-    int64_t version, feedthrough, variable_steps, retry, substeps, logging, n_entries, n_hold, n_states, n_indicators;
-    double start_time, tolerance; /* a tolerance of 0 leaves it to the FMU */
+    int64_t logging, n_entries, n_states, n_indicators;
+    double tolerance, start_time; /* a tolerance of 0 leaves it to the FMU */
+    int64_t version, feedthrough, variable_steps, retry, substeps, n_hold;
 
     /* Each side waits for the other's count to change, and says when it needs waking. */
     _Atomic int64_t asked, answered, host_asleep, runner_asleep;
@@ -52,14 +59,10 @@ typedef struct {
 
     /* The answer. */
     int64_t status;
-    int64_t ended; /* the FMU has asked to stop, at clock.time */
-    char failure[64];
+    int64_t ended;         /* the FMU has asked to stop, at clock.time */
     int64_t first_message; /* of this request */
     _Atomic int64_t n_messages;
-    Message messages[MESSAGES];
 
-    char chunk[CHUNK];
-    int64_t step_ns; /* what the last STEP took in a worker, without the wait to be woken */
     Entry entries[];
 } Mailbox;
 

@@ -1,11 +1,10 @@
 /* Takes a request to its host, in this process or in a worker, and holds the tape's two routines. */
-#define _POSIX_C_SOURCE 200809L
 #include <stdlib.h>
 #include <string.h>
 
 #include "frame.h"
-#include "host.h"
-#include "journal.h"
+#include "../host.h"
+#include "../journal.h"
 
 enum { GONE = 10, HUNG, INTERRUPTED };
 
@@ -118,27 +117,32 @@ LUNCO_EXPORT int serve(int memory, int64_t size, int socket) {
 
 LUNCO_EXPORT int64_t host_size(void) { return sizeof(Host); }
 
-static inline int64_t exchange(Link *link) {
+HOT int64_t exchange(Link *link) {
     if (!link->host) return ask_worker(link);
     link->host->box = link->box, execute(link->host);
     return 0;
 }
 
+/* The same, without one more copy of its code. */
+__attribute__((noinline)) static int64_t exchange_aside(Link *link) { return exchange(link); }
+
 /* The rest of a request whose step an errand has taken. The two answer as one. */
-__attribute__((cold, noinline)) static int64_t catch_up(Link *link) {
+RARE static int64_t catch_up(Link *link) {
     Mailbox *box = link->box;
     link->ahead = false;
     if (link->lost || box->status || box->verb == STEP) return link->lost;
-    const int64_t first = box->first_message, lost = exchange(link);
+    const int64_t first = box->first_message, lost = exchange_aside(link);
     box->first_message = first;
     return lost;
 }
 
-LUNCO_EXPORT int64_t ask(Link *link) {
+HOT int64_t deliver(Link *link) {
     const int64_t lost = link->ahead ? catch_up(link) : exchange(link);
     if (link->on_messages && link->box->n_messages != link->n_heard && lost != INTERRUPTED) link->on_messages();
     return lost ? lost : link->box->status;
 }
+
+LUNCO_EXPORT int64_t ask(Link *link) { return deliver(link); }
 
 /* Some variables, each as its first entry, and the slots of their entries that the tape moves. */
 typedef struct {
@@ -170,15 +174,15 @@ LUNCO_EXPORT int64_t settle(const Settling *self, Frame *frame) {
     const Selection *inputs = &self->inputs, *outputs = &self->outputs;
     box->verb = SETTLE, box->conclusive = self->complete && !frame->trial;
     box->n_set = inputs->n_variables, box->n_get = outputs->n_variables;
-    for (int64_t i = 0; i < inputs->n_variables; i++) entries[i].to_set = (int32_t)inputs->variables[i];
-    for (int64_t i = 0; i < outputs->n_variables; i++) entries[i].to_get = (int32_t)outputs->variables[i];
-    for (int64_t i = 0; i < inputs->n_slots; i++) entries[inputs->entries[i]].value = frame->slots[inputs->slots[i]];
-    const int64_t status = ask(self->link);
+    FOR (int64_t i = 0; i < inputs->n_variables; i++) entries[i].to_set = (int32_t)inputs->variables[i];
+    FOR (int64_t i = 0; i < outputs->n_variables; i++) entries[i].to_get = (int32_t)outputs->variables[i];
+    FOR (int64_t i = 0; i < inputs->n_slots; i++) copy(&entries[inputs->entries[i]].value, &frame->slots[inputs->slots[i]]);
+    const int64_t status = deliver(self->link);
     if (self->link->journal)
         note(self->link->journal, self->call, status, status ? 0 : hash_of(entries, outputs) + box->ended, frame, inputs->n_slots,
              inputs->entries, inputs->slots);
     if (status) return status;
-    for (int64_t i = 0; i < outputs->n_slots; i++) frame->slots[outputs->slots[i]] = entries[outputs->entries[i]].value;
+    FOR (int64_t i = 0; i < outputs->n_slots; i++) copy(&frame->slots[outputs->slots[i]], &entries[outputs->entries[i]].value);
     frame->stopping |= box->ended && !frame->trial;
     return 0;
 }
@@ -196,9 +200,10 @@ static inline void note_step(const Advancing *self, const Frame *frame) {
     Mailbox *box = self->link->box;
     const Selection *inputs = &self->inputs;
     const double time = frame->tick * frame->dt, end = (frame->tick + self->period) * frame->dt;
-    for (int64_t i = 0; i < inputs->n_slots; i++) box->entries[inputs->entries[i]].held = frame->slots[inputs->slots[i]];
+    FOR (int64_t i = 0; i < inputs->n_slots; i++) copy(&box->entries[inputs->entries[i]].held, &frame->slots[inputs->slots[i]]);
     box->clock.from = box->start_time + time, box->clock.step_due = true;
-    if (self->exact) box->clock.step = (end - time) / box->substeps;
+    if (self->exact) box->clock.step = end - time;
+    if (self->exact && box->substeps > 1) box->clock.step /= box->substeps;
 }
 
 LUNCO_EXPORT int64_t advance(const Advancing *self, Frame *frame) {
@@ -206,7 +211,7 @@ LUNCO_EXPORT int64_t advance(const Advancing *self, Frame *frame) {
     const Selection *inputs = &self->inputs;
     if (!self->link->ahead) note_step(self, frame);
     int64_t status = 0;
-    if (!self->deferred) box->verb = STEP, status = ask(self->link), frame->stopping |= box->ended;
+    if (!self->deferred) box->verb = STEP, status = deliver(self->link), frame->stopping |= box->ended;
     if (self->link->journal)
         note(self->link->journal, self->call, status, frame->tick, frame, inputs->n_slots, inputs->entries, inputs->slots);
     return status;
@@ -222,7 +227,7 @@ LUNCO_EXPORT int64_t prepare_step(const Advancing *self, const Frame *frame) {
 LUNCO_EXPORT int64_t step_ahead(const Advancing *self, const _Atomic int64_t *abandoned) {
     Link *link = self->link;
     link->abandoned = abandoned, link->box->verb = STEP;
-    exchange(link);
+    exchange_aside(link);
     link->abandoned = NULL;
     return link->box->step_ns;
 }

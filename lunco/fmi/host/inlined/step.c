@@ -1,7 +1,7 @@
 /* Events, co-simulation steps and rollback. */
 #include <math.h>
 
-#include "host.h"
+#include "../host.h"
 
 enum { MOST_ITERATIONS = 1000, MOST_HALVINGS = 10, MOST_RETURNS = 100000 };
 /* Of a step: times nearer than this are one instant, and this is what a rollback advances by. */
@@ -11,15 +11,15 @@ static bool has_events(const Host *host) {
     return host->box->feedthrough == EVENT_MODE || host->box->feedthrough == MODEL_EXCHANGE;
 }
 
-static double slack_of(const Clock *clock) { return NEGLIGIBLE * fmax(clock->step, 1e-3 * fabs(clock->time)); }
+static double slack_of(double time, double step) { return NEGLIGIBLE * fmax(step, 1e-3 * fabs(time)); }
 
-int enter_event(Host *host) {
+static int enter_event(Host *host) {
     if (host->mode == IN_EVENT) return 0;
     host->mode = IN_EVENT;
     return CALL(EnterEventMode, EnterEventMode);
 }
 
-int iterate_event(Host *host) {
+static int iterate_event(Host *host) {
     Mailbox *box = host->box;
     for (int i = 0; i < MOST_ITERATIONS; i++) {
         fmi3Boolean again = false, terminate = false, unused, announced = false;
@@ -38,7 +38,7 @@ int iterate_event(Host *host) {
     return say(host, ERROR_STATUS, "an event at t = %.9g s does not settle in %d iterations", box->clock.time, MOST_ITERATIONS);
 }
 
-int resume(Host *host) {
+static int resume(Host *host) {
     if (host->box->ended) return 0;
     host->mode = RUNNING;
     if (host->box->feedthrough == EVENT_MODE) return FMI(fmi3EnterStepMode);
@@ -51,7 +51,7 @@ int handle_event(Host *host) {
     return resume(host);
 }
 
-int free_state(Host *host, void **state) {
+static int free_state(Host *host, void **state) {
     const int status = *state ? CALL(FreeFMUstate, FreeFMUState, state) : 0;
     *state = NULL;
     return status;
@@ -70,7 +70,7 @@ typedef struct {
 
 /* It promises that no earlier state will be set, since some FMUs otherwise take a step for a trial and undo it. A snapshot is
  * therefore restored in a new instance. */
-static inline int do_step(Host *host, double time, double step, Outcome *outcome) {
+HOT int do_step(Host *host, double time, double step, Outcome *outcome) {
     *outcome = (Outcome){.reached = time};
     if (host->box->version == 3)
         return FMI(fmi3DoStep, time, step, true, &outcome->event, &outcome->terminate, &outcome->early, &outcome->reached);
@@ -85,19 +85,25 @@ static inline int do_step(Host *host, double time, double step, Outcome *outcome
     return terminated ? 0 : DISCARD;
 }
 
+/* The next part of a step: the rest of it, unless that is longer than `longest` or passes an announced event. */
+RARE static double next_part(const Mailbox *box, double from, double step, double longest) {
+    const double time = box->clock.time, until_event = box->clock.next_event - time, slack = slack_of(from, step);
+    double length = time == from ? step : from + step - time;
+    if (longest < length - slack) length = longest;
+    return box->variable_steps && until_event > slack && until_event < length - slack ? until_event : length;
+}
+
 /* One communication step. Early returns, time events and discards cut it into parts. */
-static int cosimulate(Host *host, double from, double step) {
+HOT int cosimulate(Host *host, double from, double step) {
     Mailbox *box = host->box;
     Clock *clock = &box->clock;
-    const double end = from + step, slack = slack_of(clock);
+    const double end = from + step;
     const bool rewinds = box->version == 2 && box->retry;
     double longest = step;
     clock->time = from;
     for (int returns = 0, halvings = 0; returns < MOST_RETURNS; returns++) {
-        const double time = clock->time, until_event = clock->next_event - time;
-        double length = time == from ? step : end - time;
-        if (longest < length - slack) length = longest;
-        if (box->variable_steps && until_event > slack && until_event < length - slack) length = until_event;
+        const double time = clock->time;
+        const double length = returns || clock->next_event <= end ? next_part(box, from, step, longest) : step;
         if (rewinds) TRY(remember(host));
         Outcome outcome;
         const int status = do_step(host, time, length, &outcome);
@@ -112,14 +118,14 @@ static int cosimulate(Host *host, double from, double step) {
         TRY(status);
         clock->time = outcome.early || outcome.terminate ? outcome.reached : time + length;
         if ((box->ended = outcome.terminate)) return 0;
-        if (box->feedthrough == EVENT_MODE && (outcome.event || clock->time >= clock->next_event - slack))
+        if (box->feedthrough == EVENT_MODE && (outcome.event || clock->time >= clock->next_event - slack_of(from, step)))
             TRY(handle_event(host));
-        if (box->ended || clock->time >= end - slack) return 0;
+        if (box->ended || clock->time >= end || clock->time >= end - slack_of(from, step)) return 0;
     }
     return say(host, ERROR_STATUS, "events pile up at t = %.9g s", clock->time);
 }
 
-int take_step(Host *host) {
+HOT int take_step(Host *host) {
     Mailbox *box = host->box;
     Clock *clock = &box->clock;
     if (box->ended) return 0;
@@ -128,19 +134,19 @@ int take_step(Host *host) {
     if (host->mode == IN_EVENT) TRY(handle_event(host));
     for (int64_t i = 0; i < box->substeps && !box->ended; i++) {
         const double from = clock->from + (double)i * clock->step;
-        if (box->feedthrough == MODEL_EXCHANGE) TRY(integrate(host, from + clock->step, slack_of(clock)));
+        if (box->feedthrough == MODEL_EXCHANGE) TRY(integrate(host, from + clock->step, slack_of(clock->time, clock->step)));
         else TRY(cosimulate(host, from, clock->step));
     }
     return 0;
 }
 
 /* Outputs for new inputs, where no get may follow a set: take a negligible step, read, and go back. */
-int probe(Host *host) {
+__attribute__((noinline)) static int probe(Host *host) {
     Mailbox *box = host->box;
     Outcome outcome;
     TRY(remember(host));
     int status = set_inputs(host, false);
-    if (!status) status = do_step(host, box->clock.time, slack_of(&box->clock), &outcome);
+    if (!status) status = do_step(host, box->clock.time, slack_of(box->clock.time, box->clock.step), &outcome);
     if (!status) status = get_outputs(host);
     for (int64_t i = 0; i < box->n_set; i++) box->entries[box->entries[i].to_set].current = NAN;
     if (status == FATAL) return status;

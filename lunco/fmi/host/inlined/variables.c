@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "host.h"
+#include "../host.h"
 
 static const char *const NAMES[2][TYPES] = {
     {[FLOAT64] = "Real", [INT32] = "Integer", [BOOLEAN] = "Boolean", [STRING] = "String"},
@@ -23,28 +23,28 @@ static void accessor_name(const Host *host, char name[24], const char *verb, int
     snprintf(name, 24, "fmi%d%s%s", (int)host->box->version, verb, known ? known : "");
 }
 
-void find_accessors(Host *host) {
+static void find_accessors(Host *host) {
     char name[24];
     for (int type = 0; type < TYPES; type++) {
-        accessor_name(host, name, "Set", type), host->set[type] = find_symbol(host->library, name);
-        accessor_name(host, name, "Get", type), host->get[type] = find_symbol(host->library, name);
+        accessor_name(host, name, "Set", type), host->accessors[type].set = find_symbol(host->library, name);
+        accessor_name(host, name, "Get", type), host->accessors[type].get = find_symbol(host->library, name);
     }
     host->plain = true;
     for (const Entry *entry = host->box->entries; entry < host->box->entries + host->box->n_entries; entry++)
         host->plain &= entry->type == FLOAT64 && entry->count == 1 && entry->low == -INFINITY && entry->high == INFINITY;
 }
 
-__attribute__((cold, noinline)) static int complain(Host *host, bool set, int type, int status) {
+RARE static int complain(Host *host, bool set, int type, int status) {
     char name[24];
     accessor_name(host, name, set ? "Set" : "Get", type);
     return checked(host, name, status);
 }
 
-static inline int access_variables(Host *host, bool set, int type, size_t n_references, size_t n_values) {
+HOT int access_variables(Host *host, bool set, int type, size_t n_references, size_t n_values) {
     typedef int (*Two)(void *, const uint32_t *, size_t, void *);
     typedef int (*Three)(void *, const uint32_t *, size_t, void *, size_t);
     typedef int (*Binary)(void *, const uint32_t *, size_t, size_t *, void *, size_t);
-    void *function = (set ? host->set : host->get)[type], *instance = host->instance;
+    void *function = set ? host->accessors[type].set : host->accessors[type].get, *instance = host->instance;
     const uint32_t *references = host->references;
     const int status = !function                 ? MISSING
                        : host->box->version == 2 ? ((Two)function)(instance, references, n_references, host->values)
@@ -76,7 +76,7 @@ static bool store(Host *host, int type, size_t at, double value) {
     }
 }
 
-static double load(const Host *host, int type, size_t at) {
+static double retrieve(const Host *host, int type, size_t at) {
     switch (type) {
     case FLOAT64: return ((double *)host->values)[at];
     case FLOAT32: return ((float *)host->values)[at];
@@ -99,7 +99,7 @@ static Entry *input(const Host *host, bool held, int64_t position) {
     return &entries[held ? entries[position].to_hold : entries[position].to_set];
 }
 
-bool inputs_differ(const Host *host, bool held) {
+static bool inputs_differ(const Host *host, bool held) {
     for (int64_t i = 0; i < (held ? host->box->n_hold : host->box->n_set); i++)
         if (differs(input(host, held, i), held)) return true;
     return false;
@@ -131,19 +131,22 @@ __attribute__((noinline)) static int send_inputs(Host *host, bool held) {
 }
 
 /* The same for a plain FMU, at a fraction of the cost. */
-static int send_reals(Host *host, bool held) {
+HOT int send_reals(Host *host, bool held) {
+    Entry *entries = host->box->entries;
+    uint32_t *references = host->references;
+    double *values = host->values;
     size_t n = 0;
-    for (int64_t i = 0, count = held ? host->box->n_hold : host->box->n_set; i < count; i++) {
-        Entry *entry = input(host, held, i);
+    FOR (const Entry *row = entries, *end = row + (held ? host->box->n_hold : host->box->n_set); row < end; row++) {
+        Entry *entry = &entries[held ? row->to_hold : row->to_set];
         const double *value = held ? &entry->held : &entry->value;
         if (!memcmp(value, &entry->current, sizeof *value)) continue;
-        host->references[n] = entry->reference, ((double *)host->values)[n++] = entry->current = *value;
+        references[n] = entry->reference, copy(&values[n++], value), copy(&entry->current, value);
     }
     return n ? access_variables(host, true, FLOAT64, n, n) : 0;
 }
 
 /* After a failure, none of them is known to have arrived. */
-int set_inputs(Host *host, bool held) {
+HOT int set_inputs(Host *host, bool held) {
     const int status = host->plain ? send_reals(host, held) : send_inputs(host, held);
     for (int64_t i = 0; status && i < (held ? host->box->n_hold : host->box->n_set); i++) input(host, held, i)->current = NAN;
     return status;
@@ -169,19 +172,21 @@ __attribute__((noinline)) static int fetch_outputs(Host *host) {
             for (Entry *entry = head; entry < head + head->count; entry++, at += read) {
                 const char *text = read && type >= STRING ? ((const char **)host->values)[at] : NULL;
                 if (type >= STRING) TRY(pack(host, text, !text ? 0 : type == STRING ? strlen(text) : host->sizes[at]));
-                else if (read) watch(host, entry, entry->value = load(host, type, at));
+                else if (read) watch(host, entry, entry->value = retrieve(host, type, at));
             }
         }
     }
     return 0;
 }
 
-int get_outputs(Host *host) {
+HOT int get_outputs(Host *host) {
     const size_t n = host->box->n_get;
     host->parcel.size = 0;
     if (!host->plain || host->mode == INITIALIZING) return fetch_outputs(host);
-    for (size_t i = 0; i < n; i++) host->references[i] = output(host, i)->reference;
+    Entry *entries = host->box->entries;
+    const double *values = host->values;
+    FOR (size_t i = 0; i < n; i++) host->references[i] = entries[entries[i].to_get].reference;
     if (n) TRY(access_variables(host, false, FLOAT64, n, n));
-    for (size_t i = 0; i < n; i++) output(host, i)->value = ((double *)host->values)[i];
+    FOR (size_t i = 0; i < n; i++) copy(&entries[entries[i].to_get].value, &values[i]);
     return 0;
 }
