@@ -14,20 +14,21 @@ void refresh(Instance *self) {
     saved->stale = 0;
     memcpy(self->view, self->v, n_values() * sizeof(double));
     if (saved->phase == TERMINATED) return;
-    Context e = context(self, self->view, UPDATING);
+    Context e = saved->phase < STEPPING      ? context(self, self->view, UPDATING)
+                : saved->phase == CONTINUOUS ? evaluate(self, self->view, HOLDING)
+                                             : handle_event(self, self->view);
     if (saved->phase < STEPPING) model.initialize(self->view, &e);
-    else e = saved->phase == CONTINUOUS ? evaluate(self, self->view, HOLDING) : handle_event(self, self->view);
     saved->view_failed = e.failed, saved->view_terminated = e.terminated;
 }
 
 /* Checks the asserts at v, and acts on what they and an evaluation came to. */
-fmi3Status conclude(Instance *self, Context outcome) {
-    outcome.mode = BYPASSING;
-    if (!outcome.failed && !outcome.terminated) model.check(self->v, &outcome);
-    if (outcome.failed) return fail(self, "%s, at t = %.9g s", outcome.message, self->v[0]);
-    if (outcome.terminated) {
+fmi3Status conclude(Instance *self, Context *outcome) {
+    outcome->mode = BYPASSING;
+    if (!outcome->failed && !outcome->terminated) model.check(self->v, outcome);
+    if (outcome->failed) return fail(self, "%s, at t = %.9g s", outcome->message, self->v[0]);
+    if (outcome->terminated) {
         self->saved->phase = TERMINATED, self->saved->stale = 1;
-        if (self->log) self->log(self->environment, fmi3OK, "logEvents", outcome.message);
+        if (self->log) self->log(self->environment, fmi3OK, "logEvents", outcome->message);
     }
     return fmi3OK;
 }
@@ -40,7 +41,7 @@ fmi3Status commit(Instance *self) {
     outcome.failed = self->saved->view_failed, outcome.terminated = self->saved->view_terminated;
     for (int i = 0; i < model.n_public; i++)
         if (!isfinite(self->v[i])) report(&outcome, ON_ERROR, "%s is not finite", model.variables[i].name);
-    return conclude(self, outcome);
+    return conclude(self, &outcome);
 }
 
 const char *fmi3GetVersion(void) { return fmi3Version; }
@@ -107,7 +108,7 @@ fmi3Status fmi3ExitInitializationMode(fmi3Instance instance) {
     outcome.failed = self->saved->view_failed;
     model.check_start(self->v, &outcome);
     remember(self->v);
-    return conclude(self, outcome);
+    return conclude(self, &outcome);
 }
 
 fmi3Status fmi3Terminate(fmi3Instance instance) {

@@ -103,17 +103,17 @@ int is_due(double event, double now) { return event <= now + 16 * DBL_EPSILON * 
 
 /* Evaluates until no discrete variable changes. */
 Context handle_event(Instance *self, double *v) {
-    Context e = context(self, v, UPDATING);
     for (const Sample *sample = model.samples; sample < model.samples + model.n_samples; sample++) {
         if (!(v[sample->interval] > 1e-12 * fmax(1e-3, fabs(v[0])))) {
+            Context e = context(self, v, UPDATING);
             report(&e, ON_ERROR, "the interval of a sample is %g s", v[sample->interval]);
             return e;
         }
         v[sample->count] = fmax(v[sample->count], ceil((v[0] - v[sample->start]) / v[sample->interval] - 1e-6));
         v[sample->count] += v[sample->active] = is_due(instant(v, sample), v[0]);
     }
-    for (int pass = 0, terminated = 0; pass < MOST_PASSES; pass++) {
-        e = evaluate(self, v, UPDATING);
+    for (int pass = 0, terminated = 0;; pass++) {
+        Context e = evaluate(self, v, UPDATING);
         e.changes = 0;
         if (!e.failed) model.act(v, &e);
         e.terminated = terminated |= e.terminated;
@@ -121,8 +121,8 @@ Context handle_event(Instance *self, double *v) {
             e.changes += memory->discrete && v[memory->previous] != v[memory->value] && !isnan(v[memory->value]);
         for (int i = 0; i < model.n_samples; i++) assign(&e, &v[model.samples[i].active], 0);
         remember(v);
+        if (e.changes && pass + 1 == MOST_PASSES)
+            report(&e, ON_ERROR, "an event does not settle: its discrete variables keep changing");
         if (e.failed || !e.changes) return e;
     }
-    report(&e, ON_ERROR, "an event does not settle: its discrete variables keep changing");
-    return e;
 }

@@ -77,7 +77,7 @@ Trial implicit_step(Instance *self, double from, double to);
 /* common.c */
 void refresh(Instance *self);
 fmi3Status commit(Instance *self);
-fmi3Status conclude(Instance *self, Context outcome);
+fmi3Status conclude(Instance *self, Context *outcome);
 Instance *instantiate(fmi3String token, fmi3InstanceEnvironment environment, fmi3LogMessageCallback log);
 
 #ifdef __GNUC__

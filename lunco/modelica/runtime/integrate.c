@@ -145,7 +145,7 @@ fmi3Status integrate(Instance *self, double end) {
             if (piled) report(&outcome, ON_WARNING, "events pile up at t = %.9g s, so one may be missed", v[0]);
             if (events > MOST_EVENTS) return fail(self, "a condition chatters at t = %.9g s; smooth it, or use noEvent", v[0]);
         }
-        if (conclude(self, outcome)) return fmi3Error;
+        if (conclude(self, &outcome)) return fmi3Error;
     }
     /* A ball whose bounces have grown too small to find falls through its floor. */
     if (piled && self->margins[piled - 1] > 1e-8)

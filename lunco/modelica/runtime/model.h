@@ -23,7 +23,7 @@ typedef enum { HOLDING, UPDATING, BYPASSING } Mode;
 typedef enum { ON_ERROR, ON_WARNING, ON_TERMINATE } Level;
 enum { MESSAGE_SIZE = 512 };
 
-/* One evaluation. */
+/* One evaluation. Make it where it is used, and do not copy it: reading its fresh members as a whole stalls the CPU. */
 typedef struct {
     Mode mode;
     double *held;
