@@ -51,10 +51,10 @@ def encode_line(texts: Iterable[str]) -> bytes:
 def encode_rows(rows: Rows) -> bytes:
     """orjson gives the shortest digits that read back to the bit, ten times as fast as `repr` does."""
     numbers = np.ascontiguousarray(rows.numbers)
-    text = orjson.dumps(numbers, option=orjson.OPT_SERIALIZE_NUMPY)
-    if not (finite := np.isfinite(numbers)).all():
-        text = text.replace(b"null", b"%a") % tuple(numbers[~finite].tolist())
-    lines = text[2:-2].split(b"],[")
+    lines = [orjson.dumps(row, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1] for row in numbers]
+    odd = ~np.isfinite(numbers)
+    for index in np.flatnonzero(odd.any(axis=1)).tolist():
+        lines[index] = lines[index].replace(b"null", b"%a") % tuple(numbers[index, odd[index]].tolist())
     for index, line in enumerate(lines if rows.texts else ()):
         cells = line.split(b",")
         for column, texts in rows.texts.items():
