@@ -53,6 +53,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt as error:
         print("interrupted", file=sys.stderr)
         return TERMINATED if isinstance(error, Terminated) else INTERRUPTED
+    finally:
+        if argv is None:  # or Python would collect all that the command has made, just before it exits
+            gc.freeze()
 
 
 def output_file(path: Path, suffix: str) -> Path:
