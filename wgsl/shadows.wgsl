@@ -8,7 +8,7 @@ const LUNCO_TURN = mat2x2<f32>(-0.36237, 0.93203, -0.93203, -0.36237);
 
 // The share of a distant light that reaches a point, on a surface whose own normal is given.
 fn lunco_sunlit(first_layer: u32, end: u32, spread: f32, from_eye: vec3<f32>, surface_normal: vec3<f32>) -> f32 {
-    let texels = f32(textureDimensions(lunco_shadow_maps).x);
+    let texels = lunco_map_texels();
     var layer = first_layer;
     var map_from_eye: mat3x4<f32>;
     var place = vec3<f32>(0.0);
@@ -43,7 +43,7 @@ fn lunco_sunlit(first_layer: u32, end: u32, spread: f32, from_eye: vec3<f32>, su
         arm = select(-arm, LUNCO_TURN * arm, (n & 1u) == 1u);
         let offset = arm * sqrt(f32((n + 1u) >> 1u) / 4.0) * (LUNCO_PENUMBRA - 1.5) / texels;
         let depth = place.z + max(dot(slope, offset), 0.0) + roughly * length(offset);
-        let gap = textureGather(lunco_shadow_maps, lunco_texel_sampler, place.xy + offset, layer) - depth;
+        let gap = lunco_map_depths(place.xy + offset, layer) - depth;
         blockers += dot(vec4<f32>(gap > vec4<f32>(0.0)), vec4<f32>(1.0));
         gaps += dot(max(gap, vec4<f32>(0.0)), vec4<f32>(1.0));
     }
@@ -54,7 +54,7 @@ fn lunco_sunlit(first_layer: u32, end: u32, spread: f32, from_eye: vec3<f32>, su
         arm = select(-arm, LUNCO_TURN * arm, (n & 1u) == 0u);
         let offset = arm * sqrt(f32(n | 1u) / 16.0) * radius;
         let depth = place.z + max(dot(slope, offset), 0.0) + roughly * length(offset);
-        blocked += 1.0 - textureSampleCompareLevel(lunco_shadow_maps, lunco_shadow_sampler, place.xy + offset, layer, depth);
+        blocked += 1.0 - lunco_map_lit(place.xy + offset, layer, depth);
     }
     return 1.0 - blocked / 16.0;
 }

@@ -17,8 +17,9 @@ import wgpu
 from lunco.errors import NOWHERE, Diagnostic, InputError, Place, refusal
 from lunco.shader import Shader, Source
 
-#: The features for atomics of 64 bits, which a software adapter's device has where it can.
+#: The device has these features where it can: atomics of 64 bits, and all that the compute rasteriser needs.
 WIDE_ATOMICS = frozenset({"shader-int64", "shader-int64-atomic-all-ops"})
+FOR_COMPUTE_RASTER = WIDE_ATOMICS | {"shader-f64", "subgroup"}
 
 
 class NoAdapterError(InputError):
@@ -36,8 +37,7 @@ def get_device() -> Any:
         set_instance_extras(backends=["Primary"])  # Mesa's OpenGL adapter has too few features
     try:
         adapter = wgpu.gpu.request_adapter_sync(power_preference="high-performance")
-        wide = adapter.info["adapter_type"] == "CPU" and adapter.features >= WIDE_ATOMICS
-        wanted = {"timestamp-query", *(WIDE_ATOMICS if wide else ())}
+        wanted = {"timestamp-query", *FOR_COMPUTE_RASTER}
         return adapter.request_device_sync(required_features=sorted(wanted & adapter.features))
     except (RuntimeError, wgpu.GPUError):
         remedy = (

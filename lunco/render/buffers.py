@@ -21,6 +21,8 @@ class Buffers(NamedTuple):
     indices: Any
     #: Three for each triangle.
     n_vertices: int
+    #: Whether a kernel writes its vertices anew for each picture.
+    changing: bool = False
 
 
 class Draw(NamedTuple):
@@ -36,7 +38,7 @@ class Draw(NamedTuple):
     bounds: Array
     #: False if it is out of view, and only casts shadows.
     seen: bool = True
-    #: What may stand in for its mesh in a shadow map, through `outline` of shadow.wgsl.
+    #: What may stand in for its mesh in a shadow map, through `lunco_outline` of casting.wgsl.
     outline: Buffers | None = None
 
 
@@ -98,8 +100,9 @@ def make_buffers(surface: Surface, origin: Array) -> Buffers:
     if (size := max(rows.nbytes, 4 * surface.triangles.size)) > (limit := device.limits["max-buffer-size"]):
         raise refusal(f"a gprim needs a buffer of {size:,} bytes, and this GPU takes {limit:,}", "Split the gprim.")
     triangles = np.ascontiguousarray(surface.triangles, np.uint32)
+    usage = wgpu.BufferUsage
     return Buffers(
-        device.create_buffer_with_data(data=rows, usage=wgpu.BufferUsage.VERTEX | wgpu.BufferUsage.STORAGE),
-        device.create_buffer_with_data(data=triangles, usage=wgpu.BufferUsage.INDEX),
+        device.create_buffer_with_data(data=rows, usage=usage.VERTEX | usage.STORAGE | usage.COPY_SRC),
+        device.create_buffer_with_data(data=triangles, usage=usage.INDEX | usage.COPY_SRC),
         triangles.size,
     )

@@ -12,6 +12,7 @@ import wgpu
 from lunco.errors import Diagnostics, InputError, Place, refusal
 from lunco.gpu import compile_shader, get_device, read, shader_errors
 from lunco.live_textures import TextureSpec
+from lunco.render.passes import bind_group, group_layout, storage
 from lunco.render.scene import Array, Blend, Gprim
 from lunco.render.sinks import Sinks
 from lunco.render.textures import Textures, layout_entry
@@ -47,31 +48,27 @@ class Materials:
     ) -> None:
         """`users` are the numbers of the gprims that have this shader."""
         device = get_device()
-        self._shader, self.module = shader, compile_shader(shader)
+        self.shader, self.module = shader, compile_shader(shader)
         space = "uniform" if shader.uniform else "storage"
         alignment, size = device.limits[f"min-{space}-buffer-offset-alignment"], -(-max(shader.size, 4) // 16) * 16
-        stride = -(-size // alignment) * alignment
+        stride = self.stride = -(-size // alignment) * alignment
         self.offsets = {gprim: row * stride for row, gprim in enumerate(users)}
         self._packer = Packer(shader.fields, [sinks.look_slots[user] for user in users], stride)
-        usage = wgpu.BufferUsage[space.upper()] | wgpu.BufferUsage.COPY_DST | wgpu.BufferUsage.COPY_SRC
-        self.buffer = device.create_buffer(size=self._packer.words.nbytes, usage=usage)
+        self.buffer = storage(self._packer.words.nbytes // 4)
         access = "uniform" if shader.uniform else "read-only-storage"
         entries: list[dict[str, Any]] = [{"buffer": {"type": access, "has_dynamic_offset": True}}]
         entries += map(layout_entry, sinks.scene.gprims[users[0]].look.resources)
         with shader_errors(shader):
-            layout = self.layout = device.create_bind_group_layout(
-                entries=[{"binding": n, "visibility": wgpu.ShaderStage.FRAGMENT, **e} for n, e in enumerate(entries)]
-            )
+            layout = self.layout = group_layout(wgpu.ShaderStage.FRAGMENT, *entries)
             self._layout = device.create_pipeline_layout(bind_group_layouts=[frame_layout, layout])
         looks, self._bind_groups = [sinks.scene.gprims[user].look for user in users], {}
         for resources in {look.resources for look in looks}:
             bound = [{"buffer": self.buffer, "offset": 0, "size": size}, *map(textures.resource, resources)]
-            self._bind_groups[resources] = device.create_bind_group(
-                layout=layout, entries=[{"binding": n, "resource": resource} for n, resource in enumerate(bound)]
-            )
-        self._blends = _BLENDS if looks[0].wirable else _PREMULTIPLIED
+            self._bind_groups[resources] = bind_group(layout, *bound)
+        #: The device's blend state, for each way of blending.
+        self.blends = _BLENDS if looks[0].wirable else _PREMULTIPLIED
         if shader.for_bevy:  # where a glow's alpha is what it hides, and so is often 0
-            self._blends = {**_BLENDS, "additive": _PREMULTIPLIED["additive"]}
+            self.blends = {**_BLENDS, "additive": _PREMULTIPLIED["additive"]}
         self.pipelines: dict[tuple[Blend, bool, bool], Any] = {}
 
     def upload(self, slots: Array) -> None:
@@ -89,7 +86,7 @@ class Materials:
     def pipeline(self, blend: Blend, double_sided: bool, mirrored: bool) -> Any:
         key = blend, double_sided, mirrored
         if key not in self.pipelines:
-            with shader_errors(self._shader):
+            with shader_errors(self.shader):
                 self.pipelines[key] = get_device().create_render_pipeline(
                     layout=self._layout,
                     vertex={"module": self.module, "entry_point": "lunco_vertex", "buffers": [VERTICES]},
@@ -105,8 +102,8 @@ class Materials:
                     multisample={"count": SAMPLES},
                     fragment={
                         "module": self.module,
-                        "entry_point": self._shader.entry,
-                        "targets": [{"format": HDR_FORMAT, "blend": self._blends[blend]}],
+                        "entry_point": self.shader.entry,
+                        "targets": [{"format": HDR_FORMAT, "blend": self.blends[blend]}],
                     },
                 )
         return self.pipelines[key]

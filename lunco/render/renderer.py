@@ -2,83 +2,47 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
-import wgpu
 from numpy.typing import NDArray
 
 from lunco.gpu import get_device
 from lunco.live_textures import LiveTexture
 from lunco.render.batches import Batches
-from lunco.render.buffers import Buffers
-from lunco.render.draws import Replay
 from lunco.render.framing import View, look_through
 from lunco.render.lights import Lights
-from lunco.render.materials import DEPTH_FORMAT, HDR_FORMAT, SAMPLES, Materials, make_materials
-from lunco.render.passes import KeptGroup, storage, upload
+from lunco.render.materials import make_materials
+from lunco.render.passes import storage, upload
 from lunco.render.placed.members import Sight
-from lunco.render.scene import Array, Scene
+from lunco.render.raster.choice import Rasteriser
+from lunco.render.raster.hardware import Film, Hardware, frame_layout
+from lunco.render.raster.work import Frame, Work
+from lunco.render.scene import Array
 from lunco.render.shadows import Shadows
 from lunco.render.sinks import Sinks
 from lunco.render.sky import Sky
-from lunco.render.target import Canvas, Film, Target
+from lunco.render.target import Target, require_size
 from lunco.render.textures import Textures
-from lunco.shader import Shader
 
 _VIEW, _GLOBALS = 52, 4  # floats in the structs of prelude.wgsl
-#: Group 0 of the prelude.
-_BINDINGS: list[dict[str, Any]] = [
-    *[{"buffer": {"type": "uniform"}}] * 2,
-    *[{"buffer": {"type": "read-only-storage"}}] * 4,
-    {"texture": {"sample_type": "depth", "view_dimension": "2d-array"}},
-    {"sampler": {"type": "comparison"}},
-    {"sampler": {"type": "non-filtering"}},
-    *[{"texture": {"view_dimension": "2d-array"}}] * 2,
-    {"sampler": {}},
-]
-
-
-class _Passes:
-    """What one series of pictures keeps from each to the next."""
-
-    def __init__(self, scene: Scene, materials: Mapping[Shader, Materials], layout: Any) -> None:
-        self.shadows, self.group = Shadows(scene, materials), KeptGroup(layout)
-        setup = functools.partial(_setup, scene, materials)
-        self.opaque, self.blended = (
-            Replay(setup, color_formats=[HDR_FORMAT], depth_stencil_format=DEPTH_FORMAT, sample_count=SAMPLES)
-            for _ in range(2)
-        )
-
-
-def _setup(
-    scene: Scene, materials: Mapping[Shader, Materials], number: int, mirrored: bool, _: Buffers | None
-) -> tuple[Any, Any, None]:
-    gprim = scene.gprims[number]
-    own = materials[gprim.look.shader]
-    return own.pipeline(gprim.blend, gprim.double_sided, mirrored), own.values(number, gprim), None
 
 
 class Renderer:
     def __init__(self, sinks: Sinks) -> None:
         """Compiles every shader, and raises one `InputError` for all that fail."""
         self._sinks, self._scene = sinks, sinks.scene
-        stages = wgpu.ShaderStage.VERTEX | wgpu.ShaderStage.FRAGMENT
-        self._layout = get_device().create_bind_group_layout(
-            entries=[{"binding": n, "visibility": stages, **entry} for n, entry in enumerate(_BINDINGS)]
-        )
-        self._view, self._globals = storage(_VIEW), storage(_GLOBALS)
-        self.batches = Batches(sinks)
-        self._sky = Sky(self._scene.lights, self._layout)
-        self._lights = Lights(sinks.lights, self._sky.layers)
+        self.batches, self._shadows, sky = Batches(sinks), Shadows(self._scene), Sky(self._scene.lights)
+        self._lights = lights = Lights(sinks.lights, sky.layers)
         self._textures = Textures()
-        self.materials = make_materials(sinks, self._layout, self._textures)
-        self._passes = _Passes(self._scene, self.materials, self._layout)
+        self.materials = make_materials(sinks, frame_layout(), self._textures)
+        buffers = self.batches.buffer, lights.buffer, lights.lists, self._shadows.buffer
+        self._frame = Frame(storage(_VIEW), storage(_GLOBALS), *buffers, sky.sharp, sky.blurred, sky.sampler)
+        self.rasteriser = Rasteriser(self._scene, self.materials, self._textures, self._frame)
         self._opaque = np.array([gprim.blend == "opaque" for gprim in self._scene.gprims], bool)
         self.target: Target | None = None
-        self._films: dict[tuple[int, int], tuple[Film, _Passes]] = {}
+        self._films: dict[tuple[int, int], tuple[Film, Hardware]] = {}
 
     def draw(
         self, slots: Array, time: float, view: View, size: tuple[int, int], only: Collection[int] | None = None
@@ -90,66 +54,65 @@ class Renderer:
         self, slots: Array, time: float, view: View, size: tuple[int, int], only: Collection[int] | None = None
     ) -> Target:
         """Like `draw`, but leaves the picture on the device, as the target's `picture`."""
-        if self.target is None or self.target.size != size:
-            self.target = Target(size)
+        require_size(size)
         with self._sinks.placements.still():
-            self.target.finish(self._paint(slots, time, view, self.target, self._passes, only), view.bloom)
+            encoder, work = self._prepare(slots, time, view, size, only)
+        canvas = self.rasteriser.draw(encoder, work)
+        if self.target is None or self.target.canvas is not canvas:
+            self.target = Target(canvas)
+        self.target.finish(encoder, view.bloom)
+        get_device().queue.submit([encoder.finish()])
         return self.target
 
-    def film(self, size: tuple[int, int]) -> tuple[Film, _Passes]:
-        """Camera steps have their own, so that they and other pictures do not make each other's anew."""
+    def film(self, size: tuple[int, int]) -> tuple[Film, Hardware]:
+        """Camera steps have their own, so that they and other pictures do not make each other's anew.
+
+        They are always drawn by the hardware, so that the choice of a rasteriser changes no result.
+        """
         if size not in self._films:
-            self._films[size] = Film(size), _Passes(self._scene, self.materials, self._layout)
+            require_size(size)
+            self._films[size] = Film(size), Hardware(self._scene, self.materials, self._frame)
         return self._films[size]
 
     def capture(self, slots: Array, time: float, camera: str, target: LiveTexture) -> None:
         """As `Painter.paint`."""
-        film, passes = self.film(target.spec.size)
+        film, hardware = self.film(target.spec.size)
         with self._sinks.placements.still():
             view = look_through(self._scene, self._sinks.world_matrices(slots), camera)
-            film.finish(self._paint(slots, time, view, film, passes, None), target.present())
+            encoder, work = self._prepare(slots, time, view, film.size, None)
+        hardware.draw(encoder, work, film)
+        film.develop(encoder, target.present())
+        get_device().queue.submit([encoder.finish()])
 
-    def _paint(
-        self, slots: Array, time: float, view: View, canvas: Canvas, passes: _Passes, only: Collection[int] | None
-    ) -> Any:
-        """Gives the encoder, which is still to be submitted."""
-        shadows, eye, size = passes.shadows, view.pose[:3, 3], canvas.size
-        world = self._sinks.world_matrices(slots)
+    def _prepare(
+        self, slots: Array, time: float, view: View, size: tuple[int, int], only: Collection[int] | None
+    ) -> tuple[Any, Work]:
+        """Uploads all that shaders read. Gives an encoder to go on with, and what is to be drawn."""
+        eye, world = view.pose[:3, 3], self._sinks.world_matrices(slots)
         world[:, :3, 3] -= eye
         aspect, back, turn = size[0] / size[1], view.pose[:3, 2], np.eye(4)
         turn[:3, :3] = view.pose[:3, :3].T
         clip_from_eye = view.projection(aspect) @ turn
         sight = Sight(eye, clip_from_eye, size[0] / (2 * view.half_width), view.orthographic)
-        # Shadow maps are fitted to everything, so that leaving a gprim out does not move the edges of others' shadows.
-        everything = self.batches.prepare(slots, world, sight, None)
-        draws = everything if only is None else self.batches.prepare(slots, world, sight, only)
-        upload(self._globals, [time])
+        upload(self._frame.globals, [time])
         for materials in self.materials.values():
             materials.upload(slots)
-
         encoder = get_device().create_command_encoder()
         self._textures.refresh(encoder, self._sinks.textures)
         suns = self._lights.place(slots, world, self._sinks.visible(slots))
-        shadow_layers = shadows.encode(encoder, self.batches.buffer, draws, everything, suns, view, size)
-        lighting = self._lights.upload(shadow_layers, view, aspect)
-        matrices = *clip_from_eye.T.flat, *view.projection(aspect).T.flat
-        upload(self._view, [*matrices, *eye, view.exposure, *back, view.orthographic, *size, *lighting])
 
-        opaque, group = self._opaque[draws.gprims], passes.group.of(*self._resources(shadows))
+        # Shadow maps are fitted to everything, so that leaving a gprim out does not move the edges of others' shadows.
+        everything = self.batches.prepare(slots, world, sight, None)
+        draws = everything if only is None else self.batches.prepare(slots, world, sight, only)
+        maps = self._shadows.fit(draws, everything, suns, view, size)
+        lighting = self._lights.upload(maps.of_lights, view, aspect)
+        matrices = *clip_from_eye.T.flat, *view.projection(aspect).T.flat
+        upload(self._frame.view, [*matrices, *eye, view.exposure, *back, view.orthographic, *size, *lighting])
+
+        opaque = self._opaque[draws.gprims]
         blended = draws.take(draws.seen & ~opaque)
         farthest_first = np.argsort((blended.bounds.mean(axis=1) * back).sum(axis=1), kind="stable")
-        drawing = canvas.begin(encoder)
-        passes.opaque.encode(drawing, draws.take(draws.seen & opaque), group)
-        drawing.set_bind_group(0, group)
-        self._sky.encode(drawing)
-        passes.blended.encode(drawing, blended.take(farthest_first), group)
-        drawing.end()
-        return encoder
-
-    def _resources(self, shadows: Shadows) -> tuple[Any, ...]:
-        lights, sky = self._lights, self._sky
-        buffers = self._view, self._globals, self.batches.buffer, lights.buffer, lights.lists, shadows.buffer
-        return *buffers, shadows.maps, *shadows.samplers, sky.sharp, sky.blurred, sky.sampler
+        return encoder, Work(size, maps, draws.take(draws.seen & opaque), blended.take(farthest_first))
 
     def read_back(self, slot: int) -> float | None:
         """What the device held for a uniform's or a light's slot in the last picture. None for other slots."""

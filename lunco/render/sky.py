@@ -1,4 +1,4 @@
-"""The domes' pictures on the device, and the background that shows them."""
+"""The domes' pictures on the device."""
 
 from __future__ import annotations
 
@@ -9,17 +9,15 @@ import numpy as np
 import wgpu
 
 from lunco.gpu import get_device
-from lunco.render.materials import DEPTH_FORMAT, HDR_FORMAT, SAMPLES
 from lunco.render.optics import Light
 from lunco.render.panoramas import Panorama, blurred, read_panorama, resized
-from lunco.render.passes import module
 
 _MOST_ROWS = 4096
 _BRIGHTEST = 6e4  # that 16 bits hold
 
 
 class Sky:
-    def __init__(self, lights: Sequence[Light], frame_layout: Any) -> None:
+    def __init__(self, lights: Sequence[Light]) -> None:
         device = get_device()
         files = list(dict.fromkeys(light.texture for light in lights if light.texture))
         pictures = [read_panorama(file) for file in files]
@@ -35,22 +33,6 @@ class Sky:
         self.sampler = device.create_sampler(
             address_mode_u="repeat", mag_filter="linear", min_filter="linear", mipmap_filter="linear"
         )
-        self._pipeline = None
-        if any(light.background for light in lights):
-            code = module("prelude.wgsl", "cover.wgsl", "sky.wgsl")
-            self._pipeline = device.create_render_pipeline(
-                layout=device.create_pipeline_layout(bind_group_layouts=[frame_layout]),
-                vertex={"module": code, "entry_point": "vertex"},
-                depth_stencil={"format": DEPTH_FORMAT, "depth_write_enabled": False, "depth_compare": "equal"},
-                multisample={"count": SAMPLES},
-                fragment={"module": code, "targets": [{"format": HDR_FORMAT}]},
-            )
-
-    def encode(self, render_pass: Any) -> None:
-        """Fills what nothing opaque has covered."""
-        if self._pipeline:
-            render_pass.set_pipeline(self._pipeline)
-            render_pass.draw(3)
 
 
 def _texture(levels: list[list[Panorama]]) -> Any:

@@ -1,8 +1,9 @@
-"""The textures of one picture size, and the way from HDR to 8-bit sRGB, or to a simulated texture."""
+"""The way from a canvas to 8-bit sRGB: bloom, through a chain of ever smaller pictures, and tone mapping."""
 
 from __future__ import annotations
 
 import functools
+import itertools
 from typing import Any
 
 import numpy as np
@@ -11,93 +12,83 @@ from numpy.typing import NDArray
 
 from lunco.errors import refusal
 from lunco.gpu import get_device
-from lunco.render.bloom import Bloom
-from lunco.render.materials import DEPTH_FORMAT, HDR_FORMAT, SAMPLES
-from lunco.render.passes import bind_group, cover, covering, module, storage, upload
+from lunco.render.materials import HDR_FORMAT
+from lunco.render.passes import module, storage, tiles, upload
+from lunco.render.raster.work import Canvas
 
 _MOST_PIXELS = 1 << 25  # an 8K frame
+_SMALLEST = 12  # pixels along the longer side, so that a glow is as wide in a picture of any size
+#: The bindings of post.wgsl.
+_BINDINGS = "source", "bilinear", "level", "narrower", "bloom", "picture", "samples"
+
+
+def require_size(size: tuple[int, int]) -> None:
+    longest = get_device().limits["max-texture-dimension-2d"]
+    if min(size) < 1 or max(size) > longest or size[0] * size[1] > _MOST_PIXELS:
+        remedy = f"Give sides from 1 to {longest}, and at most {_MOST_PIXELS:,} pixels."
+        raise refusal(f"cannot draw a picture of {size[0]}x{size[1]}", remedy)
 
 
 @functools.cache
-def _tone_mapper() -> Any:
-    code = module("post.wgsl")
-    fragment = {"module": code, "entry_point": "present", "targets": [{"format": "rgba8unorm"}]}
-    return get_device().create_render_pipeline(layout="auto", vertex={"module": code}, fragment=fragment)
+def _kernel(entry: str, reader: str) -> Any:
+    stage = {"module": module(reader, "post.wgsl"), "entry_point": entry}
+    return get_device().create_compute_pipeline(layout="auto", compute=stage)
 
 
-@functools.cache
-def _developer(format: str) -> Any:
-    entries = ({"texture": {"sample_type": kind, "multisampled": True}} for kind in ("unfilterable-float", "depth"))
-    return covering("film.wgsl", format, *entries)
+def _texture(size: tuple[int, int], format: str = HDR_FORMAT) -> Any:
+    usage = wgpu.TextureUsage.STORAGE_BINDING | wgpu.TextureUsage.TEXTURE_BINDING | wgpu.TextureUsage.COPY_SRC
+    return get_device().create_texture(size=(*size, 1), format=format, usage=usage)
 
 
-class Canvas:
-    """What gprims are drawn on."""
-
-    def __init__(self, size: tuple[int, int]) -> None:
-        self.size, longest = size, get_device().limits["max-texture-dimension-2d"]
-        if min(size) < 1 or max(size) > longest or size[0] * size[1] > _MOST_PIXELS:
-            remedy = f"Give sides from 1 to {longest}, and at most {_MOST_PIXELS:,} pixels."
-            raise refusal(f"cannot draw a picture of {size[0]}x{size[1]}", remedy)
-        self._samples = self._texture(HDR_FORMAT, SAMPLES).create_view()
-        self._depth = self._texture(DEPTH_FORMAT, SAMPLES).create_view()
-
-    def _texture(self, format: str, samples: int = 1) -> Any:
-        usage = wgpu.TextureUsage
-        uses = usage.RENDER_ATTACHMENT | usage.TEXTURE_BINDING | usage.COPY_SRC * (samples == 1)
-        return get_device().create_texture(size=(*self.size, 1), format=format, usage=uses, sample_count=samples)
-
-    def begin(self, encoder: Any) -> Any:
-        """A pass that draws on transparent black."""
-        return self._begin(encoder, None, "store")
-
-    def _begin(self, encoder: Any, resolved: Any, depth_store: str) -> Any:
-        colour = {"view": self._samples, "resolve_target": resolved}
-        depth = {"view": self._depth, "depth_clear_value": 0.0}
-        return encoder.begin_render_pass(
-            color_attachments=[{**colour, "clear_value": (0, 0, 0, 0), "load_op": "clear", "store_op": "store"}],
-            depth_stencil_attachment={**depth, "depth_load_op": "clear", "depth_store_op": depth_store},
+class Target:
+    def __init__(self, canvas: Canvas) -> None:
+        self.canvas, self.size = canvas, canvas.size
+        #: sRGB values, in a texture that does not decode them.
+        self.picture = _texture(self.size, "rgba8unorm")
+        self._strength, self._sampler = (
+            storage(1),
+            get_device().create_sampler(mag_filter="linear", min_filter="linear"),
+        )
+        size, levels = self.size, list[Any]()
+        while not levels or max(size) >= 2 * _SMALLEST:
+            levels.append(_texture(size := ((size[0] + 1) // 2, (size[1] + 1) // 2)))
+        self._bloom = [self._step("excess", source=canvas.resolved, level=levels[0])]
+        self._bloom += (self._step("shrink", source=large, level=small) for large, small in itertools.pairwise(levels))
+        glow = levels.pop()
+        for own in reversed(levels):
+            self._bloom.append(self._step("grow", source=glow, narrower=own, level=(glow := _texture(own.size[:2]))))
+        self._present = self._step(
+            "present", source=glow, bloom=self._strength, samples=canvas.samples, picture=self.picture
         )
 
-
-class Film(Canvas):
-    """For a camera step."""
-
-    def finish(self, encoder: Any, texture: Any) -> None:
-        pipeline = _developer(texture.format)
-        group = bind_group(pipeline.get_bind_group_layout(0), self._samples, self._depth)
-        cover(encoder, texture.create_view(), pipeline, group)
-        get_device().queue.submit([encoder.finish()])
-
-
-class Target(Canvas):
-    """For a picture that is looked at."""
-
-    def __init__(self, size: tuple[int, int]) -> None:
-        super().__init__(size)
-        self._hdr = self._texture(HDR_FORMAT)
-        #: sRGB values, in a texture that does not decode them.
-        self.picture = self._texture("rgba8unorm")
-        self._bloom, self._strength = Bloom(self._hdr.create_view(), size), storage(1)
-        bound = self._bloom.glow, self._bloom.sampler, self._samples, self._strength
-        self._bind_group = bind_group(_tone_mapper().get_bind_group_layout(0), *bound)
-
-    def begin(self, encoder: Any) -> Any:
-        return self._begin(encoder, self._hdr.create_view(), "discard")
+    def _step(self, entry: str, **bound: Any) -> tuple[Any, Any, tuple[int, int]]:
+        """A kernel, its bind group and its workgroups. It has a thread for each texel of the last that is bound."""
+        kernel = _kernel(entry, self.canvas.reader)
+        entries = [
+            {
+                "binding": _BINDINGS.index(name),
+                "resource": each.create_view() if isinstance(each, wgpu.GPUTexture) else each,
+            }
+            for name, each in ({"bilinear": self._sampler} | bound).items()
+        ]
+        group = get_device().create_bind_group(layout=kernel.get_bind_group_layout(0), entries=entries)
+        return kernel, group, tiles([*bound.values()][-1].size[:2])
 
     def finish(self, encoder: Any, bloom: float) -> None:
         upload(self._strength, [bloom])
-        if bloom:
-            self._bloom.encode(encoder)
-        cover(encoder, self.picture.create_view(), _tone_mapper(), self._bind_group)
-        get_device().queue.submit([encoder.finish()])
+        computing = encoder.begin_compute_pass()
+        for kernel, group, workgroups in [*self._bloom * bool(bloom), self._present]:
+            computing.set_pipeline(kernel)
+            computing.set_bind_group(0, group)
+            computing.dispatch_workgroups(*workgroups)
+        computing.end()
 
     def read(self) -> NDArray[np.uint8]:
         return self._read(self.picture, np.dtype(np.uint8))
 
     def linear(self) -> NDArray[np.float16]:
         """The last picture before bloom and tone mapping."""
-        return self._read(self._hdr, np.dtype(np.float16))
+        return self._read(self.canvas.resolved, np.dtype(np.float16))
 
     def _read(self, texture: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
         width, height = self.size

@@ -78,7 +78,7 @@ def _round_up(align: int, size: int) -> int:
     return -(-size // align) * align
 
 
-def _split(text: str) -> Iterator[tuple[int, str]]:
+def split(text: str) -> Iterator[tuple[int, str]]:
     """The parts between top-level commas, each with the offset of its first letter."""
     depth = start = 0
     for position, character in enumerate(text + ","):
@@ -93,7 +93,7 @@ def _lay_out_struct(source: Source, struct: re.Match[str], depth: int, known: _K
     fields: list[Field] = []
     names: set[str] = set()
     offset, struct_align, uniform, count = 0, 4, True, 0
-    for start, text in _split(struct["body"]):
+    for start, text in split(struct["body"]):
         place = source.place(struct.start("body") + start)
         member = _MEMBER.fullmatch(text)
         if not member or re.search("[:;]", member[3]):
@@ -130,7 +130,7 @@ def _lay_out(source: Source, name: str, place: Place, depth: int, known: _Known)
         return _Layout(8 if count == 2 else 16, 4 * count, _repeat(scalar, count, place).numbers)
     if matrix := re.fullmatch(r"mat([234])x([234])(f|<\w+>)", name):
         return _repeat(_lay_out(source, f"vec{matrix[2]}{matrix[3]}", place, depth + 1, known), int(matrix[1]), place)
-    if (array := re.fullmatch(r"array<(.*)>", name)) and len(parts := [p for _, p in _split(array[1])]) == 2:
+    if (array := re.fullmatch(r"array<(.*)>", name)) and len(parts := [p for _, p in split(array[1])]) == 2:
         return _repeat(_lay_out(source, parts[0], place, depth + 1, known), _count(source, parts[1], place), place)
     if alias := _declared(source.text).get(("alias", name)):
         return _lay_out(source, re.sub(r"\s+", "", alias["body"]), place, depth + 1, known)

@@ -48,7 +48,7 @@ def assert_alike(first, second):
 
 def assert_drawn_alike(sim, expected):
     """Shadow maps lay their texels from the authored places, and these differ."""
-    sim._twin.renderer._passes.shadows._anchor = expected._twin.renderer._passes.shadows._anchor
+    sim._twin.renderer._shadows._anchor = expected._twin.renderer._shadows._anchor
     assert_alike(sim.render(SIZE), expected.render(SIZE))
 
 

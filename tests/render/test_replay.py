@@ -1,6 +1,7 @@
 """A renderer repeats calls from bundles, and joins those of shadows. Neither may change a pixel."""
 
-from lunco.render import draws, shadows
+from lunco.render import draws
+from lunco.render.raster import shadow_passes
 from lunco.render.renderer import Renderer
 from tests.helpers import at, front_camera, material, prim, shaded
 from tests.render.lighting import EXPOSURE, METER, light, metered
@@ -13,6 +14,7 @@ def box(n):
 
 
 def test_repeated_pictures_follow_every_change(simulate, monkeypatch):
+    monkeypatch.setenv("LUNCO_RASTER", "hardware")
     monkeypatch.setattr(draws, "_BUNDLE", 8)
     monkeypatch.setattr(draws, "_FEW", 1)
     glass = "".join(
@@ -34,14 +36,15 @@ def test_repeated_pictures_follow_every_change(simulate, monkeypatch):
     for change in changes:
         shot.write(*change)
         with monkeypatch.context() as plainly:
-            plainly.setattr(shadows._Casters, "joined", lambda _, calls: calls)
+            plainly.setattr(shadow_passes._Casters, "joined", lambda _, calls: calls)
             plainly.setattr(draws, "_FEW", 100)
             shot.renderer = direct
             expected = shot.linear()
         assert (expected != last).any()
         shot.renderer, last = kept, expected
         assert all((shot.linear() == expected).all() for _ in range(2))
-        replays = kept._passes.opaque, kept._passes.blended, *kept._passes.shadows._replays
+        hardware = kept.rasteriser.hardware
+        replays = hardware.opaque, hardware.blended, *hardware.shadows._replays
         assert len(replays) > 2 and all(bundle for each in replays for _, bundle in each._runs.values())
     kept.draw(shot.slots, 0, shot.view(), (400, 8))  # new shadow maps
     assert (shot.linear() == last).all()

@@ -100,7 +100,7 @@ def _coarse(shape: Round, sides: int) -> tuple[Buffers, Buffers]:
     geometry = primitive(shape.kind, radius, radius, shape.half, shape.axis, sides)
     areas = _areas(geometry)
     mesh = geometry.surface._replace(triangles=geometry.surface.triangles[areas > 1e-9 * areas.max()])
-    # As `outline` of shadow.wgsl takes it: a polygon in x and y, with the capsule's half axis for a normal.
+    # As `lunco_outline` of casting.wgsl takes it: a polygon in x and y, with the capsule's half axis for a normal.
     turn = math.tau / sides
     angles, shading = (np.arange(sides) + 0.5) * turn, np.zeros((sides, 9), np.float32)
     points = np.column_stack([np.cos(angles), np.sin(angles), 0 * angles]) * math.sqrt(turn / math.sin(turn))

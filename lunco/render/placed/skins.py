@@ -34,7 +34,7 @@ class PlacedMesh:
 
     @functools.cached_property
     def _buffers(self) -> Buffers:
-        return make_buffers(self._geometry.surface, np.zeros(3))
+        return make_buffers(self._geometry.surface, np.zeros(3))._replace(changing=True)
 
     @functools.cached_property
     def _chain(self) -> list[tuple[str, int, dict[str, Any]]]:

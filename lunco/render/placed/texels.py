@@ -13,7 +13,7 @@ from pxr import Gf
 from lunco.gpu import get_device, make_buffer
 from lunco.placements import PLACEMENT
 from lunco.render.live import LiveTextures
-from lunco.render.passes import UNFILTERED, bind_group, layout_of, storage, upload
+from lunco.render.passes import UNFILTERED, bind_group, group_layout, storage, upload
 from lunco.render.placed.members import WGSL
 from lunco.render.placed.sources import Rows, Source
 from lunco.render.scene import Array, Texels
@@ -26,7 +26,8 @@ _JOB, _TILE = 24, 8  # of texels.wgsl: the floats in Job, and the side of a work
 def _pipeline() -> Any:
     device, buffers = get_device(), ({"buffer": {"type": kind}} for kind in ("read-only-storage", "storage"))
     code = device.create_shader_module(code=join(WGSL / "texels.wgsl", {}).text)
-    layout = layout_of(wgpu.ShaderStage.COMPUTE, *buffers, UNFILTERED, UNFILTERED)
+    group = group_layout(wgpu.ShaderStage.COMPUTE, *buffers, UNFILTERED, UNFILTERED)
+    layout = device.create_pipeline_layout(bind_group_layouts=[group])
     return device.create_compute_pipeline(layout=layout, compute={"module": code})
 
 

@@ -90,12 +90,29 @@ const LUNCO_BLURS = 5.0;
 // The numbers of the suns and of the panoramas; where each tile's list starts and the last one ends; those lists.
 @group(0) @binding(4) var<storage, read> lunco_light_lists: array<u32>;
 @group(0) @binding(5) var<storage, read> lunco_cascades: array<LuncoCascade>;
-@group(0) @binding(6) var lunco_shadow_maps: texture_depth_2d_array;
-@group(0) @binding(7) var lunco_shadow_sampler: sampler_comparison;
-@group(0) @binding(8) var lunco_texel_sampler: sampler;
-@group(0) @binding(9) var lunco_sky: texture_2d_array<f32>;
-@group(0) @binding(10) var lunco_blurred_sky: texture_2d_array<f32>;
-@group(0) @binding(11) var lunco_sky_sampler: sampler;
+@group(0) @binding(6) var lunco_sky: texture_2d_array<f32>;
+@group(0) @binding(7) var lunco_blurred_sky: texture_2d_array<f32>;
+@group(0) @binding(8) var lunco_sky_sampler: sampler;
+
+// The shadow maps. The compute rasteriser keeps them in a buffer, and replaces all that is named `lunco_map_...`.
+@group(0) @binding(9) var lunco_map_layers: texture_depth_2d_array;
+@group(0) @binding(10) var lunco_map_comparer: sampler_comparison;
+@group(0) @binding(11) var lunco_map_sampler: sampler;
+
+// Along a side.
+fn lunco_map_texels() -> f32 {
+    return f32(textureDimensions(lunco_map_layers).x);
+}
+
+// Of the four texels around a place.
+fn lunco_map_depths(place: vec2<f32>, layer: u32) -> vec4<f32> {
+    return textureGather(lunco_map_layers, lunco_map_sampler, place, layer);
+}
+
+// The share of those four that are no nearer to the light than a depth, weighted bilinearly.
+fn lunco_map_lit(place: vec2<f32>, layer: u32, depth: f32) -> f32 {
+    return textureSampleCompareLevel(lunco_map_layers, lunco_map_comparer, place, layer, depth);
+}
 
 // A light's intensity times its colour, after exposure.
 fn lunco_power(number: u32) -> vec3<f32> {
@@ -133,14 +150,7 @@ fn local_direction(in: VertexOutput, direction: vec3<f32>) -> vec3<f32> {
     return (lunco_instances[in.instance_index].local_from_eye * vec4<f32>(direction, 0.0)).xyz;
 }
 
-@vertex
-fn lunco_vertex(
-    @location(0) position: vec3<f32>,
-    @location(1) normal: vec3<f32>,
-    @location(2) uv: vec2<f32>,
-    @location(3) color: vec4<f32>,
-    @builtin(instance_index) index: u32,
-) -> VertexOutput {
+fn lunco_corner(position: vec3<f32>, normal: vec3<f32>, uv: vec2<f32>, color: vec4<f32>, index: u32) -> VertexOutput {
     let instance = lunco_instances[index];
     let from_eye = instance.eye_from_local * vec4<f32>(position, 1.0);
     var out: VertexOutput;
@@ -153,4 +163,15 @@ fn lunco_vertex(
     out.local_position = position;
     out.instance_index = index;
     return out;
+}
+
+@vertex
+fn lunco_vertex(
+    @location(0) position: vec3<f32>,
+    @location(1) normal: vec3<f32>,
+    @location(2) uv: vec2<f32>,
+    @location(3) color: vec4<f32>,
+    @builtin(instance_index) index: u32,
+) -> VertexOutput {
+    return lunco_corner(position, normal, uv, color, index);
 }

@@ -1,0 +1,36 @@
+"""The meshes of a picture in one buffer, so that one kernel can take all its draws."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import Any
+
+from lunco.gpu import make_buffer
+from lunco.render.buffers import Buffers
+
+
+def bytes_of(mesh: Buffers) -> int:
+    return int(mesh.vertices.size + -(-mesh.indices.size // 16) * 16)
+
+
+class Pool:
+    """Meshes stay until it is full, and then it starts again with those in use."""
+
+    def __init__(self, most_bytes: int) -> None:
+        self.buffer, self._most, self._end = make_buffer(0), most_bytes, 0
+        #: For each mesh: `indices` and `vertices` of LuncoDraw.
+        self.places: dict[Buffers, tuple[int, int]] = {}
+
+    def hold(self, encoder: Any, meshes: Collection[Buffers]) -> None:
+        new = [mesh for mesh in meshes if mesh not in self.places]
+        if self._end + sum(map(bytes_of, new)) > self.buffer.size:
+            self.places, self._end, new = {}, 0, list(meshes)
+            if (room := min(2 * sum(map(bytes_of, new)), self._most // 16 * 16)) > self.buffer.size:
+                self.buffer = make_buffer(room, "the meshes of a picture")
+        for mesh in new:
+            indices = self._end + mesh.vertices.size
+            encoder.copy_buffer_to_buffer(mesh.indices, 0, self.buffer, indices, mesh.indices.size)
+            self.places[mesh] = indices // 4, self._end // 16
+            self._end += bytes_of(mesh)
+        for mesh in {*new, *(mesh for mesh in meshes if mesh.changing)}:
+            encoder.copy_buffer_to_buffer(mesh.vertices, 0, self.buffer, 16 * self.places[mesh][1], mesh.vertices.size)
