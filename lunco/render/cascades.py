@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 from dataclasses import dataclass
@@ -35,16 +36,17 @@ class Cascade:
 
 
 @dataclass(frozen=True)
-class Slice:
-    """The view between two depths."""
+class Slices:
+    """Parts of the view, each between two depths."""
 
-    #: (8, 3).
+    #: (slices, 8, 3).
     corners: Array
-    #: (n, 2, 3): the parts of the boxes that may lie in it.
+    #: (n, 2, 3): the parts of boxes that may lie in each, slice by slice, and where those of each start.
     contents: Array
+    starts: NDArray[np.intp]
 
 
-def visible_slices(view: View, aspect: float, boxes: Array, most: int) -> list[Slice]:
+def visible_slices(view: View, aspect: float, boxes: Array, most: int) -> Slices | None:
     """Up to `most` slices of the view, nearest first, that hold all it sees of the boxes."""
     across = np.array(list(itertools.product((-1, 1), repeat=2))) * [view.half_width, view.half_width / aspect]
     edges, ahead = across @ view.pose[:3, :2].T, -view.pose[:3, 2]
@@ -52,7 +54,7 @@ def visible_slices(view: View, aspect: float, boxes: Array, most: int) -> list[S
     enter, leave = _depths_seen(view, starts, rays, boxes)
     seen = enter <= leave * (1 + 1e-9)
     if not seen.any():
-        return []
+        return None
     boxes, enter, leave = boxes[seen], np.minimum(enter, leave)[seen], leave[seen]
     first, last = enter.min(), leave.max()
     if view.orthographic:
@@ -60,13 +62,20 @@ def visible_slices(view: View, aspect: float, boxes: Array, most: int) -> list[S
         ends = list(np.linspace(first, last, count + 1)[1:])
     else:
         ends = _ladder(first, last, most)
-    slices = []
-    for near, far in itertools.pairwise([first, *ends[:-1], last]):
-        if (inside := (enter <= far) & (leave >= near)).any():
-            depths = max(near, enter[inside].min()), min(far, leave[inside].max())
-            corners = np.vstack([starts + depth * rays for depth in depths])
-            slices.append(Slice(corners, boxes[inside].clip(corners.min(axis=0), corners.max(axis=0))))
-    return slices
+    depths = np.array([[first, *ends[:-1]], [*ends[:-1], last]])[..., np.newaxis]
+    inside = (enter <= depths[1]) & (leave >= depths[0])
+    depths, inside = depths[:, inside.any(axis=1)], inside[inside.any(axis=1)]
+    near = np.maximum(depths[0], -_greatest(-enter[:, np.newaxis], inside))
+    far = np.minimum(depths[1], _greatest(leave[:, np.newaxis], inside))
+    corners = np.hstack([starts + depth[..., np.newaxis] * rays for depth in (near, far)])
+    slices, members = inside.nonzero()
+    limits = (each[slices, np.newaxis] for each in (corners.min(axis=1), corners.max(axis=1)))
+    return Slices(corners, boxes[members].clip(*limits), np.searchsorted(slices, np.arange(len(inside))))
+
+
+def _greatest(rows: Array, chosen: NDArray[np.bool_]) -> Array:
+    """For each of several choices among the rows, the greatest in each column."""
+    return np.asarray(np.where(chosen[:, np.newaxis], rows.T, -np.inf).max(axis=2))
 
 
 def _depths_seen(view: View, starts: Array, rays: Array, boxes: Array) -> tuple[Array, Array]:
@@ -97,39 +106,46 @@ def _ladder(first: float, last: float, most: int) -> list[float]:
 
 def _along(axes: Array, boxes: Array) -> Array:
     """The (n, 2, 3) boxes' least and greatest coordinates along other axes."""
-    centre, half = boxes.mean(axis=1) @ axes.T, (boxes[:, 1] - boxes[:, 0]) / 2 @ np.abs(axes.T)
+    low, high = boxes[:, 0], boxes[:, 1]
+    centre, half = (low + high) / 2 @ axes.T, (high - low) / 2 @ np.abs(axes.T)
     return np.stack([centre - half, centre + half], axis=1)
 
 
 def _over(spans: Array, low: Array, high: Array) -> NDArray[np.bool_]:
-    """Which boxes reach into another, or between it and the light."""
-    return np.asarray((spans[:, 1] >= low).all(axis=1) & (spans[:, 0, :2] <= high[:2]).all(axis=1))
+    """For each of some other boxes, which reach into it, or between it and the light."""
+    above, below = low[..., np.newaxis] <= spans[:, 1].T, high[:, :2, np.newaxis] >= spans[:, 0, :2].T
+    return np.asarray(above.all(axis=1) & below.all(axis=1))
 
 
-def fit(slices: list[Slice], casters: Array, towards: Array, up: Array, anchor: Array, texels: int) -> list[Cascade]:
-    """Sizes come in steps and corners lie whole texels from `anchor`, so edges do not crawl as the camera moves."""
+@functools.lru_cache(maxsize=32)
+def _axes(towards: tuple[float, ...], up: tuple[float, ...]) -> Array:
     across = np.cross(up, towards)
     across = across if np.linalg.norm(across) > 1e-6 else np.cross(np.roll(up, 1), towards)
     across /= np.linalg.norm(across)
-    axes = np.array([across, np.cross(towards, across), towards])
-    spans, origin, cascades = _along(axes, casters), axes[:2] @ anchor, []
-    for each in slices:
-        # Seen from a low sun the ground is a thin band, and a map that holds no more than that is the sharper.
-        corners, contents = each.corners @ axes.T, _along(axes, each.contents).reshape(-1, 3)
-        low = np.maximum(corners.min(axis=0), contents.min(axis=0))
-        high = np.minimum(corners.max(axis=0), contents.max(axis=0))
-        over = _over(spans, low, high)
-        if not over.any():
-            continue
-        low[:2] = np.maximum(low, spans[over, 0].min(axis=0))[:2]
-        high = np.minimum(high, spans[over, 1].max(axis=0))
-        needed = np.maximum((high - low)[:2], max(1e-6, (high - low)[:2].max() / 16))
-        texel = 2 ** (np.ceil(2 * np.log2(needed / (texels - 4 * _MARGIN))) / 2)
-        low[:2] = origin + (np.round(((low + high)[:2] / 2 - origin) / texel) - texels / 2) * texel
-        high[:2] = low[:2] + texel * texels
-        low[2] -= _MARGIN * texel.max()
-        over = _over(spans, low, high)
-        high[2] = spans[over, 1, 2].max() + _MARGIN * texel.max()
-        slack = _ROUNDING * float(np.abs(casters[over]).max())
-        cascades.append(Cascade(axes, low, high - low, slack, np.flatnonzero(over)))
-    return cascades
+    return np.array([across, np.cross(towards, across), towards])
+
+
+def fit(slices: Slices, casters: Array, towards: Array, up: Array, anchor: Array, texels: int) -> list[Cascade]:
+    """Sizes come in steps and corners lie whole texels from `anchor`, so edges do not crawl as the camera moves."""
+    axes = _axes(tuple(towards), tuple(up))
+    spans, origin = _along(axes, casters), axes[:2] @ anchor
+    # Seen from a low sun the ground is a thin band, and a map that holds no more than that is the sharper.
+    corners, contents = slices.corners @ axes.T, _along(axes, slices.contents)
+    low = np.maximum(corners.min(axis=1), np.minimum.reduceat(contents[:, 0], slices.starts))
+    high = np.minimum(corners.max(axis=1), np.maximum.reduceat(contents[:, 1], slices.starts))
+    shaded = (over := _over(spans, low, high)).any(axis=1)
+    low, high, over = low[shaded], high[shaded], over[shaded]
+    low[:, :2] = np.maximum(low[:, :2], -_greatest(-spans[:, 0, :2], over))
+    high = np.minimum(high, _greatest(spans[:, 1], over))
+    sides = (high - low)[:, :2]
+    needed = np.maximum(sides, np.maximum(1e-6, sides.max(axis=1, keepdims=True) / 16))
+    texel = 2 ** (np.ceil(2 * np.log2(needed / (texels - 4 * _MARGIN))) / 2)
+    low[:, :2] = origin + (np.round(((low + high)[:, :2] / 2 - origin) / texel) - texels / 2) * texel
+    high[:, :2] = low[:, :2] + texel * texels
+    margin = _MARGIN * texel.max(axis=1)
+    low[:, 2] -= margin
+    over = _over(spans, low, high)
+    top, farthest = _greatest(np.column_stack([spans[:, 1, 2], np.abs(casters).max(axis=(1, 2))]), over).T
+    high[:, 2] = top + margin
+    slacks = (_ROUNDING * farthest).tolist()
+    return [Cascade(axes, *each) for each in zip(low, high - low, slacks, map(np.flatnonzero, over), strict=True)]

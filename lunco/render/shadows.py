@@ -38,19 +38,21 @@ class Shadows:
 
     def fit(self, draws: Draws, receivers: Draws, suns: Mapping[int, Array], view: View, size: tuple[int, int]) -> Maps:
         """Uploads the cascades. `suns` has the direction of each light that casts shadows, by number."""
-        texels = int(np.clip(-(-3 * max(size) // 1024) * 512, *_TEXELS))
+        texels = min(max(-(-3 * max(size) // 1024) * 512, _TEXELS[0]), _TEXELS[1])
         casters = draws.take(self._casts[draws.gprims] & _finite(draws) & bool(suns))
-        if not casters:
+        most = min(MOST_CASCADES, max(1, _LAYERS // max(1, len(suns))))
+        slices = (
+            visible_slices(view, size[0] / size[1], receivers.bounds[_finite(receivers)], most) if casters else None
+        )
+        if not slices:
             return Maps(texels, casters, [], {})
-        most = min(MOST_CASCADES, max(1, _LAYERS // len(suns)))
-        slices = visible_slices(view, size[0] / size[1], receivers.bounds[_finite(receivers)], most)
         cascades: list[Cascade] = []
         of_lights = {}
         for number, towards in suns.items():
             own = fit(slices, casters.bounds, towards, self._up, self._anchor - view.pose[:3, 3], texels)
             of_lights[number] = range(len(cascades), len(cascades) + len(own))
             cascades += own
-        upload(self.buffer, [_row(cascade) for cascade in cascades])
+        upload(self.buffer, _rows(cascades))
         return Maps(texels, casters, [cascade.casters for cascade in cascades], of_lights)
 
 
@@ -58,8 +60,9 @@ def _finite(draws: Draws) -> Mask:
     return np.asarray(np.isfinite(draws.bounds).all(axis=(1, 2)))
 
 
-def _row(cascade: Cascade) -> Array:
-    row = np.zeros(CASCADE_BYTES // 4)
-    row[:12] = (np.column_stack([cascade.axes, -cascade.low]) / cascade.size[:, np.newaxis]).flat
-    row[12:16] = *cascade.size, cascade.slack
-    return row
+def _rows(cascades: list[Cascade]) -> Array:
+    rows = np.zeros((len(cascades), CASCADE_BYTES // 16, 4))
+    for row, cascade in zip(rows, cascades, strict=True):
+        row[:3, :3], row[:3, 3], row[3, :3], row[3, 3] = cascade.axes, -cascade.low, cascade.size, cascade.slack
+    rows[:, :3] /= rows[:, 3, :3, np.newaxis]
+    return rows

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lunco.gpu import get_device, make_buffer, own_program, read, write
+from lunco.gpu import Readback, get_device, make_buffer, own_program, write
 from lunco.placements import PLACEMENT
 from lunco.render.buffers import instance_rows
 from lunco.render.placed.sources import Rows, Source, bulk, matrices_of
@@ -23,7 +23,14 @@ _JOB = np.dtype(
     [
         *[("shift", "f4", 3), ("count", "u4"), ("centre", "f4", 3), ("threads", "u4")],
         *[("half", "f4", 3), ("radius", "f4"), ("middle", "f4", 3), ("fence", "f4")],
-        *[("planes", "f4", (4, 4)), ("limits", "f4", 4), ("pixels", "f4"), ("orthographic", "u4"), ("spare", "u4", 2)],
+        *[
+            ("planes", "f4", (4, 4)),
+            ("limits", "f4", 4),
+            ("pixels", "f4"),
+            ("orthographic", "u4"),
+            ("samples", "u4"),
+            ("", "u4"),
+        ],
     ]
 )
 _THREADS, _SAMPLES = 4096, 512
@@ -51,7 +58,9 @@ class Members:
         members["local"] = members["number"] % each
         self._source, self.count, self._threads = source, len(members), min(len(members), _THREADS)
         self._job, self._program = np.zeros(1, _JOB), own_program(WGSL / "members.wgsl")
-        self._job["count"] = self.count
+        self._job["count"], self._job["threads"] = self.count, self._threads
+        self._readback: Readback[None] = Readback()
+        self._bound: dict[str, Any] = {}
         self._buffers = {
             "job": make_buffer(self._job),
             "locals": make_buffer(144 * each),
@@ -78,16 +87,39 @@ class Members:
         self._job["planes"], self._job["radius"], self._job["limits"] = [w + x, w - x, w + y, w - y], radius, limits
         self._job["pixels"], self._job["orthographic"] = sight.pixels, sight.orthographic
 
-    def _run(self, entry: str, rows: Rows, origin: Array, threads: int, **more: Any) -> None:
-        self._job["shift"], self._job["threads"] = rows.origin - origin, threads
+    def _encode(self, rows: Rows, origin: Array, *entries: str) -> Any:
+        """Submit the encoder before the next call, which writes the job anew."""
+        self._job["shift"] = rows.origin - origin
         write(self._buffers["job"], self._job)
-        self._program.run(entry, -(-threads // 64), self._buffers | {"rows": rows.buffer} | more)
+        if (bound := self._buffers | {"rows": rows.buffer}) != self._bound:
+            self._bound, self._group = bound, self._program.bind(bound)
+        encoder = get_device().create_command_encoder()
+        computing = encoder.begin_compute_pass()
+        computing.set_bind_group(0, self._group)
+        for entry in entries:
+            threads = int(self._job["samples"][0]) if entry == "take_samples" else self._threads
+            self._program.dispatch(computing, entry, -(-threads // 64))
+        computing.end()
+        return encoder
+
+    def _run(self, entry: str, rows: Rows, origin: Array) -> None:
+        get_device().queue.submit([self._encode(rows, origin, entry).finish()])
+
+    def _fetch(self, rows: Rows, origin: Array, most: int, *, surveying: bool) -> tuple[np.ndarray, np.ndarray]:
+        """Up to so many rows, and the tallies of a survey, with one wait for the device."""
+        self._job["samples"] = count = min(most, self.count)
+        if self._buffers["samples"].size < PLACEMENT.itemsize * count:
+            self._buffers["samples"] = make_buffer(PLACEMENT.itemsize * count)
+        parts = [
+            (self._buffers["samples"], 0, PLACEMENT.itemsize * count),
+            (self._buffers["tallies"], 0, _TALLY.itemsize * self._threads * surveying),
+        ]
+        self._readback.send(self._encode(rows, origin, "take_samples", *["survey"] * surveying), None, parts)
+        samples, tallies = self._readback.receive()[1]
+        return np.frombuffer(samples, PLACEMENT), np.frombuffer(tallies, _TALLY)
 
     def _sample(self, rows: Rows, most: int) -> tuple[Array, Mask]:
-        if self._buffers["samples"].size < PLACEMENT.itemsize * (count := min(most, self.count)):
-            self._buffers["samples"] = make_buffer(PLACEMENT.itemsize * count)
-        self._run("take_samples", rows, rows.origin, count)
-        return matrices_of(read(self._buffers["samples"], PLACEMENT, count), rows.origin)
+        return matrices_of(self._fetch(rows, rows.origin, most, surveying=False)[0], rows.origin)
 
     def middle(self) -> Array:
         """A point of the world among those that are shown."""
@@ -107,16 +139,15 @@ class Members:
         The box leaves out those that are over so many `spreads` from the middle.
         """
         self._job["fence"] = 3e38
-        if spreads:
-            matrices, shown = self._sample(rows, _SAMPLES)
-            if shown.any():
-                middle, spread = bulk(matrices[shown, :3, 3])
-                spread += 2 * self._reach * np.abs(matrices[shown, :3, :3]).max()
-                self._job["middle"], self._job["fence"] = middle - origin, min(spreads * spread, 3e38)
-        self._run("survey", rows, origin, self._threads)
-        tallies = read(self._buffers["tallies"], _TALLY, self._threads)
-        box = np.array([tallies["low"].min(axis=0), tallies["high"].max(axis=0)], np.float64)[:, :3]
-        return box if (box[0] <= box[1]).all() else NOWHERE, tallies["bins"].astype(np.int64)
+        samples, tallies = self._fetch(rows, origin, _SAMPLES if spreads else 0, surveying=True)
+        box, numbers = _box(tallies), samples.view(np.float32).reshape(-1, 12)[:, :11]
+        if spreads and len(samples := samples[np.isfinite(numbers).all(axis=1) & (samples["shown"] != 0)]):
+            middle, spread = bulk(samples["position"] + (rows.origin - origin))
+            fence = spreads * (spread + 2 * self._reach * float(np.abs(samples["scale"][:, :3]).max()))
+            if not (np.abs(box - middle) <= fence).all():
+                self._job["middle"], self._job["fence"] = middle, min(fence, 3e38)
+                box = _box(self._fetch(rows, origin, 0, surveying=True)[1])
+        return box, tallies["bins"].astype(np.int64)
 
     def box(self, spreads: float | None) -> Array:
         """In the world, or NaN."""
@@ -128,11 +159,12 @@ class Members:
         tallies = np.zeros(self._threads, _TALLY)
         tallies["bins"] = firsts
         write(self._buffers["tallies"], tallies)
-        self._run("scatter", rows, eye, self._threads, instances=instances)
+        self._buffers["instances"] = instances
+        self._run("scatter", rows, eye)
 
     def sort(self, rows: Rows, eye: Array) -> None:
         """From far to near."""
-        self._run("measure", rows, eye, self._threads)
+        self._run("measure", rows, eye)
         program, encoder = own_program(WGSL / "sorting.wgsl"), get_device().create_command_encoder()
         stage, merges = make_buffer(np.array([self.count, 2, 2], np.uint32)), (self.count - 1).bit_length()
         computing = encoder.begin_compute_pass()
@@ -148,4 +180,11 @@ class Members:
         members = np.zeros(len(rows), _MEMBER)
         members["row"], members["number"], self._job["count"] = rows, numbers, len(rows)
         write(self._buffers["members"], members)
-        self._run("carry", self._source.rows(eye), eye, self._threads, instances=instances)
+        self._buffers["instances"] = instances
+        self._run("carry", self._source.rows(eye), eye)
+
+
+def _box(tallies: np.ndarray) -> Array:
+    low, high = (np.ascontiguousarray(tallies[name].T[:3]) for name in ("low", "high"))
+    box = np.array([low.min(axis=1), high.max(axis=1)], np.float64)
+    return box if (box[0] <= box[1]).all() else NOWHERE

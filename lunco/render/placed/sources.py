@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -93,8 +94,9 @@ def matrices_of(rows: np.ndarray, origin: Array) -> tuple[Array, Mask]:
 
 def bulk(points: Array) -> tuple[Array, float]:
     """The middle of some points, and the distance from it along an axis within which nine in ten lie."""
-    middle = np.median(points, axis=0)
-    return middle, float(np.quantile(np.abs(points - middle).max(axis=1), 0.9, method="higher"))
+    columns, last = np.sort(points.T), len(points) - 1
+    middle = (columns[:, last // 2] + columns[:, (last + 1) // 2]) / 2
+    return middle, float(np.sort(np.abs(points - middle).max(axis=1))[math.ceil(0.9 * last)])
 
 
 class Placements:

@@ -41,6 +41,8 @@ struct Job {
     // Across a metre: 1 m away, or anywhere if the view is orthographic.
     pixels: f32,
     orthographic: u32,
+    // The threads of `take_samples`.
+    samples: u32,
 }
 
 // Each mesh upright, each mirrored, and then what is out of view: large, and small.
@@ -119,14 +121,14 @@ fn run_of(thread: u32) -> vec2<u32> {
 // Each thread gives one row that is shown, if it has one. Together they are spread over all the members.
 @compute @workgroup_size(64)
 fn take_samples(@builtin(global_invocation_id) id: vec3<u32>) {
-    if id.x >= job.threads {
+    if id.x >= job.samples {
         return;
     }
-    let own = (job.count - id.x + job.threads - 1u) / job.threads;
+    let own = (job.count - id.x + job.samples - 1u) / job.samples;
     let start = (id.x * 2654435761u) >> 8u;
     var row: Row;
     for (var n = 0u; n < own; n++) {
-        row = rows[members[id.x + (start + n) % own * job.threads].row];
+        row = rows[members[id.x + (start + n) % own * job.samples].row];
         if is_shown(row) {
             break;
         }
