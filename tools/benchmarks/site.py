@@ -3,38 +3,57 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Callable
+
+import numpy as np
 
 import lunco
 from lunco import gpu
 from lunco.render import view_from
-from tools.benchmarks.timing import lacks_gpu, show, tick_time
+from lunco.render.target import Target
+from tools.benchmarks.timing import lacks_gpu, show
 
-SIZE, FRAMES, VARIANT = (1920, 1080), 20, "size=large"
+SIZE, VARIANT = (1920, 1080), "size=large"
+FRAMES = 60
 
 
-def _frame_time(sim: lunco.Simulation, *, stepping: bool, without: str = "") -> float:
-    """Seconds, until the picture is on the device."""
-    sinks, mark = sim._twin.sinks, gpu.make_buffer(16)
-    paths = [sinks.scene.nodes[gprim.node].path for gprim in sinks.scene.gprims]
-    only = [n for n, path in enumerate(paths) if not path.startswith(without)] if without else None
-    for frame in range(FRAMES + 1):
-        if frame == 1:  # the first compiles
-            gpu.read(mark, "u1")
-            start = time.perf_counter()
-        sim.step(int(stepping))
-        slots = sim._engine.settled()
-        sim._twin.renderer.paint(slots, sim.time, view_from(sinks, slots, None, SIZE[0] / SIZE[1]), SIZE, only)
+def _paint(sim: lunco.Simulation) -> Target:
+    slots, twin = sim._engine.settled(), sim._twin
+    return twin.renderer.paint(slots, sim.time, view_from(twin.sinks, slots, None, SIZE[0] / SIZE[1]), SIZE)
+
+
+def _each(work: Callable[[], object]) -> float:
+    """The mean seconds of a second's worth, until the device is done."""
+    mark = gpu.make_buffer(16)
+    gpu.read(mark, "u1")
+    start = time.perf_counter()
+    for _ in range(FRAMES):
+        work()
     gpu.read(mark, "u1")
     return (time.perf_counter() - start) / FRAMES
 
 
 def site() -> None:
-    """During the burn, beside the time that a frame has at 60 a second."""
+    """Each second of the landing, beside the time that a frame has at 60 a second. The pictures stay on the device."""
     if lacks_gpu("site"):
         return
     with lunco.open("landing_site", variants=[VARIANT]) as sim:
-        sim.run(3)
-        show("site, a tick and its frame", _frame_time(sim, stepping=True), "real time", sim.dt)
-        print(f"    the tick {tick_time(sim, FRAMES):.3g} s, the frame {_frame_time(sim, stepping=False):.3g} s")
-        bare = _frame_time(sim, stepping=False, without="/Site/Gravel")
-        print(f"    the frame without the grains {bare:.3g} s")
+        sim.step()
+        _paint(sim)  # compiles
+        start = sim.snapshot()
+        seconds = [_each(lambda: (sim.step(), _paint(sim))) for _ in range(8)]
+        show("site, a tick and its frame in the slowest second", max(seconds), "real time", sim.dt)
+        print("    in each second:", ", ".join(f"{1e3 * each:.1f}" for each in seconds), "ms")
+        sim.restore(start)
+        sim.run(2)
+        print(f"    in the third, the tick alone {_each(sim.step):.3g} s")
+        rasteriser = sim._twin.renderer.rasteriser
+        ours, picture = _each(lambda: _paint(sim)), _paint(sim).read()
+        if not rasteriser.compute:
+            print(f"    and the frame alone {ours:.3g} s")
+            return
+        rasteriser.compute = None
+        differing = (np.abs(picture.astype(int) - _paint(sim).read()).max(axis=2) > 16).mean()
+        assert differing < 0.01, "the two rasterisers draw different pictures"
+        show("site, the frame alone", ours, "the raster hardware", _each(lambda: _paint(sim)))
+        print(f"    {differing:.2%} of the pixels differ by over 16 levels")
