@@ -14,6 +14,11 @@ _ATTRIBUTE = r"@\s*\w+\s*(?:\([^()]*\))?\s*"
 _MEMBER = re.compile(rf"((?:{_ATTRIBUTE})*)(?:(\w+)\s*:\s*)?(.*)", re.DOTALL)
 _MATERIAL = re.compile(rf"@group\({MATERIAL_GROUP}\) @binding\(0\) var<[^>]*> (\w+): (\w+)")
 _IMPLICIT = re.compile(r"\b(?:(dpdx|dpdy|fwidth)(?:Fine|Coarse)?|(textureSample|textureSampleBias))\s*\(")
+_PRIVATE = re.compile(r"\bvar\s*<\s*private\b[^>]*>\s*(\w+)([^;]*);")
+_LOOP = re.compile(r"\b(?:loop|for|while)\b[^{]*\{")
+#: A discarded pixel runs on, for its neighbours' derivatives. But the discard may have been the only way out of a loop.
+_LEAVE = "if lunco_discarded { lunco_turns += 1u; if lunco_turns > 256u { break; } }"
+_OWN = "lunco_fn_"
 _MOST_COPIED = 4096  # bytes of `Material`, which each thread holds
 #: What the function is given, by the attributes that ask for it.
 _INPUTS = {
@@ -30,10 +35,12 @@ _CALLER = """
 struct LuncoFragment {{ color: vec4<f32>, depth: f32, discarded: bool }}
 const LUNCO_WRITES_DEPTH = {writes_depth};
 var<private> lunco_discarded: bool;
+var<private> lunco_turns: u32;
 var<private> lunco_onward: vec2<f32>;
 fn lunco_fragment(lunco_in: VertexOutput, lunco_front: bool, lunco_row: u32) -> LuncoFragment {{
     {loads}
     lunco_discarded = false;
+    lunco_turns = 0u;
     let lunco_out = {call};
     return LuncoFragment({color}, {depth}, lunco_discarded);
 }}
@@ -70,17 +77,23 @@ def as_function(shader: Shader, stride: int) -> Plain:
         raise NeedsHardwareError(f"has a Material of over {_MOST_COPIED:,} bytes")
 
     plain = f"fn {shader.entry}({', '.join(f'{name}: {kind}' for _, name, kind in given)}) -> {kind} "
-    text = _with_quads(text[: head.start()] + plain + text[opened:])
+    text = _with_quads(_set_apart(text[: head.start()] + plain + text[opened:]))
     text, discards = re.subn(r"\bdiscard\b", "lunco_discarded = true", text)
+    if discards:
+        text = _LOOP.sub(rf"\g<0> {_LEAVE}", text)
+    # A thread shades many fragments, and each starts with the first values of its variables.
+    loads = [f"{name} = lunco_initial_{name};" for name, _ in _PRIVATE.findall(text)]
+    text = _PRIVATE.sub(r"\g<0> var<private> lunco_initial_\1\2;", text)
     bound = _MATERIAL.findall(text)
+    loads += (f"{name} = lunco_rows[lunco_row].value;" for name, _ in bound)
     text = _MATERIAL.sub(r"var<private> \1: \2", text)
     if bound:
         text += f"struct LuncoRow {{ @size({stride}) value: {bound[0][1]} }}\n"
         text += f"@group({MATERIAL_GROUP}) @binding(0) var<storage, read> lunco_rows: array<LuncoRow>;\n"
     text += _CALLER.format(
         writes_depth=str("depth" in outputs).lower(),
-        loads=" ".join(f"{name} = lunco_rows[lunco_row].value;" for name, _ in bound),
-        call=f"{shader.entry}({arguments})",
+        loads=" ".join(loads),
+        call=f"{_OWN}{shader.entry}({arguments})",
         **{"depth": "0.0"} | outputs,
     )
     return Plain(text, bool(discards) or "depth" in outputs)
@@ -121,12 +134,18 @@ def _argument(text: str, marks: str, kind: str) -> str:
     return f"{kind}({', '.join(_argument(text, own, kind) for own, _, kind in _members(text, kind))})"
 
 
+def _set_apart(text: str) -> str:
+    """Renames its functions, since one that is named like WGSL's own would stand in for that in what is added."""
+    names = set(re.findall(r"\bfn\s+(?!lunco_)(\w+)", text))
+    return re.sub(r"(?<![@\w])\w+(?=\s*\()", lambda found: _OWN * (found[0] in names) + found[0], text)
+
+
 def _with_quads(text: str) -> str:
     """Derivatives become differences within the quad. WGSL has no generic functions, so each is written out."""
-    private = re.search(r"\bvar\s*<\s*private\b", text)
+    private, writers = _PRIVATE.search(text), set(re.findall(r"\bfn\s+(\w+)[^{]*\bptr\s*<", text))
     for found in reversed(list(_IMPLICIT.finditer(text))):
         inside, end = _bracketed(text, found.end())
-        if private or re.search(r"[(,]\s*&", inside):
+        if private or re.search(r"[(,]\s*&", inside) or writers.intersection(re.findall(r"\w+", inside)):
             raise NeedsHardwareError(f"calls {found[0].rstrip('( ')} on what may have side effects")
         text = text[: found.start()] + _EXPLICIT[found[1] or found[2]](*_arguments(inside)) + text[end:]
     return text

@@ -18,6 +18,7 @@ CAMERA = prim(
 GROUND = "double width = 200\ndouble length = 200"
 TWO_SIDED = "uniform bool doubleSided = true"
 HALF = "float[] primvars:displayOpacity = [0.5]"
+ADD = "fn add(n: ptr<function, f32>) -> f32 { *n += 1.0; return *n; }"
 
 
 def fragment(body, given="in: VertexOutput", before=""):
@@ -92,6 +93,28 @@ def test_blending_with_textures_holes_and_depth(draw):
     assert_same(draw, CAMERA + "".join(things), {"Look": picture, "Ghosts": ghost})
 
 
+def test_private_variables_a_loop_that_a_discard_ends_and_functions_named_like_builtins(draw):
+    shader = fragment(
+        """calls += 1.0;
+        var steps = 0.0;
+        loop {
+            steps += 1.0;
+            if steps > 3.0 && in.uv.x < 0.5 { break; }
+            if steps > 5.0 { discard; }
+        }
+        return vec4f(fwidth(calls, 0.25), fma(steps), start.x, 0.75);""",
+        before="""var<private> calls: f32;
+        var<private> start = vec2f(0.5);
+        fn fwidth(a: f32, b: f32) -> f32 { start.x *= 2.0; return a * b; }
+        fn fma(a: f32) -> f32 { return a / 8.0; }""",
+    )
+    sheets = (shaded(f"Sheet{n}", HALF, at((0, 0, n)), kind="Plane") for n in range(2))
+    sim = draw("compute", "".join(sheets) + front_camera(width=2), {"Look": shader})
+    found = linear(sim, (8, 8))[..., :3]
+    assert (found[:, :4] == np.array([0.25, 0.5, 1.0]) * (1 - 0.25**2)).all() and not found[:, 4:].any()
+    assert sim._twin.renderer.rasteriser.compute
+
+
 def test_shadows_of_a_crowd_and_of_a_mesh_that_moves_under_a_sky(draw):
     balls = np.random.default_rng(2).uniform((-4, -2, 0.3), (4, 4, 2), (70, 3))
     sheet = [(-3, -2, 0.5), (-1, -2, 0.5), (-1, 0, 1.5), (-3, 0, 1.5)]
@@ -124,9 +147,10 @@ def test_a_sample_on_an_edge_or_a_corner_is_taken_once(draw):
         (fragment("if in.uv.x > 9.0 { discard; } return vec4f(1.0);"), "is opaque, and discards"),
         (fragment("return vec4f(f32(n < 4u));", "@builtin(sample_index) n: u32"), "uses @builtin(sample_index)"),
         (fragment("return vec4f(1.0 + dpdx(n));", before="var<private> n: f32;"), "calls dpdx on what may have side"),
+        (fragment("var n = 0.0; let p = &n; return vec4f(dpdy(add(p)) + n);", before=ADD), "calls dpdy on what may"),
         (fragment("return vec4f(f32(textureNumLayers(lunco_map_layers)));"), "does not compile as a kernel"),
     ],
-    ids=["discard", "samples", "side effects", "shadow maps"],
+    ids=["discard", "samples", "side effects", "pointer", "shadow maps"],
 )
 def test_what_kernels_cannot_draw_is_named_and_left_to_the_hardware(draw, caplog, shader, reason):
     sim = draw("compute", shaded("Box") + front_camera(width=1), {"Look": shader})

@@ -73,11 +73,14 @@ fn cover_small(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgr
             continue;
         }
         if pixels > SMALL {
-            let before = atomicAdd(&large.counts, (1lu << 40u) | u64((pixels + PART - 1u) / PART));
+            let own = (1lu << 40u) | u64((pixels + PART - 1u) / PART);
+            let before = atomicAdd(&large.counts, own);
             if u32(before >> 40u) < arrayLength(&large.listed) {
                 large.listed[u32(before >> 40u)] = vec2<u32>(number, u32(before));
                 continue;
             }
+            // Or the 24 bits of the count could overflow.
+            atomicSub(&large.counts, own);
         }
         cover(triangle, number, 0u, pixels, 1u);
     }
@@ -90,7 +93,7 @@ fn cover_large(
     let counts = atomicLoad(&large.counts);
     for (var part = group.x; part < u32(counts); part += groups.x) {
         var low = 0u;
-        var high = min(u32(counts >> 40u), arrayLength(&large.listed));
+        var high = u32(counts >> 40u);
         while high - low > 1u {
             let middle = (low + high) / 2u;
             let before = part < large.listed[middle].y;
@@ -98,8 +101,7 @@ fn cover_large(
             high = select(high, middle, before);
         }
         let entry = large.listed[low];
-        // The parts of triangles that found no room follow those of the last, and lie beyond its box.
-        let first = min(part - entry.y, 0x7fffffffu / PART) * PART;
+        let first = (part - entry.y) * PART;
         cover(lunco_triangle(entry.x), entry.x, first + lane, first + PART, WIDTH);
     }
 }
