@@ -18,6 +18,8 @@ from lunco.stage.stage import is_xformable
 _Op = UsdGeom.XformOp
 _SHOWN = 0.5  # the least value of `visible` that shows a prim
 _IDENTITY = np.eye(4)
+#: A vector times this is the matrix of the cross product with it, row by row.
+_CROSSING = np.cross(np.eye(3), np.eye(3)[:, np.newaxis]).reshape(3, 9)
 
 
 def read_node(stage: Stage, prim: Usd.Prim, above: int) -> Node:
@@ -181,5 +183,5 @@ def _quaternions(angles: Array) -> Array:
 
 def rotations(quaternions: Array) -> Array:
     """From unit quaternions, w first. Zero gives no rotation."""
-    cross = np.cross(np.eye(3), quaternions[:, np.newaxis, 1:])
+    cross = (quaternions[:, 1:] @ _CROSSING).reshape(-1, 3, 3)
     return np.asarray(np.eye(3) + 2 * quaternions[:, 0, np.newaxis, np.newaxis] * cross + 2 * cross @ cross)

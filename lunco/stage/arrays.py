@@ -40,7 +40,7 @@ def moved_boxes(boxes: Array, linear: Array, places: Array) -> Array:
 
 def inverses(linear: Array) -> tuple[Array, Array]:
     """Of (n, 3, 3), with the determinants. What is squashed flat gets its adjugate, which still turns its normal."""
-    x, y, z = np.ascontiguousarray(linear.transpose(2, 1, 0))
-    adjugate = np.array([np.cross(a, b, axis=0) for a, b in ((y, z), (z, x), (x, y))])
-    determinants = (adjugate[0] * x).sum(axis=0)
+    cyclic = np.tile(linear.transpose(2, 1, 0), (2, 2, 1))
+    adjugate = cyclic[1:4, 1:4] * cyclic[2:5, 2:5] - cyclic[1:4, 2:5] * cyclic[2:5, 1:4]
+    determinants = (adjugate[0] * cyclic[0, :3]).sum(axis=0)
     return (adjugate / np.where(determinants != 0, determinants, 1)).transpose(2, 0, 1), determinants
