@@ -2,9 +2,11 @@
 
 from lunco.gpu.compute import Program, duplicate, make_buffer, overwrite, own_program, read, write
 from lunco.gpu.device import NoAdapterError, compile_shader, get_device, is_software, shader_errors
+from lunco.gpu.dispatches import Dispatches
 from lunco.gpu.readback import Readback
 
 __all__ = [
+    "Dispatches",
     "NoAdapterError",
     "Program",
     "Readback",

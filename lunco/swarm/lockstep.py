@@ -35,7 +35,7 @@ class Lockstep(Service):
         self.exchange = Exchange(around.scene, around.moving, around.reacting, self._meet)
         self.reacts = np.array([path in around.reacting for path in around.moving], bool)
         #: Puts some substeps of the tick into an encoder. `Swarm` sets it.
-        self.encode: Callable[[Any, range], None]
+        self.encode: Callable[[Any, range], object]
         #: Whether the tick that the rigid solver has last begun is in lockstep.
         self.engaged = False
         self._emits = any(group.collides and group.rate is not None for group in layout.groups)

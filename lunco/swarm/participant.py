@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 S = TypeVar("S", bound=Service)
 #: Of a readback: its tick, and each service's own note and number of parts.
 Note = tuple[int, list[tuple[object, int]]]
+#: From so many substeps, the GPU starts on a quarter of them while the rest are encoded.
+_LONG = 32
 
 
 class Swarm(Participant, Placer):
@@ -109,7 +111,8 @@ class Swarm(Participant, Placer):
             yield service, note[0], own, contents[:count]
             contents = contents[count:]
 
-    def _encode(self, encoder: Any, substeps: range, *, ending: bool = False) -> None:
+    def _encode(self, encoder: Any, substeps: range, *, ending: bool = False) -> Any:
+        """Gives the encoder to go on with. That is another, once the first part of a long tick has been submitted."""
         frame, solver, beginning = self._frame, self.solver, 0 in substeps
         if beginning:
             solver.begin_tick(encoder, frame.slots[self._strengths])
@@ -119,19 +122,23 @@ class Swarm(Participant, Placer):
         computing = encoder.begin_compute_pass()
         for service in self._services if beginning else ():
             service.before(computing, frame)
-        for _ in substeps:
+        for substep in substeps:
+            if len(substeps) >= _LONG and substep == len(substeps) // 4:
+                computing.end()
+                encoder = _encoder(after=encoder)
+                computing = encoder.begin_compute_pass()
             for service in self._services:
                 service.during(computing)
             solver.substep(computing)
         for service in self._services if ending else ():
             service.after(computing, frame)
         computing.end()
+        return encoder
 
     def advance(self) -> Routine:
         def run(frame: Frame) -> None:
-            encoder = _encoder()
-            self._encode(encoder, range(0 if self._lockstep.engaged else self.layout.settings.substeps), ending=True)
-            self._send(self._flying, encoder, frame.tick + 1)
+            substeps = range(0 if self._lockstep.engaged else self.layout.settings.substeps)
+            self._send(self._flying, self._encode(_encoder(), substeps, ending=True), frame.tick + 1)
             while len(self._flying) > self.layout.settings.delay:
                 self._deliver(self._flying, frame)
             self._reach(frame.tick + 1)
@@ -187,9 +194,12 @@ def _carried(pairs: Sequence[tuple[Service, Service]], note: Note, contents: lis
     return (note[0], notes), kept
 
 
-def _encoder() -> Any:
+def _encoder(after: Any = None) -> Any:
+    """A new one. `after` is submitted first."""
     from lunco.gpu import get_device
 
+    if after:
+        get_device().queue.submit([after.finish()])
     return get_device().create_command_encoder()
 
 

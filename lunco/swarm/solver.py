@@ -26,6 +26,8 @@ MOST_PAIRS = 8
 #: For a kernel that strides: the most workgroups on a GPU, and the bodies of a thread on a software adapter. Lavapipe
 #: runs all of a kernel's code in each workgroup, even with no work, and silently ends a thread's 65,535th loop pass.
 _MANY_GROUPS, _STRIDES_OF_SOFTWARE = 4096, 8
+#: Up to this many, there are three buckets or more for a body, so that a walk meets few bodies from far away.
+_SPARSE_BUCKETS = 1 << 20
 #: The words of `Control` in state.wgsl, before its overlaps.
 CONTROL = (
     *("substep", "stale", "building", "crowded", "escaped", "broken", "struck", "supported"),
@@ -36,8 +38,10 @@ _OWNER = np.dtype(
 )
 #: The two irrational steps of the plastic number's sequence, which spread the rows of any block of cells evenly.
 _STRIDES = 0.7548776662, 0.5698402910
+#: Other names in the WGSL for the same buffers.
+_VIEWS = {"only_kind": "kinds", "twinned_sums": "sums", "links": "sums", "atomic_grid": "grid"}
 #: What a snapshot holds. The rest is constant, or is written before it is read.
-_SAVED = (*STATE, "control", "pairs", "buckets", "sums", "crowded")
+_SAVED = (*STATE, "control", "pairs", "grid", "sums", "crowded")
 
 
 class Solver:
@@ -48,7 +52,7 @@ class Solver:
         #: Whether a body's last pair is its grip on a CPU body.
         self.grips = bool(around.reacting)
         self._paired = int(layout.collides.sum()) > 1
-        self._buckets = max(1024, 1 << (3 * count // 4).bit_length())
+        self._buckets = max(1024, 1 << max(3 * count // 4, min(3 * count, _SPARSE_BUCKETS - 1)).bit_length())
         self._replicas = 1 << max(0, min(5, (512 // (1 + len(around.owners))).bit_length() - 1))
         self._impulse_unit = float(np.float32(layout.lightest * 2.0**-24))
         sizes = {
@@ -56,7 +60,7 @@ class Solver:
             "control": 4 * (len(CONTROL) + len(layout.crowds) + 1),
             "sums": 32 * (count + len(layout.oversized)),
             "pairs": 16 * MOST_PAIRS * count * bool(layout.collides.any()),
-            "buckets": 4 * self._buckets,
+            "grid": 4 * (2 + self._buckets),
             "supported": 4 * count,
             "crowded": 4 * (count // 8),
             "reactions": 64 * self._replicas * (1 + len(around.owners)),
@@ -72,36 +76,39 @@ class Solver:
         what = f"the {{}} of {count:,} GPU bodies"
         #: By their names in the WGSL.
         self.buffers = {name: gpu.make_buffer(each, what.format(name)) for name, each in (sizes | tables).items()}
-        self.buffers |= {"only_kind": self.buffers["kinds"], "twinned_sums": self.buffers["sums"]}
+        self.buffers |= {view: self.buffers[name] for view, name in _VIEWS.items()}
         gpu.write(self.buffers["owners"], np.array([self._moving], np.uint32))
         self._reaches = around.reaches
         materials = [*(kind.material for kind, _ in layout.kinds), *(each.material for each in around.colliders)]
-        self.kernels = self._plan(obstacles.symbols, [each for each in materials if each])
+        lone = layout.round and len(around.colliders) < 2 and not obstacles.symbols["SURFACES"]
+        self.kernels = self._plan({**obstacles.symbols, "LONE": lone}, [each for each in materials if each])
+        self._dispatches = gpu.Dispatches(self.kernels)
 
     def _plan(
         self, shapes: Mapping[str, int | bool], materials: Sequence[Material]
     ) -> list[tuple[gpu.Program, Any, dict[str, int]]]:
         """A substep's programs, each with its bind group and its kernels' workgroups."""
         layout = self.layout
-        software = gpu.is_software()
+        software, features = gpu.is_software(), gpu.get_device().features
         symbols = {"ROUND": layout.round, "ALIKE": layout.round and len(layout.kinds) == 1, "PLANAR": not software}
-        symbols["TWINNED"] = software and gpu.get_device().features >= WIDE_ATOMICS
+        symbols["TWINNED"] = software and features >= WIDE_ATOMICS
         symbols["ROLLING"] = any(each.rolling_friction for each in materials)
         symbols["BOUNCING"] = any(each.restitution for each in materials)
         each = -(-layout.count // WIDTH)
         striding = -(-each // _STRIDES_OF_SOFTWARE) if software else min(each, _MANY_GROUPS)
         pairing = {"fill_grid": striding, "find_pairs": striding, "press_pairs": each, "press_crowded": striding}
-        plan = [
-            (
-                gpu.own_program(WGSL / "pairs.wgsl", **symbols),
-                {"empty_grid": striding, **(pairing if self._paired else {})},
-            )
-        ]
+        if layout.round and not software:
+            pairing = {"fill_grid": striding, "find_and_press": each}
+        program = gpu.own_program(WGSL / "pairs.wgsl", **symbols, PAIRED=self._paired)
+        plan = [(program, pairing if self._paired else {"fill_grid": 1})]
         symbols |= {"FIELDS": bool(len(self._fields))} | ({} if self._moving else {"STILL": True})
-        plan.append((gpu.own_program(WGSL / "step.wgsl", **symbols), {"move_bodies": each}))
-        if layout.collides.any():
-            program = gpu.own_program(WGSL / "supports.wgsl", **symbols, **shapes)
-            plan.append((program, {"move_supported": striding}))
+        supporting = {**symbols, **shapes, "SUBGROUPS": "subgroup" in features}
+        # One contact takes so few registers that the bodies without any lose less than a second kernel would cost.
+        fused = bool(layout.collides.any() and shapes["LONE"] and not shapes["BOUNDED"] and not software)
+        program = gpu.own_program(WGSL / "step.wgsl", **(supporting if fused else symbols), FUSED=fused)
+        plan.append((program, {"move_bodies": each}))
+        if layout.collides.any() and not fused:
+            plan.append((gpu.own_program(WGSL / "supports.wgsl", **supporting), {"move_supported": striding}))
         return [(program, program.bind(self.buffers), kernels) for program, kernels in plan]
 
     def _settings(self, room: int) -> NDArray[np.uint32]:
@@ -162,10 +169,7 @@ class Solver:
         gpu.write(self.buffers["owners"], rows, 16 + first * self._moving * _OWNER.itemsize)
 
     def substep(self, computing: Any) -> None:
-        for program, group, kernels in self.kernels:
-            computing.set_bind_group(0, group)
-            for kernel, workgroups in kernels.items():
-                program.dispatch(computing, kernel, workgroups)
+        self._dispatches.encode(computing)
 
     def reactions(self, content: bytes) -> tuple[Array, NDArray[np.int64]]:
         """From the buffer of that name: each owner's impulse and moment in this tick, and its count of contacts."""

@@ -129,7 +129,7 @@ def test_gpu_bodies_textures_and_results_in_flight(simulate):
     swarm, texture = swarm_of(sim), sim.texture("/T")
     buffers, texels = swarm.solver.buffers, texture.read()
     assert changed(lambda: gpu.write(buffers["customs"], np.ones(1, np.float32))) == ["/", "/Grains"]
-    assert changed(lambda: gpu.write(buffers["buckets"], gpu.read(buffers["buckets"], np.uint32)[::-1])) == []
+    assert changed(lambda: gpu.write(buffers["grid"], gpu.read(buffers["grid"], np.uint32)[::-1])) == []
     assert changed(lambda: texture.write(texels + 1)) == ["/", "/T"]
     assert changed(lambda: swarm._flying.restore(swarm._flying.save()[:1])) == ["/", "/Grains", "/Rock"]
     assert changed(sim._twin.fields.courier.gauges[0].waiting.pop) == ["/", "/P"]

@@ -8,6 +8,7 @@ from lunco import gpu
 from lunco.placements import PLACEMENT
 from lunco.swarm.layout import PAIRS, PAIRS_SHIFT
 from lunco.swarm.places import Lattice
+from lunco.swarm.solver import WIDTH
 from tests.helpers import GROUND
 from tests.swarm.grains import M, R, bed, crowd, scene, states, stuff, swarm_of
 from tests.swarm.reference import Spheres
@@ -18,8 +19,7 @@ H = 1 / 480
 def run(sim, *names):
     solver = swarm_of(sim).solver
     for name in names:
-        program, _, kernels = next(each for each in solver.kernels if name in each[2])
-        program.run(name, kernels[name], solver.buffers)
+        solver.kernels[0][0].run(name, -(-solver.layout.count // WIDTH), solver.buffers)
     return solver
 
 
@@ -43,8 +43,8 @@ def test_the_grid_finds_every_near_pair_once(simulate, far):
     scale[:2] = 4, 6
     sim = simulate(scene(0) + stuff() + crowd(points + np.float32([0, far, 0]), scale=scale))
     layout = swarm_of(sim).layout
-    gpu.write(swarm_of(sim).solver.buffers["buckets"], np.full(1024, 7, np.uint32))
-    solver = run(sim, "empty_grid", "fill_grid", "find_pairs")
+    gpu.write(swarm_of(sim).solver.buffers["grid"], np.full(1024, 7, np.uint32), 8)
+    solver = run(sim, "fill_grid", "find_pairs")
     counts, pairs = (solver.rows()["notes"] & PAIRS) >> PAIRS_SHIFT, gpu.read(solver.buffers["pairs"], "4u4")
     found = sorted(tuple(sorted((i, int(pairs[600 * k + i, 0])))) for i in range(600) for k in range(counts[i]))
     x = states(sim).position
@@ -58,7 +58,7 @@ def test_pairs_give_the_impulses_of_the_reference(simulate, restitution):
     text, radius, mass = cluster(2, uneven=True)
     sim = simulate(scene(0) + stuff(0.4, restitution, 0.1) + text)
     dv, dw = Spheres(states(sim), radius, mass, H, 0, 0.4, restitution, 0.1).pairs()
-    solver = run(sim, "empty_grid", "fill_grid", "find_pairs", "press_pairs")
+    solver = run(sim, "fill_grid", "find_pairs", "press_pairs")
     sums = gpu.read(solver.buffers["sums"], "i4", 8 * 27) / 2**20
     sums = sums.reshape(27, 8) if gpu.is_software() else sums.reshape(8, 27).T
     assert np.abs(dv).max() > 0.05
@@ -92,15 +92,42 @@ def test_a_body_with_more_neighbours_than_room_loses_none(simulate):
     assert counted == [40, 40 * 39 / 2 - 40 * 8]
 
 
-def test_both_layouts_of_the_sums_give_the_same_bits(simulate, monkeypatch):
+def test_the_grid_is_cleared_before_a_stamp_comes_round_again(simulate):
+    sim = simulate(scene(0, substeps=1) + stuff() + crowd([(0, 0, 0), (0, 1, 0)], velocity=(100, 0, 0)), dt=H)
+    for _ in range(3):
+        sim.step(45)
+        stamp, _, *heads = gpu.read(swarm_of(sim).solver.buffers["grid"], np.uint32).tolist()
+        ages = [((stamp >> 26) - (head >> 26)) % 64 for head in heads if head]
+        assert stamp >> 26 == sim.tick % 64 and ages.count(0) == 2 and 0 < max(ages) < 32
+
+
+def test_the_kernels_for_a_gpu_and_for_a_software_adapter_give_the_same_bits(simulate, monkeypatch):
+    """Twelve close in on one, which keeps all their pairs since their numbers are odd. It has no room for four."""
+    corners = Rotation.create_group("T").apply((0, 1, (1 + 5**0.5) / 2))
+    corners /= np.linalg.norm(corners[0])
+    points, velocity = np.zeros((2, 24, 3))
+    points[1::2], points[2::2], velocity[1::2] = 2.01 * R * corners, 9 * R * corners[1:], -0.05 * corners
+    shell = crowd(points + np.array([2, 1, 0]), name="A", velocity=velocity)
+
     def outcome():
-        sim = simulate(scene() + stuff() + cluster(5, uneven=False)[0] + GROUND)
-        sim.step(5)
+        sim = simulate(scene() + stuff() + shell + cluster(5, uneven=False)[0] + GROUND)
+        sim.step(2)
+        assert 0 < sim.read("/Physics.outputs:rebuilds") < 8 and sim.read("/Physics.outputs:fallback_tests") == 4 * 8
+        sim.step(8)
         return [rows.tobytes() for rows in swarm_of(sim).solver.rows().values()]
 
     first, software = outcome(), gpu.is_software()
     monkeypatch.setattr(gpu, "is_software", lambda: not software)
     assert outcome() == first
+
+
+def test_light_and_heavy_bodies_side_by_side_press_with_their_weight(simulate):
+    """A subgroup adds up the light ones' impulses by itself. The tick is long enough to be submitted in two parts."""
+    scale = np.tile([1, 0.02, 0.02, 0.03, 0.02], 20)
+    points = np.column_stack([np.arange(100) * 3 * R, R * scale, np.zeros(100)])
+    sim = simulate(scene(substeps=32) + stuff() + crowd(points, scale=scale) + GROUND)
+    sim.step(2)
+    assert sim.read("/Ground.outputs:reaction_y") == pytest.approx(-1.62 * M * (scale**3).sum(), rel=1e-6)
 
 
 def test_the_tally_and_the_placements(simulate):

@@ -69,7 +69,7 @@ fn top_speed(body: Move) -> f32 {
 // It changes no buffer.
 fn begin_move(index: u32, spin: vec4<u32>, kind: Kind) -> Move {
     let h = settings.h;
-    owners_substep = (atomicLoad(&control.substep) - 1u) % settings.substeps;
+    owners_substep = (control.substep - 1u) % settings.substeps;
     let motion = motions[index];
     let own = party(index, places[index], motion, spin, kind);
     let position = position_of(own.place);
@@ -152,7 +152,7 @@ fn end_move(body: Move, kind: Kind) {
         // In free flight this is the leapfrog method.
         let way = settings.h * select(0.5 * (own.velocity + body.velocity), body.velocity, body.pressed) + body.shift;
         // The same dither for all bodies keeps a slow drift true, and bodies of one velocity together.
-        let place = moved(own.place, way, f32((atomicLoad(&control.substep) * 0x9e3779b9u) >> 8u) / 16777216.0);
+        let place = moved(own.place, way, f32((control.substep * 0x9e3779b9u) >> 8u) / 16777216.0);
         let escapes = place.w == 0xffffffffu;
         places[index] = select(place, own.place, escapes);
         spin = turn_body(index, spin, kind);

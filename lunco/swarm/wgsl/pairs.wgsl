@@ -3,19 +3,15 @@
 // One body of a pair keeps it. The pairs are found again, through a hashed grid, once any body has gone half the skin.
 // A body with more neighbours than room keeps the nearest, and walks the grid for the rest in every substep.
 
+#import "grid.wgsl"
 #import "law.wgsl"
 
 // Pair k of body i is at k × count + i. x is the other body, under a 6-bit exponent that is 0 with no memory.
 // yzw are the memory's six numbers.
 var<storage, read_write> pairs: array<vec4<u32>>;
-// 1 + the first body in each bucket. A body's link in `sums` is 1 + the next.
-var<storage, read_write> buckets: array<atomic<u32>>;
-// The bodies that are too large for a cell, which every other body tries.
-var<storage, read> oversized: array<u32>;
 var<storage, read_write> crowded: array<u32>;
 
 const OTHER = 0x3ffffffu;
-const NOBODY = 0xffffffffu;
 
 fn remembered(pair: vec4<u32>) -> Memory {
     let exponent = pair.x >> 26u;
@@ -34,106 +30,6 @@ fn packed(other: u32, memory: Memory) -> vec4<u32> {
     let strain = memory.strain * shrink;
     let turn = memory.turn * shrink;
     return vec4(other | ((exponent - 80u) << 26u), pack2x16snorm(strain.xy), pack2x16snorm(vec2(strain.z, turn.x)), pack2x16snorm(turn.yz));
-}
-
-// In units of 1024 quanta.
-fn coarse(place: vec4<u32>) -> vec3<u32> {
-    return (high_bits(place) << vec3(22u)) | (place.xyz >> vec3(10u));
-}
-
-// The 27 cells around any one lie in 27 different buckets.
-fn bucket_of(cell: vec3<u32>) -> u32 {
-    return (cell.x + dot(cell.yz, settings.strides)) & (settings.buckets - 1u);
-}
-
-fn way_to(place: vec4<u32>, other: vec4<u32>) -> vec3<f32> {
-    return vec3<f32>(bitcast<vec3<i32>>(other.xyz - place.xyz)) * settings.quantum;
-}
-
-// Each substep starts here. This and the other kernels that mostly have nothing to do stride over their work.
-@compute @workgroup_size(WIDTH)
-fn empty_grid(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups) groups: vec3<u32>) {
-    let stale = atomicLoad(&control.stale);
-    if id.x == 0u {
-        atomicAdd(&control.substep, 1u);
-        atomicStore(&control.building, stale);
-        atomicStore(&control.supported, 0u);
-        if stale != 0u {
-            atomicAdd(&control.rebuilds, 1u);
-            atomicStore(&control.crowded, 0u);
-        }
-    }
-    for (var at = id.x; at < stale * settings.buckets; at += groups.x * WIDTH) {
-        atomicStore(&buckets[at], 0u);
-    }
-}
-
-@compute @workgroup_size(WIDTH)
-fn fill_grid(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups) groups: vec3<u32>) {
-    if id.x == 0u {
-        atomicStore(&control.stale, 0u);
-    }
-    let end = atomicLoad(&control.building) * settings.count;
-    for (var index = id.x; index < end; index += groups.x * WIDTH) {
-        let flags = spins[index].w;
-        if flags >= (ALIVE | COLLIDES) && kind_of(flags).links.y == 0u {
-            let bucket = bucket_of(coarse(places[index]) / settings.cell);
-            atomicStore(&sums[word_of(index, 7u)], i32(atomicExchange(&buckets[bucket], index + 1u)));
-        }
-    }
-}
-
-struct Walk {
-    cell: vec3<u32>,
-    // The 27 cells come first, and then the oversized bodies.
-    step: u32,
-    end: u32,
-    link: u32,
-    // Of the body that was found last.
-    place: vec4<u32>,
-}
-
-fn start_walk(own: Party, kind: Kind) -> Walk {
-    let end = select(27u + settings.oversized, 0u, own.flags < (ALIVE | COLLIDES));
-    return Walk(coarse(own.place) / settings.cell - 1u, select(0u, 27u, kind.links.y != 0u), end, 0u, own.place);
-}
-
-// The next body that may be near, or NOBODY.
-fn walk_on(walk: ptr<function, Walk>, own: Party) -> u32 {
-    let side = f32(settings.cell) * 1024.0 * settings.quantum;
-    while (*walk).link != 0u || (*walk).step < min((*walk).end, 27u) {
-        if (*walk).link == 0u {
-            let step = (*walk).step;
-            let layer = (step * 57u) >> 9u;
-            let row = (step * 43u) >> 7u;
-            (*walk).link = atomicLoad(&buckets[bucket_of((*walk).cell + vec3(step - 3u * row, row - 3u * layer, layer))]);
-            (*walk).step++;
-        }
-        if (*walk).link != 0u {
-            let found = (*walk).link - 1u;
-            (*walk).link = u32(atomicLoad(&sums[word_of(found, 7u)]));
-            if settings.uneven == 0u && !keeps_among_equals(own.index, found) {
-                continue;
-            }
-            (*walk).place = places[found];
-            let apart = way_to(own.place, (*walk).place);
-            if dot(apart, apart) < side * side {
-                return found;
-            }
-        }
-    }
-    if (*walk).step >= (*walk).end {
-        return NOBODY;
-    }
-    let found = oversized[(*walk).step - 27u];
-    (*walk).step++;
-    (*walk).place = places[found];
-    return found;
-}
-
-// Of the neighbours on two opposite sides in a lattice, a body keeps one. In any other order, it keeps about half.
-fn keeps_among_equals(own: u32, other: u32) -> bool {
-    return own != other && (own < other) == (((own ^ other) & 1u) == 1u);
 }
 
 // Whether two bodies are within the skin of each other by the balls around them, may collide, and the first would keep
@@ -171,7 +67,8 @@ fn ranked(four: Four, entry: vec2<u32>) -> Four {
 
 @compute @workgroup_size(WIDTH)
 fn find_pairs(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups) groups: vec3<u32>) {
-    let end = atomicLoad(&control.building) * settings.count;
+    let end = control.building * settings.count;
+    tidy_grid(id.x, groups.x * WIDTH);
     for (var index = id.x; index < end; index += groups.x * WIDTH) {
         find_pairs_of(index);
     }
@@ -184,10 +81,10 @@ fn find_pairs_of(index: u32) {
     var nearest = array(Four(vec4(NOBODY), vec4(NOBODY)), Four(vec4(NOBODY), vec4(NOBODY)));
     var count = 0u;
     var walk = start_walk(own, kind);
-    loop {
+    while goes_on(walk) {
         let next = walk_on(&walk, own);
         if next == NOBODY {
-            break;
+            continue;
         }
         let its_spin = spins[next];
         let its_kind = kind_of(its_spin.w);
@@ -265,10 +162,12 @@ fn act(own: Party, kind: Kind, other: Party, its_kind: Kind, before: Memory, gat
 
 @compute @workgroup_size(WIDTH)
 fn press_pairs(@builtin(global_invocation_id) id: vec3<u32>) {
-    let index = thread(id);
-    if index >= settings.count {
-        return;
+    if thread(id) < settings.count {
+        press_pairs_of(thread(id));
     }
+}
+
+fn press_pairs_of(index: u32) {
     let count = (notes[index] & PAIRS) >> PAIRS_SHIFT;
     if count == 0u {
         return;
@@ -300,11 +199,15 @@ fn press_pairs(@builtin(global_invocation_id) id: vec3<u32>) {
 // The pairs for which a body has no room. They act like the others, but remember nothing.
 @compute @workgroup_size(WIDTH)
 fn press_crowded(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups) groups: vec3<u32>) {
-    let listed = atomicLoad(&control.crowded);
+    press_rest(id.x, groups.x * WIDTH, atomicLoad(&control.crowded));
+}
+
+// With more `listed` than there is room for, each thread tries the body of its own number.
+fn press_rest(own: u32, threads: u32, listed: u32) {
     let all_listed = listed <= settings.crowded_room;
     // A few such bodies would keep the whole device waiting, so their walks are split among threads that are idle.
-    let parts = select(1u, 28u, 28u * listed <= groups.x * WIDTH && all_listed);
-    for (var at = id.x; at < select(settings.count, listed * parts, all_listed); at += groups.x * WIDTH) {
+    let parts = select(1u, 28u, 28u * listed <= threads && all_listed);
+    for (var at = own; at < select(settings.count, listed * parts, all_listed); at += threads) {
         var index = at;
         if all_listed {
             index = crowded[at / parts];
@@ -320,14 +223,16 @@ fn press_rest_of(index: u32, part: u32, parts: u32) {
     let kind = kind_of(spin.w);
     let own = party(index, places[index], motions[index], spin, kind);
     var walk = start_walk(own, kind);
-    walk.step = max(walk.step, part);
-    walk.end = select(walk.end, part + 1u, part + 1u < parts);
+    if parts > 1u {
+        walk.cells &= 1u << part;
+        walk.oversized *= u32(part == 27u);
+    }
     var gathered: Gathered;
     var tests = 0u;
-    loop {
+    while goes_on(walk) {
         let next = walk_on(&walk, own);
         if next == NOBODY {
-            break;
+            continue;
         }
         let its_spin = spins[next];
         let its_kind = kind_of(its_spin.w);
@@ -343,4 +248,22 @@ fn press_rest_of(index: u32, part: u32, parts: u32) {
     }
     hand_in(own, kind, gathered);
     atomicAdd(&control.fallback_tests, tests);
+}
+
+// The three kernels above in one. While the pairs are being found, the list of crowded bodies is not yet whole.
+@compute @workgroup_size(WIDTH)
+fn find_and_press(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups) groups: vec3<u32>) {
+    let index = thread(id);
+    let threads = groups.x * groups.y * WIDTH;
+    tidy_grid(index, threads);
+    var listed = settings.crowded_room + 1u;
+    if control.building == 0u {
+        listed = atomicLoad(&control.crowded);
+    } else if index < settings.count {
+        find_pairs_of(index);
+    }
+    if index < settings.count {
+        press_pairs_of(index);
+    }
+    press_rest(index, threads, listed);
 }

@@ -59,11 +59,11 @@ struct Kind {
 }
 
 struct Control {
-    // Substeps begun since time 0.
-    substep: atomic<u32>,
+    // Substeps begun since time 0. What one thread alone writes is not atomic, so that a GPU reads it from its cache.
+    substep: u32,
     // Whether the pairs must be found again, and whether this substep does so.
     stale: atomic<u32>,
-    building: atomic<u32>,
+    building: u32,
     // Bodies with more neighbours than room for them.
     crowded: atomic<u32>,
     // Bodies that have left the range of positions.

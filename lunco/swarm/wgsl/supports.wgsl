@@ -1,18 +1,18 @@
 // The contacts between one GPU body and the rigid solver's colliders. They are solved together, after all else that acts
 // on the body, so a collider that takes no reaction is rigid under any load.
 //
-// ROLLING and BOUNCING say whether any material has rolling friction, and restitution.
+// ROLLING and BOUNCING say whether any material has rolling friction, and restitution. With LONE, a body has at most one
+// contact.
 
 #import "colliders.wgsl"
 #import "moving.wgsl"
+#import "reactions.wgsl"
 
 // The last of a body's pairs is its grip, where owners take the reaction.
 var<storage, read_write> pairs: array<vec4<u32>>;
-// For each owner and replica, 16 words: impulse and moment about its origin as 64-bit integers, and its contacts.
-var<storage, read_write> reactions: array<atomic<u32>>;
 
 #if ROUND == true
-const BATCH = 3u;
+const BATCH = select(3u, 1u, #{LONE});
 #else
 const BATCH = 12u;
 #endif
@@ -40,25 +40,6 @@ struct Support {
     torque: vec3<f32>,
 }
 
-fn add_wide(at: u32, amount: f32) {
-    let units = round(abs(amount) / settings.impulse_unit);
-    let words = floor(units / WORD);
-    var wide = vec2(u32(units - words * WORD), u32(words));
-    wide = select(wide, vec2(0u - wide.x, ~wide.y + u32(wide.x == 0u)), amount < 0.0);
-    if units != 0.0 {
-        let high = wide.y + u32(atomicAdd(&reactions[at], wide.x) + wide.x < wide.x);
-        if high != 0u {
-            atomicAdd(&reactions[at + 1u], high);
-        }
-    }
-}
-
-fn add_wide_vector(at: u32, amounts: vec3<f32>) {
-    add_wide(at, amounts.x);
-    add_wide(at + 2u, amounts.y);
-    add_wide(at + 4u, amounts.z);
-}
-
 alias Batch = array<Support, BATCH>;
 
 // A small batch is indexed by constants alone, so that it can stay in registers.
@@ -66,10 +47,10 @@ fn point_at(points: ptr<function, Batch>, k: u32) -> Support {
 #if ROUND == true
     var p = (*points)[0];
     if k == 1u {
-        p = (*points)[1];
+        p = (*points)[1u % BATCH];
     }
     if k == 2u {
-        p = (*points)[2];
+        p = (*points)[2u % BATCH];
     }
     return p;
 #else
@@ -83,18 +64,14 @@ fn set_point(points: ptr<function, Batch>, k: u32, p: Support) {
         (*points)[0] = p;
     }
     if k == 1u {
-        (*points)[1] = p;
+        (*points)[1u % BATCH] = p;
     }
     if k == 2u {
-        (*points)[2] = p;
+        (*points)[2u % BATCH] = p;
     }
 #else
     (*points)[k] = p;
 #endif
-}
-
-fn reactions_of(owner: u32, index: u32) -> u32 {
-    return 16u * (owner * settings.replicas + ((index / 32u) & (settings.replicas - 1u)));
 }
 
 fn owner_yielding(owner: Owner, arm: vec3<f32>, direction: vec3<f32>) -> f32 {
@@ -225,7 +202,7 @@ fn support(free: Move, kind: Kind) -> Move {
                 let sideways = owner_yielding(owner, lever, s) + owner_yielding(owner, lever, cross(n, s));
                 p.give = vec3(owner_yielding(owner, lever, n), 2.0 * sideways, 4.0 * turning);
                 if gap < slop || 2.0 * h * closing > gap {
-                    atomicAdd(&reactions[reactions_of(touch.owner, own.index) + 12u], 1u);
+                    count_contact(touch.owner, own.index);
                 }
                 if grip.x == 0u && gap < slop {
                     let before = pairs[grip_at];
@@ -253,7 +230,7 @@ fn support(free: Move, kind: Kind) -> Move {
                     set_point(&points, k, p);
                 }
                 k++;
-                if k >= count {
+                if #{LONE} || k >= count {
                     break;
                 }
             }
@@ -281,23 +258,22 @@ fn support(free: Move, kind: Kind) -> Move {
             if p.pressing > 0.0 {
                 now.pressed = true;
                 let impulse = -p.normal * p.pressing - p.friction;
-                let at = reactions_of(p.owner, own.index);
-                add_wide_vector(at, impulse);
+                add_reaction(p.owner, own.index, IMPULSE, impulse);
 #ifndef STILL
                 let owner = owner_of(p.owner);
                 if owner.position.w != 0.0 {
-                    add_wide_vector(at + 6u, cross(position + p.arm - owner.position.xyz, impulse) - p.torque);
+                    add_reaction(p.owner, own.index, MOMENT, cross(position + p.arm - owner.position.xyz, impulse) - p.torque);
                 }
 #endif
                 longest = max(longest, select(0.0, p.give.y * p.grip.x * p.pressing * h / STIFFNESS, p.owner == grip.x));
             }
             done++;
-            if done >= count {
+            if #{LONE} || done >= count {
                 break;
             }
         }
         grip = vec4(grip.x, bitcast<vec3<u32>>(limited(bitcast<vec3<f32>>(grip.yzw), longest, longest)));
-        if !more {
+        if #{LONE} || !more {
             break;
         }
     }

@@ -154,7 +154,7 @@ fn push(@builtin(global_invocation_id) id: vec3<u32>) {
     set_motion(index, motions[index].xyz + change[0], spin_of(index) + change[1]);
     // The substep takes the new speeds for all of its length. In free flight, half of what that adds is too much.
     if (notes[index] & TOUCHING) == 0u && kinds[spins[index].w & KIND].ids.y != CUSTOM {
-        shift(index, -0.5 * h * change[0], f32((atomicLoad(&control.substep) * 0x9e3779b9u) >> 8u) / 16777216.0);
+        shift(index, -0.5 * h * change[0], f32((control.substep * 0x9e3779b9u) >> 8u) / 16777216.0);
         quats[index] = composed(rotation_by(-0.5 * h * change[1]), quats[index]);
     }
 }
