@@ -22,8 +22,8 @@ enum { FINISHED, NEEDS_PYTHON, FAULT };
 
 LUNCO_EXPORT int64_t run_tape(const Operation *tape, int64_t length, Frame *frame, Cursor *cursor) {
     for (; cursor->passes > 0 && (cursor->position || !frame->stopping); cursor->passes--, cursor->position = 0) {
-        for (; cursor->position < length; cursor->position++) {
-            const Operation *operation = &tape[cursor->position];
+        for (int64_t position = cursor->position; position < length; cursor->position = ++position) {
+            const Operation *operation = &tape[position];
             if (operation->period > 1 && frame->tick % operation->period) continue;
             if (!operation->run) return NEEDS_PYTHON;
             if ((cursor->status = operation->run(operation->context, frame))) return cursor->status == CALL_PYTHON ? NEEDS_PYTHON : FAULT;

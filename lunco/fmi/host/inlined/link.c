@@ -211,7 +211,7 @@ LUNCO_EXPORT int64_t advance(const Advancing *self, Frame *frame) {
     const Selection *inputs = &self->inputs;
     if (!self->link->ahead) note_step(self, frame);
     int64_t status = 0;
-    if (!self->deferred) box->verb = STEP, status = deliver(self->link), frame->stopping |= box->ended;
+    if (!self->deferred) box->verb = STEP, status = ask(self->link), frame->stopping |= box->ended;
     if (self->link->journal)
         note(self->link->journal, self->call, status, frame->tick, frame, inputs->n_slots, inputs->entries, inputs->slots);
     return status;
