@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import graphlib
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-
-import networkx
 
 from lunco.errors import Place, refusal
 from lunco.modelica.expression import REAL, ZERO, Expr, Num, Op, Ref, names_in, op, rewrite, split_linear, walk
@@ -53,11 +53,17 @@ def sort(
     givers: Mapping[str, Equation], discrete: Collection[str], starts: Mapping[str, Expr], first: Collection[str]
 ) -> Iterator[Step]:
     """`starts` are the authored start values, which make good guesses. `first` are done as early as possible."""
+    needs = {name: [used for used in sorted(each.names - {name}) if used in givers] for name, each in givers.items()}
+    with suppress(graphlib.CycleError):  # with no loop, nothing is guessed, and any order will do
+        values = {name: _isolate(givers[name], name) for name in graphlib.TopologicalSorter(needs).static_order()}
+        if len(steps := [Assign(name, value) for name, value in values.items() if value]) == len(values):
+            yield from steps
+            return
+    import networkx  # slow to import
+
     graph = networkx.DiGraph()
     graph.add_nodes_from(givers)
-    graph.add_edges_from(
-        (used, name) for name, equation in givers.items() for used in sorted(equation.names) if used in givers
-    )
+    graph.add_edges_from((used, name) for name in needs for used in needs[name])
     blocks = networkx.condensation(graph)
     members = {block: sorted(blocks.nodes[block]["members"]) for block in blocks}
     for block in networkx.lexicographical_topological_sort(blocks, lambda block: members[block][0] not in first):
