@@ -69,6 +69,9 @@ enum Setting { LIBRARY, NAME, TOKEN, RESOURCES, SUNDIALS_CORE, SUNDIALS_CVODE };
 /* What most ticks pass through, and what is kept out of their way. */
 #define HOT static inline __attribute__((always_inline))
 #define RARE __attribute__((cold, noinline))
+/* The code is laid out for lunco's own FMUs, which have the shortest steps. */
+#define SELDOM(condition) __builtin_expect(!!(condition), 0)
+#define MOSTLY(condition) __builtin_expect(!!(condition), 1)
 /* Most FMUs move few values, and an unrolled loop is slow to start. */
 #ifdef __clang__
 #define FOR _Pragma("clang loop unroll(disable) vectorize(disable)") for
@@ -78,7 +81,7 @@ enum Setting { LIBRARY, NAME, TOKEN, RESOURCES, SUNDIALS_CORE, SUNDIALS_CVODE };
 #define TRY(work) \
     do { \
         const int status_ = (work); \
-        if (status_) return status_; \
+        if (SELDOM(status_)) return status_; \
     } while (0)
 
 /* Through an integer register, from which the next load has it sooner. */

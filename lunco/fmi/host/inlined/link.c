@@ -118,7 +118,7 @@ LUNCO_EXPORT int serve(int memory, int64_t size, int socket) {
 LUNCO_EXPORT int64_t host_size(void) { return sizeof(Host); }
 
 HOT int64_t exchange(Link *link) {
-    if (!link->host) return ask_worker(link);
+    if (SELDOM(!link->host)) return ask_worker(link);
     link->host->box = link->box, execute(link->host);
     return 0;
 }
@@ -138,7 +138,7 @@ RARE static int64_t catch_up(Link *link) {
 
 HOT int64_t deliver(Link *link) {
     const int64_t lost = link->ahead ? catch_up(link) : exchange(link);
-    if (link->on_messages && link->box->n_messages != link->n_heard && lost != INTERRUPTED) link->on_messages();
+    if (link->on_messages && SELDOM(link->box->n_messages != link->n_heard) && lost != INTERRUPTED) link->on_messages();
     return lost ? lost : link->box->status;
 }
 
@@ -178,7 +178,7 @@ LUNCO_EXPORT int64_t settle(const Settling *self, Frame *frame) {
     FOR (int64_t i = 0; i < outputs->n_variables; i++) entries[i].to_get = (int32_t)outputs->variables[i];
     FOR (int64_t i = 0; i < inputs->n_slots; i++) copy(&entries[inputs->entries[i]].value, &frame->slots[inputs->slots[i]]);
     const int64_t status = deliver(self->link);
-    if (self->link->journal)
+    if (SELDOM(self->link->journal))
         note(self->link->journal, self->call, status, status ? 0 : hash_of(entries, outputs) + box->ended, frame, inputs->n_slots,
              inputs->entries, inputs->slots);
     if (status) return status;
@@ -212,7 +212,7 @@ LUNCO_EXPORT int64_t advance(const Advancing *self, Frame *frame) {
     if (!self->link->ahead) note_step(self, frame);
     int64_t status = 0;
     if (!self->deferred) box->verb = STEP, status = ask(self->link), frame->stopping |= box->ended;
-    if (self->link->journal)
+    if (SELDOM(self->link->journal))
         note(self->link->journal, self->call, status, frame->tick, frame, inputs->n_slots, inputs->entries, inputs->slots);
     return status;
 }

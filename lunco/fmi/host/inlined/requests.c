@@ -102,15 +102,15 @@ HOT int step(Host *host) {
 /* The outputs for these inputs, at the present time, by calls that the standard allows. */
 HOT int evaluate(Host *host) {
     Mailbox *box = host->box;
-    if (box->ended) return get_outputs(host);
-    if (host->mode == INITIALIZING || box->feedthrough == DIRECT) {
+    if (SELDOM(box->ended)) return get_outputs(host);
+    if (MOSTLY(box->feedthrough == DIRECT) || host->mode == INITIALIZING) {
         TRY(set_inputs(host, false));
     } else if (inputs_differ(host, false)) {
         if (box->feedthrough == ROLLBACK) return probe(host);
         TRY(enter_event(host));
         TRY(set_inputs(host, false));
     }
-    if (host->mode != IN_EVENT || !box->conclusive) return get_outputs(host);
+    if (MOSTLY(host->mode != IN_EVENT) || !box->conclusive) return get_outputs(host);
     TRY(iterate_event(host));
     TRY(get_outputs(host));
     return resume(host);
@@ -169,7 +169,7 @@ static int (*const HANDLERS[])(Host *) = {
 /* An instance that has failed is called no more. */
 HOT void execute(Host *host) {
     Mailbox *box = host->box;
-    if (host->worst >= ERROR_STATUS && box->verb > INSTANTIATE && box->verb < CLOSE) {
+    if (SELDOM(host->worst >= ERROR_STATUS) && box->verb > INSTANTIATE && box->verb < CLOSE) {
         box->status = host->worst;
         return;
     }

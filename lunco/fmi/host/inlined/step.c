@@ -11,7 +11,7 @@ static bool has_events(const Host *host) {
     return host->box->feedthrough == EVENT_MODE || host->box->feedthrough == MODEL_EXCHANGE;
 }
 
-static double slack_of(double time, double step) { return NEGLIGIBLE * fmax(step, 1e-3 * fabs(time)); }
+RARE static double slack_of(double time, double step) { return NEGLIGIBLE * fmax(step, 1e-3 * fabs(time)); }
 
 static int enter_event(Host *host) {
     if (host->mode == IN_EVENT) return 0;
@@ -72,7 +72,7 @@ typedef struct {
  * therefore restored in a new instance. */
 HOT int do_step(Host *host, double time, double step, Outcome *outcome) {
     *outcome = (Outcome){.reached = time};
-    if (host->box->version == 3)
+    if (MOSTLY(host->box->version == 3))
         return FMI(fmi3DoStep, time, step, true, &outcome->event, &outcome->terminate, &outcome->early, &outcome->reached);
     const int status = FMI(fmi2DoStep, time, step, fmi2True);
     if (status != DISCARD) return status;
@@ -104,7 +104,7 @@ HOT int cosimulate(Host *host, double from, double step) {
     for (int returns = 0, halvings = 0; returns < MOST_RETURNS; returns++) {
         const double time = clock->time;
         const double length = returns || clock->next_event <= end ? next_part(box, from, step, longest) : step;
-        if (rewinds) TRY(remember(host));
+        if (SELDOM(rewinds)) TRY(remember(host));
         Outcome outcome;
         const int status = do_step(host, time, length, &outcome);
         if (status == DISCARD) { /* FMI 3 is then as it was before the call; FMI 2 must be taken back */
@@ -116,9 +116,9 @@ HOT int cosimulate(Host *host, double from, double step) {
             continue;
         }
         TRY(status);
-        clock->time = outcome.early || outcome.terminate ? outcome.reached : time + length;
-        if ((box->ended = outcome.terminate)) return 0;
-        if (box->feedthrough == EVENT_MODE && (outcome.event || clock->time >= clock->next_event - slack_of(from, step)))
+        clock->time = SELDOM(outcome.early || outcome.terminate) ? outcome.reached : time + length;
+        if (SELDOM(box->ended = outcome.terminate)) return 0;
+        if (SELDOM(box->feedthrough == EVENT_MODE) && (outcome.event || clock->time >= clock->next_event - slack_of(from, step)))
             TRY(handle_event(host));
         if (box->ended || clock->time >= end || clock->time >= end - slack_of(from, step)) return 0;
     }
@@ -128,13 +128,13 @@ HOT int cosimulate(Host *host, double from, double step) {
 HOT int take_step(Host *host) {
     Mailbox *box = host->box;
     Clock *clock = &box->clock;
-    if (box->ended) return 0;
-    if (has_events(host) && inputs_differ(host, true)) TRY(enter_event(host)); /* a held input jumps */
+    if (SELDOM(box->ended)) return 0;
+    if (SELDOM(has_events(host)) && inputs_differ(host, true)) TRY(enter_event(host)); /* a held input jumps */
     TRY(set_inputs(host, true));
-    if (host->mode == IN_EVENT) TRY(handle_event(host));
+    if (SELDOM(host->mode == IN_EVENT)) TRY(handle_event(host));
     for (int64_t i = 0; i < box->substeps && !box->ended; i++) {
         const double from = clock->from + (double)i * clock->step;
-        if (box->feedthrough == MODEL_EXCHANGE) TRY(integrate(host, from + clock->step, slack_of(clock->time, clock->step)));
+        if (SELDOM(box->feedthrough == MODEL_EXCHANGE)) TRY(integrate(host, from + clock->step, slack_of(clock->time, clock->step)));
         else TRY(cosimulate(host, from, clock->step));
     }
     return 0;

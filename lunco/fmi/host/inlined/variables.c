@@ -47,7 +47,7 @@ HOT int access_variables(Host *host, bool set, int type, size_t n_references, si
     void *function = set ? host->accessors[type].set : host->accessors[type].get, *instance = host->instance;
     const uint32_t *references = host->references;
     const int status = !function                 ? MISSING
-                       : host->box->version == 2 ? ((Two)function)(instance, references, n_references, host->values)
+                       : SELDOM(host->box->version == 2) ? ((Two)function)(instance, references, n_references, host->values)
                        : type == BINARY ? ((Binary)function)(instance, references, n_references, host->sizes, host->values, n_values)
                                         : ((Three)function)(instance, references, n_references, host->values, n_values);
     return status ? complain(host, set, type, status) : 0;
@@ -147,8 +147,8 @@ HOT int send_reals(Host *host, bool held) {
 
 /* After a failure, none of them is known to have arrived. */
 HOT int set_inputs(Host *host, bool held) {
-    const int status = host->plain ? send_reals(host, held) : send_inputs(host, held);
-    for (int64_t i = 0; status && i < (held ? host->box->n_hold : host->box->n_set); i++) input(host, held, i)->current = NAN;
+    const int status = MOSTLY(host->plain) ? send_reals(host, held) : send_inputs(host, held);
+    for (int64_t i = 0; SELDOM(status) && i < (held ? host->box->n_hold : host->box->n_set); i++) input(host, held, i)->current = NAN;
     return status;
 }
 
@@ -182,7 +182,7 @@ __attribute__((noinline)) static int fetch_outputs(Host *host) {
 HOT int get_outputs(Host *host) {
     const size_t n = host->box->n_get;
     host->parcel.size = 0;
-    if (!host->plain || host->mode == INITIALIZING) return fetch_outputs(host);
+    if (SELDOM(!host->plain || host->mode == INITIALIZING)) return fetch_outputs(host);
     Entry *entries = host->box->entries;
     const double *values = host->values;
     FOR (size_t i = 0; i < n; i++) host->references[i] = entries[entries[i].to_get].reference;
