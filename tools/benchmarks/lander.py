@@ -28,7 +28,7 @@ def _in_turns(*works: Callable[[], object]) -> list[float]:
         work()
         return time.process_time() - start
 
-    return list(np.min([[cpu_time(work) for work in works] for _ in range(5)], axis=0))
+    return list(np.min([[cpu_time(work) for work in works] for _ in range(9)], axis=0))
 
 
 def _bare_ticks(sim: lunco.Simulation) -> list[Callable[[], float]]:
