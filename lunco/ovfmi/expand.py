@@ -161,7 +161,7 @@ class _Author:
         for code in codes:  # a step must not come a last digit after its tick
             spec.layer.SetTimeSample(spec.path, (code - 1e-7 * whole) * rate, kind(self._value(cell, code)))
         if codes and not cell.name.startswith(("xformOp:", "inputs:")):
-            stage.played.add(attribute.GetPath())
+            stage.heeded.add(attribute.GetPath())
         return relay
 
 

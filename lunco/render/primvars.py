@@ -36,8 +36,9 @@ def read_points(stage: Stage, prim: Usd.Prim, name: str = "points") -> Array:
 
 
 def warn_of_animation(stage: Stage, attribute: Usd.Attribute, remedy: str) -> None:
-    if attribute and attribute.ValueMightBeTimeVarying() and attribute.GetPath() not in stage.played:
+    if attribute and attribute.ValueMightBeTimeVarying() and attribute.GetPath() not in stage.heeded:
         stage.warn(attribute, "is drawn as it is at the start: its animation is not played", remedy)
+        stage.heeded.add(attribute.GetPath())
 
 
 def check_range(stage: Stage, attribute: Usd.Attribute, chosen: Indices, count: int, noun: str) -> None:

@@ -45,5 +45,5 @@ def read_animation(stage: Stage, prim: Usd.Prim) -> Array:
         if not np.allclose(scale, authored, rtol=1e-3):
             raise stage.refusal(prim, "is a body whose scale is animated", "Animate only its position and rotation.")
         rows.append([*pose[:3, 3], *quaternion(pose)])
-    stage.played.update(op.GetPath() for op in ops if op.GetPrim() == prim)
+    stage.heeded.update(op.GetPath() for op in ops if op.GetPrim() == prim)
     return np.array(rows)

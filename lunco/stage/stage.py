@@ -103,8 +103,8 @@ class Stage:
         self.diagnostics = diagnostics
         #: Prims that could not be read. Their missing ports need no errors of their own.
         self.refused: set[str] = set()
-        #: Attributes that are no ports, but whose time samples a participant follows.
-        self.played: set[Sdf.Path] = set()
+        #: Attributes that are no ports, but whose time samples a participant follows, or has warned of.
+        self.heeded: set[Sdf.Path] = set()
         self._layers = layers
         self._asked: set[tuple[Sdf.Path, str]] = set()
         self._found: dict[tuple[str, Path], Path | None] = {}

@@ -119,3 +119,9 @@ def test_verify_judges_rotation_visibility_and_subsets(stage, cli):
         "/M/S.inputs:gain": "PASS",
         "/Turns.inputs:rotation_z": "PASS",
     }
+
+
+def test_an_animated_transform_is_warned_of_once(simulate):
+    samples = "double3 xformOp:translate.timeSamples = {0: (0, 0, 0), 9: (1, 0, 0)}"
+    box = prim("Cube", "Box", samples, 'uniform token[] xformOpOrder = ["xformOp:translate"]')
+    assert warnings_of(simulate(box)).count("/Box.xformOp:translate") == 1

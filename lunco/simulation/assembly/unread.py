@@ -76,7 +76,7 @@ def report_unread(stage: Stage, ports: PortRegistry, prototypes: Iterable[Usd.Pr
                 continue
             elif _is_lunco(name) and not any(name in _known().get(kind, ()) for kind in kinds):
                 (foreign[name] if _is_foreign(item) else found[f"{name} has no effect", _advice(name)]).append(item)
-            elif _varies(item) and not _is_stimulus(prim, name) and item.GetPath() not in stage.played:
+            elif _varies(item) and not _is_stimulus(prim, name) and item.GetPath() not in stage.heeded:
                 remedy = "Wire it from a model. Only the inputs of models, bodies and joints follow time samples."
                 remedy = "Author one value: it is read once." if _is_lunco(name) else remedy
                 found[f"{name} keeps its value at time 0", remedy].append(item)
