@@ -102,7 +102,7 @@ def test_the_margin(capsys):
 
 
 def test_every_public_name_has_a_docstring_and_is_in_the_reference():
-    reference = (ROOT / "docs/running/command_line.md").read_text().partition("## Python")[2].partition("\n## ")[0]
+    reference = (ROOT / "docs/running/python.md").read_text()
     public = {name: getattr(lunco, name) for name in lunco.__all__}
     public |= {name: member for name, member in vars(lunco.Simulation).items() if not name.startswith("_")}
     assert [name for name, member in public.items() if not member.__doc__] == []

@@ -5,7 +5,7 @@ import pytest
 from pxr import Usd, UsdGeom
 from scipy.spatial.transform import Rotation
 
-from tests.helpers import at, body, front_camera, gravity, prim, program, shaded, wire
+from tests.helpers import at, body, front_camera, gravity, prim, program, shaded, warnings_of, wire
 from tests.render.shapes import FILES, looks, mesh
 
 
