@@ -165,6 +165,17 @@ def test_so_is_a_picture_with_too_many_blended_triangles(draw, caplog, monkeypat
     assert (linear(sim, (2, 2)) == 0.5).all() and "over 11 blended triangles" in caplog.text
 
 
+def test_a_picture_that_is_interrupted_does_not_spoil_the_next(draw, monkeypatch):
+    def interrupt(entry):
+        raise KeyboardInterrupt
+
+    sim = draw("compute", shaded("Box") + front_camera(width=1), {"Look": fragment("return vec4f(1.0);")})
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(compute, "own_kernel", interrupt)
+        sim.render((2, 2))
+    assert (sim.render((2, 2)) == 255).all()
+
+
 def test_an_unknown_rasteriser_is_refused(draw):
     with pytest.raises(lunco.InputError, match="LUNCO_RASTER is 'fast'"):
         draw("fast", front_camera(), {})

@@ -69,7 +69,7 @@ class Compute:
 
         if not self._canvas or self._canvas.size != work.size:
             self._canvas = SampleBuffers(work.size)
-        self._pool.hold(encoder, table.meshes)
+        self._pool.hold(table.meshes)
         rows, runs = table.rows(self._pool.places), [Run(0, table.count, 0), *table.opaque, *table.blended]
         jobs = np.zeros((len(runs), _JOB), np.uint32)
         jobs[:, :4], jobs[:, 4:7] = (len(rows), table.first_blended, texels, len(layers)), runs

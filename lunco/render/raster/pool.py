@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from typing import Any
 
-from lunco.gpu import make_buffer
+from lunco.gpu import get_device, make_buffer
 from lunco.render.buffers import Buffers
 
 
@@ -21,16 +20,22 @@ class Pool:
         #: For each mesh: `indices` and `vertices` of LuncoDraw.
         self.places: dict[Buffers, tuple[int, int]] = {}
 
-    def hold(self, encoder: Any, meshes: Collection[Buffers]) -> None:
+    def hold(self, meshes: Collection[Buffers]) -> None:
+        """It submits its own copies, so that `places` stays true if the picture is never finished."""
         new = [mesh for mesh in meshes if mesh not in self.places]
         if self._end + sum(map(bytes_of, new)) > self.buffer.size:
             self.places, self._end, new = {}, 0, list(meshes)
             if (room := min(2 * sum(map(bytes_of, new)), self._most // 16 * 16)) > self.buffer.size:
                 self.buffer = make_buffer(room, "the meshes of a picture")
+        if not (stale := {*new, *(mesh for mesh in meshes if mesh.changing)}):
+            return
+        encoder, places = get_device().create_command_encoder(), dict(self.places)
         for mesh in new:
             indices = self._end + mesh.vertices.size
             encoder.copy_buffer_to_buffer(mesh.indices, 0, self.buffer, indices, mesh.indices.size)
-            self.places[mesh] = indices // 4, self._end // 16
+            places[mesh] = indices // 4, self._end // 16
             self._end += bytes_of(mesh)
-        for mesh in {*new, *(mesh for mesh in meshes if mesh.changing)}:
-            encoder.copy_buffer_to_buffer(mesh.vertices, 0, self.buffer, 16 * self.places[mesh][1], mesh.vertices.size)
+        for mesh in stale:
+            encoder.copy_buffer_to_buffer(mesh.vertices, 0, self.buffer, 16 * places[mesh][1], mesh.vertices.size)
+        get_device().queue.submit([encoder.finish()])
+        self.places = places
