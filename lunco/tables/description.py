@@ -79,7 +79,11 @@ class Names:
 
     def __post_init__(self) -> None:
         if self.table.suffix.lower() not in (".csv", ".parquet"):
-            raise refusal("only .csv and .parquet hold recordings", "Name such a file. For a bake, `lunco run` takes .usdc or .usda.", Place(str(self.table)))
+            raise refusal(
+                "only .csv and .parquet hold recordings",
+                "Name such a file. For a bake, `lunco run` takes .usdc or .usda.",
+                Place(str(self.table)),
+            )
 
     @property
     def is_parquet(self) -> bool:
