@@ -73,4 +73,4 @@ def load_kernel(
     if fields:
         lines.append(f"var<{'uniform' if uniform else 'storage, read'}> {_VARIABLE}: {_STRUCT};\n")
     source = hosting + Source("".join(lines), (Place(str(file)),) * len(lines)) + own
-    return Kernel(file, source, own, defined, tuple(fields), size)
+    return Kernel(file, source.directives_first(), own, defined, tuple(fields), size)

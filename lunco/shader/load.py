@@ -80,7 +80,7 @@ def load_shader(
         diagnostics.warning(next(iter(lacking.values())), f"imports what lunco lacks: {', '.join(lacking)}", remedy)
         supplied, own = link(prelude, Path(__file__).with_name("display.wgsl"), find, {}, diagnostics)
         return Shader(file, supplied + own, "fragment", annotated, size, uniform, resources, tuple(lacking))
-    return Shader(file, supplied + own, entry and entry[1], annotated, size, uniform, resources)
+    return Shader(file, (supplied + own).directives_first(), entry and entry[1], annotated, size, uniform, resources)
 
 
 def _declaration(name: str, struct: str, uniform: bool) -> str:

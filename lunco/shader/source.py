@@ -13,6 +13,7 @@ from lunco.errors import Place, refusal
 from lunco.text import line_at
 
 _LINKS = re.compile(r"(?P<operator>[-+*/%&|^!~\[]|<<|>>|\.(?=[^\W\d]))|\b(?:else|fn)\b|[;,{]")
+_DIRECTIVE = re.compile(r"^[^\S\n]*(?:diagnostic\s*\(|(?:enable|requires)\s+\w)[^;]*;", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,12 @@ class Source:
 
     def place(self, offset: int) -> Place:
         return self.origins[bisect.bisect_left(self._line_ends, offset)]
+
+    def directives_first(self) -> Source:
+        """WGSL wants `diagnostic`, `enable` and `requires` at the top, where in joined text another file is."""
+        found = {" ".join(each[0].split()): self.place(each.end()) for each in _DIRECTIVE.finditer(self.text)}
+        rest = Source(_DIRECTIVE.sub(lambda each: blank(each[0]), self.text), self.origins)
+        return Source("".join(f"{line}\n" for line in found), tuple(found.values())) + rest
 
     def require_shallow(self) -> None:
         """naga recurses at each bracket, operator and `else`, and overflows its stack after some thousands."""

@@ -84,3 +84,12 @@ def test_errors_keep_their_file_and_line(stage, cli, text, place, said):
     files = {"s.wgsl": f"{text}\n{RED}", "lib.wgsl": "#ifndef BROKEN\n\n\n#else\nconst b = ;\n#endif"}
     done = cli("check", stage(material("Look", "s.wgsl") + shaded("Box"), files))
     assert done.status == 2 and f"{place}: " in done.err and said in done.err
+
+
+def test_a_directive_may_stand_at_the_top_of_each_file(simulate):
+    top = "diagnostic(off, derivative_uniformity);\n"
+    files = {
+        "s.wgsl": top + '#import "own.wgsl"\n' + SHOW,
+        "own.wgsl": top + "fn shown() -> vec3f { return vec3f(0.5); }",
+    }
+    assert shown(simulate(material("Look", "s.wgsl") + shaded("B") + front_camera(width=1), files)) == [[0.5] * 3]
