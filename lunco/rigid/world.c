@@ -15,9 +15,10 @@ typedef struct {
     mjModel *m;
     mjData *d;
     int64_t substeps, iterations;
+    double tolerance;
     int64_t n_parts;
     const Part *parts;
-    double *before;       /* room for positions, velocities and the solver's first guess */
+    double *before;       /* room for positions and velocities */
     int64_t *constrained; /* whether the last substep had constraints, which makes Runge-Kutta not worth trying */
     int64_t *failure;     /* the part that failed, and its status */
     void (*unconverged)(double time);
@@ -43,18 +44,19 @@ static int64_t check(const mjData *d) {
 }
 
 /* mj_step2 makes the constraints' targets, solves and integrates in one call, and offers only one way in between: it asks
- * for the model's user sensor. So its own solve is given no iterations, and the real one happens there. */
+ * for the model's user sensor. So its own solve is given no iterations, and a tolerance that spares it the Hessian, and the
+ * real one happens there. */
 static _Thread_local struct Aiming {
     const World *world;
     Step *step;
-    int iterations;
     int64_t status;
 } *aiming;
 static mjfSensor other_sensors;
 
 static void aim_and_solve(const mjModel *m, mjData *d, int stage) {
     if (aiming && aiming->step->d == d) {
-        aiming->step->m->opt.iterations = aiming->iterations;
+        mjOption *option = &aiming->step->m->opt;
+        option->iterations = aiming->world->iterations, option->tolerance = aiming->world->tolerance;
         if (d->nefc && !(aiming->status = run(aiming->world, AIM, aiming->step))) MJ(mj_fwdConstraint)(m, d);
     } else if (other_sensors) {
         other_sensors(m, d, stage);
@@ -62,22 +64,24 @@ static void aim_and_solve(const mjModel *m, mjData *d, int stage) {
 }
 
 static int64_t step_implicitly(const World *self, Step *step) {
-    struct Aiming now = {self, step, self->iterations, 0};
+    struct Aiming now = {self, step, 0};
     mjfSensor *callback = MJ(mjcb_sensor);
     if (*callback != aim_and_solve) other_sensors = *callback, *callback = aim_and_solve;
-    aiming = &now, self->m->opt.iterations = 0;
+    aiming = &now, self->m->opt.iterations = 0, self->m->opt.tolerance = INFINITY;
     MJ(mj_step2)(self->m, self->d);
     aiming = NULL;
     return now.status;
 }
 
-/* Runge-Kutta keeps the energy that the implicit method loses, but serves only while nothing is constrained. */
+/* Runge-Kutta keeps the energy that the implicit method loses, but serves only while nothing is constrained at any
+ * of its stages: a contact at a middle one can throw a body clear before the last. */
 static int64_t attempt(const World *self, Step *step) {
     mjModel *m = self->m;
     mjData *d = self->d;
     memset(d->xfrc_applied, 0, 6 * m->nbody * sizeof(double)), memset(d->qfrc_applied, 0, m->nv * sizeof(double));
     TRY(run(self, PREPARE, step));
     m->opt.integrator = step->smooth ? mjINT_RK4 : mjINT_DISCRETE;
+    d->maxuse_efc = 0;
     MJ(mj_step1)(m, d);
     TRY(check(d));
     if (!(step->smooth && d->nefc)) {
@@ -86,7 +90,7 @@ static int64_t attempt(const World *self, Step *step) {
         else MJ(mj_forwardSkip)(m, d, mjSTAGE_VEL, 1), MJ(mj_checkAcc)(m, d), MJ(mj_RungeKutta)(m, d, 4);
         TRY(check(d));
     }
-    if (!(step->smooth && d->nefc)) return run(self, REVIEW, step);
+    if (!(step->smooth && d->maxuse_efc)) return run(self, REVIEW, step);
     step->smooth = 0, step->again = 1;
     return 0;
 }
@@ -98,18 +102,19 @@ static int has_converged(const World *self) {
     return 1;
 }
 
+/* Another attempt starts its solve from the result of the last. */
 static int64_t substep(const World *self, Step *step) {
     const mjModel *m = self->m;
     mjData *d = self->d;
-    double *qpos = self->before, *qvel = qpos + m->nq, *guess = qvel + m->nv;
-    copy(qpos, d->qpos, m->nq), copy(qvel, d->qvel, m->nv), copy(guess, d->qacc_warmstart, m->nv);
+    double *qpos = self->before, *qvel = qpos + m->nq;
+    copy(qpos, d->qpos, m->nq), copy(qvel, d->qvel, m->nv);
     step->smooth = !*self->constrained;
     for (step->attempt = 0; step->attempt < MOST_ATTEMPTS; step->attempt++) {
         step->again = 0, d->time = step->time;
         TRY(attempt(self, step));
         if (!step->again && !has_converged(self)) self->unconverged(step->time);
         if (!step->again) return *self->constrained = d->nefc > 0, run(self, FINISH, step);
-        copy(d->qpos, qpos, m->nq), copy(d->qvel, qvel, m->nv), copy(d->qacc_warmstart, guess, m->nv);
+        copy(d->qpos, qpos, m->nq), copy(d->qvel, qvel, m->nv);
     }
     return RESTLESS;
 }

@@ -140,12 +140,13 @@ class World(Participant):
             for library in [load_hooks(part.code) if part.code else None]
             for address in (context.address, *(address_of(getattr(library, hook, None)) for hook in HOOKS))
         )
-        constrained, failure, before = indices([0]), indices([0, 0]), np.zeros(model.nq + 2 * model.nv)
+        constrained, failure, before = indices([0]), indices([0, 0]), np.zeros(model.nq + model.nv)
         context = Struct(
             model._address,
             data._address,
             self.scene.substeps,
             model.opt.iterations,
+            float(model.opt.tolerance),
             len(self.parts),
             rows,
             before,

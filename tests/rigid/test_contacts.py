@@ -186,3 +186,26 @@ def test_a_solve_that_runs_out_of_iterations_is_warned_of_once(simulate, monkeyp
     box = solid("Cube", "B", at((0, 0.2, 0), rotate=(20, 30, 10)), "vector3f physics:velocity = (2, 0, 0)")
     simulate(gravity(G) + GROUND + surface() + box).run(0.2)
     assert caplog.text.count("did not converge") == warnings
+
+
+@pytest.mark.parametrize(("count", "drop"), [(1, 0.05), (1, 0.0505), (11, 0.05), (11, 0.0505)])
+def test_boxes_that_land_sliding_obey_coulombs_law_without_lifting(simulate, count, drop):
+    thrown = "vector3f physics:velocity = (4, 0, 0)"
+    boxes = "".join(solid("Cube", f"B{n}", at((0, 0.1 + drop, n)), thrown) for n in range(count))
+    sim = simulate(gravity(G) + GROUND + surface() + boxes, dt=1 / 480)
+    times, height, speed = trace(sim, ["/B0.outputs:position_y", "/B0.outputs:velocity_x"], 0.3)
+    # The ground has borne all the weight's impulse so far, and the box has slid throughout.
+    assert speed[-1] == pytest.approx(4 - 0.5 * G * times[-1], abs=1e-4)
+    assert height[times > math.sqrt(2 * drop / G) + 1 / 480].max() < 0.1 + 1e-5
+
+
+def test_a_pile_collapses_within_half_the_iterations(simulate, monkeypatch, caplog):
+    monkeypatch.setattr("lunco.rigid.model.ITERATIONS", 200)
+    grid = [(n % 3 * 0.21, 0.15 + n // 9 * 0.21, n // 3 % 3 * 0.21) for n in range(45)]
+    places = grid + np.random.default_rng(1).random((45, 3)) * [0.01, 0, 0.01]
+    balls = "".join(solid("Sphere", f"B{n}", at(tuple(place))) for n, place in enumerate(places.tolist()))
+    sim = simulate(gravity(G) + GROUND + surface() + balls)
+    sim.run(0.35)
+    height, speed = (np.array([sim.read(f"/B{n}.outputs:{key}") for n in range(45)]) for key in ("position_y", "speed"))
+    assert (G * height + speed**2 / 2).sum() < G * places[:, 1].sum() and height.min() > 0.1 - 1e-3
+    assert "did not converge" not in caplog.text

@@ -5,7 +5,8 @@
  * - less the friction coefficient times the slip, by de Saxcé's correction, which turns the solver's convex model into
  *   Coulomb's law. The slip is that of the result, so the substep is taken again until the guess is good.
  * Newton's law with friction can make energy, so an island whose impact would is taken again with less restitution.
- * What overlaps deeply is parted by a second solve that moves positions alone, so that parting it adds no speed. */
+ * What overlaps deeply is parted by a second solve that moves positions alone, so that parting it adds no speed.
+ * From a poor start, Newton's method takes hundreds of iterations over contacts this firm, so `approach` finds a good one. */
 #include "step.h"
 
 static const double SOFTNESS = 1e-6; /* it shares a load among contacts that are more than enough */
@@ -14,13 +15,21 @@ static const double RECOVERY = 0.25; /* of that overlap, in a substep */
 static const double PARTING = 0.8, FASTEST_PARTING = 3; /* of a deep one; m/s or rad/s */
 static const double STILL = 1e-3;    /* m/s of slip under which friction is static */
 static const double GOOD_GUESS = 2e-5, LEAST_FRICTION = 1e-9;
+static const double HEADWAY = 0.25;   /* of the first guess's error, which is about what a second guess leaves */
 static const double GAIN = 1e-4;      /* of the energy that a rebound gives back, which counts as none */
 static const double GIVING = 2e-3, CREEPING = 5e-4, SUNK = 1e-3; /* m/s at which a contact has given way; and once it is m deep */
+static const double UPSET = 1e-4;                 /* m/s into a contact, from which the solver's start is poor */
+static const double SOFTEST = 32768, FIRMER = 32; /* scales of SOFTNESS. Powers of 2 are undone exactly */
+static const double SINKING = 1e-6;               /* m/s of upset for each unit of scale: softer would spoil a fair start */
+static const double BEARING = 5e5;                /* scale times mass ratio, beyond which the heavy fall through the light */
 enum { MOST_GUESSES = 12, MANY_CONTACTS = 40, GUESSES_FOR_MANY = 2, MOST_CUTS = 5, LONGEST_GIVING = 24 };
 enum { AVERAGE, LEAST, MULTIPLY, GREATEST }; /* as materials.py numbers them */
 
 typedef struct { double still, sliding, restitution, friction_mode, restitution_mode, bound; } Surface;
-typedef struct { double share, work, returned; } Island; /* of its restitution; J that its contacts add, and its rebounds */
+typedef struct {
+    double share, work, returned; /* of its restitution; J that its contacts add, and its rebounds */
+    int64_t upset;                /* whether its solve has a poor start */
+} Island;
 
 typedef struct {
     const Surface *surfaces; /* by geom */
@@ -49,6 +58,10 @@ static double slip(const Step *step, const mjContact *contact, const double *acc
 
 static int is_rigid(const mjContact *contact) { return contact->efc_address >= 0 && contact->geom[0] >= 0 && contact->geom[1] >= 0 && contact->dim == 3; }
 
+#define EACH_RIGID(item, d) \
+    for (mjContact *item = d->contact; item < d->contact + d->ncon; item++) \
+        if (is_rigid(item))
+
 static double combine(double mode, double a, double b) { return mode == LEAST ? fmin(a, b) : mode == MULTIPLY ? a * b : mode == GREATEST ? fmax(a, b) : (a + b) / 2; }
 
 /* The two sides as one. A collider with no material takes the other's. */
@@ -59,13 +72,18 @@ static Surface meeting(const Impacts *self, const mjContact *contact) {
     return (Surface){combine(friction, a.still, b.still), combine(friction, a.sliding, b.sliding), combine(bounce, a.restitution, b.restitution)};
 }
 
-/* Rows are firmed up together, since the friction cone depends on their ratios. What no force can open is let go. */
-static void firm_up(mjData *d, int first, int count) {
-    const double given = d->efc_R[first], scale = (given < 2 * mjMINVAL ? LET_GO : SOFTNESS * d->efc_diagA[first]) / given;
+/* A contact's rows are scaled together, since the friction cone depends on their ratios. */
+static void scale_softness(mjData *d, int first, int count, double scale) {
     for (int row = first; row < first + count; row++) {
         d->efc_D[row] = 1 / (d->efc_R[row] *= scale);
         if (d->nisland) d->iefc_R[d->map_efc2iefc[row]] = d->efc_R[row], d->iefc_D[d->map_efc2iefc[row]] = d->efc_D[row];
     }
+}
+
+/* What no force can open is let go. */
+static void firm_up(mjData *d, int first, int count) {
+    const double given = d->efc_R[first];
+    scale_softness(d, first, count, (given < 2 * mjMINVAL ? LET_GO : SOFTNESS * d->efc_diagA[first]) / given);
 }
 
 static double overlap_of(const mjData *d, int row) { return -d->efc_pos[row]; }
@@ -95,6 +113,13 @@ static double pull(const Impacts *self, const Step *step, int row) {
     return clamp(row_times(step, row, self->last), most, 0);
 }
 
+static void aim_normal(const Impacts *self, const Step *step, const mjContact *contact) {
+    const int row = contact->efc_address;
+    const double away = rebound(self, step, contact);
+    const double speed = away ? fmax(away + step->h * pull(self, step, row), 0) : least_speed(step, row);
+    aim_row(step, row, speed - contact->friction[0] * slip(step, contact, self->guess));
+}
+
 static void aim_contact(const Impacts *self, const Step *step, mjContact *contact) {
     const int row = contact->efc_address;
     const double *now = step->d->efc_vel + row;
@@ -102,11 +127,58 @@ static void aim_contact(const Impacts *self, const Step *step, mjContact *contac
     const double friction = fmax(hypot(now[1], now[2]) < STILL ? surface.still : surface.sliding, LEAST_FRICTION);
     contact->mu *= friction / contact->friction[0];
     contact->friction[0] = contact->friction[1] = friction;
-    const double away = rebound(self, step, contact);
-    const double speed = away ? fmax(away + step->h * pull(self, step, row), 0) : least_speed(step, row);
     firm_up(step->d, row, 3);
-    aim_row(step, row, speed - friction * slip(step, contact, self->guess));
-    aim_row(step, row + 1, 0), aim_row(step, row + 2, 0);
+    aim_normal(self, step, contact), aim_row(step, row + 1, 0), aim_row(step, row + 2, 0);
+}
+
+/* Marks them, and gives the greatest upset. */
+static double find_upset_islands(const Impacts *self, const Step *step) {
+    const mjData *d = step->d;
+    double most = 0;
+    for (int n = 0; n <= d->nisland; n++) self->islands[n].upset = 0;
+    EACH_RIGID(contact, d) {
+        const int row = contact->efc_address;
+        const double closing = step->h * (d->efc_aref[row] - row_times(step, row, d->qacc_warmstart));
+        const double upset = closing + contact->friction[0] * slip(step, contact, d->qacc_warmstart);
+        if (upset > UPSET) island_of(self, d, row)->upset = 1, most = fmax(most, upset);
+    }
+    return most;
+}
+
+/* The heaviest tree's mass over the lightest's, in those islands. */
+static double mass_ratio(const Impacts *self, const Step *step) {
+    const mjModel *m = step->m;
+    const mjData *d = step->d;
+    double least = INFINITY, most = 0;
+    for (int tree = 0; d->nisland && tree < m->ntree; tree++) {
+        const double mass = m->body_subtreemass[m->tree_bodyadr[tree]];
+        if (d->tree_island[tree] >= 0 && self->islands[d->tree_island[tree]].upset) least = fmin(least, mass), most = fmax(most, mass);
+    }
+    return most / least;
+}
+
+static void soften_upset_islands(const Impacts *self, mjData *d, double scale) {
+    EACH_RIGID(contact, d)
+        if (island_of(self, d, contact->efc_address)->upset) scale_softness(d, contact->efc_address, 3, scale);
+}
+
+/* Solves with ever firmer contacts, each time from the last result. The problem is convex, so that changes how soon the
+ * true solve ends, and not where. If `guessing`, each result but the last is also a new guess of the slip. */
+static void approach(const Impacts *self, const Step *step, int guessing) {
+    mjData *d = step->d;
+    const double upset = find_upset_islands(self, step);
+    if (!upset) return;
+    const double softest = fmin(upset / SINKING, BEARING / mass_ratio(self, step));
+    for (double scale = SOFTEST; scale > 1; scale /= FIRMER) {
+        if (scale > softest) continue;
+        soften_upset_islands(self, d, scale);
+        MJ(mj_fwdConstraint)(step->m, d);
+        soften_upset_islands(self, d, 1 / scale);
+        copy(d->qacc_warmstart, d->qacc, step->m->nv);
+        if (!guessing || scale == FIRMER) continue;
+        copy(self->guess, d->qacc, step->m->nv);
+        EACH_RIGID(contact, d) aim_normal(self, step, contact);
+    }
 }
 
 static int is_limit(const mjData *d, int row) { return d->efc_type[row] == mjCNSTR_LIMIT_JOINT || d->efc_type[row] == mjCNSTR_LIMIT_TENDON; }
@@ -131,12 +203,12 @@ HOOK(prepare, Impacts) {
 
 HOOK(aim, Impacts) {
     mjData *d = step->d;
-    for (int n = 0; n < d->ncon; n++)
-        if (is_rigid(&d->contact[n])) aim_contact(self, step, &d->contact[n]);
+    EACH_RIGID(contact, d) aim_contact(self, step, contact);
     for (int row = 0; row < d->nefc; row++) {
         if (is_limit(d, row)) firm_up(d, row, 1), aim_row(step, row, least_speed(step, row));
         self->deep |= haste(self, step, row) > 0;
     }
+    approach(self, step, !step->attempt);
     return 0;
 }
 
@@ -158,18 +230,26 @@ static int cut_gains(const Impacts *self, const Step *step) {
     return cut;
 }
 
+/* The most m/s by which a contact's aim is off, if the slip was guessed from these accelerations. */
+static double error_of(const Step *step, const double *guess) {
+    const mjData *d = step->d;
+    double worst = 0;
+    EACH_RIGID(contact, d) {
+        const double error = contact->friction[0] * (slip(step, contact, d->qacc) - slip(step, contact, guess));
+        if (d->efc_force[contact->efc_address] > 0 || error < 0) worst = fmax(worst, fabs(error));
+    }
+    return worst;
+}
+
 HOOK(review, Impacts) {
     const mjData *d = step->d;
     if (step->smooth) return 0;
-    double worst = 0;
-    for (const mjContact *contact = d->contact; contact < d->contact + d->ncon; contact++) {
-        if (!is_rigid(contact)) continue;
-        const double error = contact->friction[0] * (slip(step, contact, d->qacc) - slip(step, contact, self->guess));
-        if (d->efc_force[contact->efc_address] > 0 || error < 0) worst = fmax(worst, fabs(error));
-    }
+    const int many = d->ncon > MANY_CONTACTS, most = many ? GUESSES_FOR_MANY : MOST_GUESSES;
+    const double error = error_of(step, self->guess);
+    /* Among many contacts, the guesses of `approach` stand for the second if they did as well. */
+    const int good = error <= GOOD_GUESS || (many && !step->attempt && error < HEADWAY * error_of(step, self->last));
     copy(self->guess, d->qacc, step->m->nv);
-    const int most = d->ncon > MANY_CONTACTS ? GUESSES_FOR_MANY : MOST_GUESSES;
-    step->again |= worst > GOOD_GUESS && ++self->guesses < most;
+    step->again |= !good && ++self->guesses < most;
     if (!step->again && step->attempt < MOST_CUTS * most && cut_gains(self, step)) step->again = 1, self->guesses = 0;
     return 0;
 }
@@ -193,7 +273,7 @@ HOOK(finish, Impacts) {
     if (!self->deep) return 0;
     for (int row = 0; row < d->nefc; row++) d->efc_aref[row] += haste(self, step, row) / step->h;
     copy(self->last, d->qacc, m->nv);
-    MJ(mj_fwdConstraint)(m, d);
+    approach(self, step, 0), MJ(mj_fwdConstraint)(m, d);
     for (int i = 0; i < m->nv; i++) self->rates[i] = self->kinematic[i] ? 0 : (d->qacc[i] - self->last[i]) * step->h;
     MJ(mj_integratePos)(m, d->qpos, self->rates, step->h);
     copy(d->qacc, self->last, m->nv), copy(d->qacc_warmstart, self->last, m->nv);

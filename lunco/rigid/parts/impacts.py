@@ -45,7 +45,7 @@ class Impacts(Part):
         for path in (body.path for body in self._scene.bodies if body.kinematic):
             kinematic[model.joint(path + FREE).dofadr[0] :][:6] = 1
         self.state = [giving := indices([0])]
-        scratch = *np.zeros((3, model.nv)), np.zeros((model.ntree + 1, 3))
+        scratch = *np.zeros((3, model.nv)), np.zeros((model.ntree + 1, 4))
         return Struct(np.array(surfaces, float), slowest, *scratch, kinematic, giving, 0, 0)
 
     def row_names(self) -> dict[int, tuple[()]]:
