@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property, partial
 from itertools import combinations, product
 from typing import NamedTuple
 
@@ -77,6 +77,7 @@ class Filters:
 def read_filters(stage: Stage) -> Filters:
     pairs: set[tuple[str, ...]] = set()
     rules, groups = [], defaultdict[str, frozenset[str]](frozenset)
+    links = cache(partial(_links, stage))
     for prim in stage.prims:
         with stage.reading(prim):
             if prim.IsA(UsdPhysics.CollisionGroup):
@@ -87,8 +88,8 @@ def read_filters(stage: Stage) -> Filters:
                 ends = sorted(owner(stage, end) or str(end.GetPath()) for end in _ends(stage, prim))
                 pairs.update(combinations(ends, 2))
             if "PhysicsFilteredPairsAPI" in applied_schemas(prim):
-                others = (_named(stage, each) for each in stage.targets(prim, "physics:filteredPairs"))
-                named = product(_named(stage, prim), set().union(*others))
+                others = (_named(stage, each, links) for each in stage.targets(prim, "physics:filteredPairs"))
+                named = product(_named(stage, prim, links), set().union(*others))
                 pairs |= {(min(a, b), max(a, b)) for a, b in named if a != b}
     owners = {}
     for prim in stage.prims if pairs else ():
@@ -122,7 +123,7 @@ def _members(stage: Stage, group: Usd.Prim) -> list[str]:
     return [str(path) for path in found]
 
 
-def _named(stage: Stage, prim: Usd.Prim) -> set[str]:
+def _named(stage: Stage, prim: Usd.Prim, links: Callable[[], Mapping[str, set[str]]]) -> set[str]:
     """A body or a collider stands for itself, and anything else for those below it too.
 
     The root of an articulation also stands for every body that is jointed to those.
@@ -133,13 +134,22 @@ def _named(stage: Stage, prim: Usd.Prim) -> set[str]:
     below = Usd.PrimRange(prim, Usd.TraverseInstanceProxies())
     solid = (each for each in below if is_body(stage, each) or each.HasAPI(UsdPhysics.CollisionAPI))
     found = {str(each.GetPath()) for each in (prim, *solid)}
-    if root:
-        joints = {str(each.GetPath()): _ends(stage, each) for each in stage.prims if _is_joint(stage, each)}
-        links = [{path, *filter(None, (owner(stage, end) for end in ends))} for path, ends in joints.items()]
-        while more := {path for link in links if link & found for path in link} - found:
-            found |= more
-        found -= joints.keys()
-    return found
+    if not root:
+        return found
+    newest = found
+    while newest := {other for path in newest for other in links().get(path, ())} - found:
+        found |= newest
+    return found - {str(prim.GetPath())} if _is_joint(stage, prim) else found
+
+
+def _links(stage: Stage) -> dict[str, set[str]]:
+    """The bodies that each joint joins, and those that are one joint away from each body."""
+    links = defaultdict[str, set[str]](set)
+    for joint in (each for each in stage.prims if _is_joint(stage, each)):
+        bodies = set(filter(None, (owner(stage, end) for end in _ends(stage, joint))))
+        for path in (str(joint.GetPath()), *bodies):
+            links[path] |= bodies
+    return links
 
 
 def _is_joint(stage: Stage, prim: Usd.Prim) -> bool:

@@ -25,7 +25,7 @@ from lunco.simulation.assembly.drivetrains import set_aside
 from lunco.simulation.assembly.following import Following
 from lunco.simulation.assembly.physics import read_physics
 from lunco.simulation.assembly.restating import expand
-from lunco.simulation.assembly.unread import is_game_prim, report_unread
+from lunco.simulation.assembly.unread import game_prims, report_unread
 from lunco.simulation.packs.reading import SUFFIX, Pack, open_pack
 from lunco.simulation.participants.allocation import read_allocators
 from lunco.simulation.participants.events import read_triggers
@@ -310,8 +310,7 @@ def _compile(stage: Stage, recipe: Recipe, previous: Twin | None) -> Twin:
         authored,
         ports,
         programs={prim for program in running for prim in program.placements} | systems,
-        skipped={prim for each in unbuilt for prim in each.prims}
-        | {str(p.GetPath()) for p in stage.prims if is_game_prim(p, authored)},
+        skipped={prim for each in unbuilt for prim in each.prims} | game_prims(stage, authored),
         absorbed={address for program in running for address in program.absorbed},
     )
     held = []

@@ -40,17 +40,19 @@ def _known() -> dict[str, tuple[str, ...]]:
     return {kind: (*sorted(vocabulary().get(kind, ())), *_LOOSE.get(kind, ())) for kind in (*vocabulary(), *_LOOSE)}
 
 
-def is_game_prim(prim: Usd.Prim, authored: Mapping[str, AuthoredPort]) -> bool:
-    """Whether a prim belongs to the Rust simulator's user interface, whose wires are only warned of.
+def game_prims(stage: Stage, authored: Mapping[str, AuthoredPort]) -> set[str]:
+    """The prims that belong to the Rust simulator's user interface, whose wires are only warned of.
 
     A network, model or body does not, though it has a place in that interface. Nor does a prim that wires pass through.
     """
+    sources = {source for port in authored.values() for source in port.sources}
+    passed = {port.prim for address, port in authored.items() if port.sources and address in sources}
+    return {str(prim.GetPath()) for prim in stage.prims if _is_of_game_kind(prim)} - passed
+
+
+def _is_of_game_kind(prim: Usd.Prim) -> bool:
     kinds = (prim.GetTypeName(), *applied_schemas(prim))
-    if not any(kind.startswith(_GAME) for kind in kinds) or any(kind.startswith(_SIMULATED) for kind in kinds):
-        return False
-    path = str(prim.GetPath())
-    wired = {address for address, port in authored.items() if port.prim == path and port.sources}
-    return all(wired.isdisjoint(port.sources) for port in authored.values())
+    return any(kind.startswith(_GAME) for kind in kinds) and not any(kind.startswith(_SIMULATED) for kind in kinds)
 
 
 def report_unread(stage: Stage, ports: PortRegistry, prototypes: Iterable[Usd.Prim]) -> None:

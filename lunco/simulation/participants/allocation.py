@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from ctypes import CDLL
 from pathlib import Path
@@ -74,11 +75,19 @@ def allocation_library() -> CDLL:
 def read_allocators(stage: Stage, actuators: Sequence[Actuator]) -> list[Allocator]:
     found, forces = [], [each for each in actuators if not each.turns]
     outputs = (stage.usd.GetPrimAtPath(each.path).GetAttribute(_OUTPUT) for each in forces)
-    for root in stage.prims if any(each and each.HasAuthoredValue() for each in outputs) else ():
+    if not any(each and each.HasAuthoredValue() for each in outputs):
+        return []
+    below: dict[Sdf.Path, list[int]] = defaultdict(list)
+    for index, each in enumerate(forces):
+        for path in (Sdf.Path.absoluteRootPath, *Sdf.Path(each.path).GetPrefixes()):
+            below[path].append(index)
+    for root in stage.prims:
         if "CollectionAPI:components" in applied_schemas(root):
             with stage.reading(root):
                 query = Usd.CollectionAPI(root, "components").ComputeMembershipQuery()
-                members = [each for each in forces if query.IsPathIncluded(Sdf.Path(each.path))]
+                named = query.GetAsPathExpansionRuleMap() or [Sdf.Path.absoluteRootPath]  # an expression names none
+                near = (forces[index] for index in sorted({index for path in named for index in below[path]}))
+                members = [each for each in near if query.IsPathIncluded(Sdf.Path(each.path))]
                 if any(stage.value(stage.usd.GetPrimAtPath(each.path), _OUTPUT) for each in members):
                     found.append(Allocator(str(root.GetPath()), _by_output(stage, members)))
     return found

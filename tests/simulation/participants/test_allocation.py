@@ -45,3 +45,17 @@ def test_a_wrench_is_shared_within_the_actuators_bounds(simulate):
 )
 def test_refusals(refused, other, said):
     assert said in refused(craft(jet("a", -1, 1), other))
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "rel collection:components:includes = </B>\nrel collection:components:excludes = </B/b>",
+        "uniform bool collection:components:includeRoot = 1\nrel collection:components:excludes = </B/b>",
+        "rel collection:components:includes = [</B/a>, </B/c>]",
+    ],
+)
+def test_a_collection_chooses_its_actuators(simulate, rule):
+    jets = jet("a", -1, 1), jet("b", 0, 1).replace("outputs:b", "outputs:a"), jet("c", 1, 1)
+    ports = simulate(craft(*jets).replace("rel collection:components:includes = </B>", rule)).read_ports("/Share")
+    assert [name[-1] for name in map(str, ports) if "outputs:" in name] == ["a", "c"]
