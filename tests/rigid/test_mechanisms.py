@@ -1,6 +1,8 @@
 """Loops, reactions, breaking, gears, legs and damping."""
 
+import contextlib
 import math
+import re
 
 import numpy as np
 import pytest
@@ -273,16 +275,27 @@ def test_a_spawn_keeps_what_is_broken_crushed_or_held_and_brings_joints_of_its_o
     assert sim.read("/Another/J.outputs:reaction_force_y") == pytest.approx(100) and len(sim.events) == 1
 
 
-def test_a_thin_chain_that_is_flung_to_the_ground_and_rolls_gains_no_energy(simulate):
+def flung_chain(spin, apis=()):
     link = 'uniform token axis = "X"\ndouble radius = 0.05\ndouble height = 0.2\nfloat physics:mass = 1'
     cone = "float physics:coneAngle0Limit = 20\nfloat physics:coneAngle1Limit = 20"
     text = gravity(9.81) + GROUND
     for n in range(8):
-        text += body(
-            "Capsule", f"L{n}", link, at((0.3 * n, 1, 0)), "vector3f physics:angularVelocity = (0, 200, 100)" * (not n)
-        )
+        flung = f"vector3f physics:angularVelocity = (0, {spin}, {spin / 2})" * (not n)
+        text += body("Capsule", f"L{n}", link, at((0.3 * n, 1, 0)), flung, apis=apis * (not n))
         text += pin(f"J{n}", (f"/L{n - 1}", 0.15, 0), (f"/L{n}", -0.15, 0), cone, kind="Spherical") * (n > 0)
-    sim = simulate(text)
+    return text
+
+
+@pytest.mark.parametrize(("spin", "warnings"), [(10, 0), (200, 1)])
+def test_in_an_articulation_a_link_that_gains_energy_is_named_once(simulate, caplog, spin, warnings):
+    sim = simulate(flung_chain(spin, ROOTED))
+    with contextlib.suppress(*[lunco.RunError] * warnings):
+        sim.run(1.5)
+    assert len(re.findall(r"/L\d turns too fast for its ball joints", caplog.text)) == warnings
+
+
+def test_a_thin_chain_that_is_flung_to_the_ground_and_rolls_gains_no_energy(simulate):
+    sim = simulate(flung_chain(200))
 
     def energy(path):
         spin = rotation(sim.read(f"{path}.outputs:quat")).T @ sim.read(f"{path}.outputs:angvel")

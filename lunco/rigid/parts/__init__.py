@@ -14,13 +14,15 @@ from lunco.rigid.parts.kinematic import Kinematic
 from lunco.rigid.parts.motion import Motion
 from lunco.rigid.parts.pairs import Pairs
 from lunco.rigid.parts.rays import Rays
+from lunco.rigid.parts.whirling import Whirling
 from lunco.rigid.scene import Scene
 
 
 def all_parts(scene: Scene, further: Sequence[Part]) -> list[Part]:
     """In the order of their turns. Where two want one name on one prim, the first has it."""
     kinematic = [body for body in scene.bodies if body.kinematic]
-    optional = ((Kinematic, kinematic), (Rays, scene.rays), (Actuators, scene.actuators))
+    balls = [link for link in scene.links if link.joint and len(link.joint.turns) > 1]
+    optional = ((Kinematic, kinematic), (Rays, scene.rays), (Actuators, scene.actuators), (Whirling, balls))
     needed = (kind(scene) for kind, items in (*optional, (Pairs, Pairs.is_needed(scene))) if items)
     totals = [Compounds(scene)] if compound_colliders(scene) else []
     return [Motion(scene), Joints(scene), Contacts(scene), *needed, *further, Impacts(scene), *totals]
