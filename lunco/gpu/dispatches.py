@@ -1,4 +1,4 @@
-"""Kernels that are encoded in the same order many times a tick."""
+"""Kernels that are encoded in the same order again and again."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from lunco.gpu.compute import GROUPS_IN_A_ROW, Program
+from lunco.gpu.device import get_device
 
 
 class Dispatches:
@@ -40,3 +41,11 @@ class Dispatches:
     def encode(self, computing: Any) -> None:
         for call in self._calls:
             call(computing._internal)
+
+    def submit(self) -> None:
+        """By themselves."""
+        encoder = get_device().create_command_encoder()
+        computing = encoder.begin_compute_pass()
+        self.encode(computing)
+        computing.end()
+        get_device().queue.submit([encoder.finish()])

@@ -73,13 +73,16 @@ class Lights:
         self._shining = visible[self._nodes] & (rows["intensity"] > 0) & rows["back"].any(axis=1)
         return {n: rows["place"][n] for n in self._distant if self._shining[n] and self._lights[n].shadows}
 
-    def upload(self, shadow_layers: Mapping[int, range], view: View, aspect: float) -> list[float]:
-        """Gives the fields of LuncoView from `suns` on."""
+    def upload(self, shadow_layers: Mapping[int, range]) -> None:
         rows = self._rows
         for number in self._distant:
             layers = shadow_layers.get(number, range(0))
             rows["first_layer"][number], rows["layers"][number] = layers.start, len(layers)
         upload(self.buffer, rows.view(float))
+
+    def list_by_tile(self, view: View, aspect: float) -> list[float]:
+        """Uploads the lists. Gives the fields of LuncoView from `suns` on."""
+        rows = self._rows
         suns, domes = (self._shining & (rows["kind"] == _KINDS[kind]) for kind in ("distant", "dome"))
         panoramas = domes & (rows["layers"] > 0)
         everywhere = np.concatenate([np.flatnonzero(suns), np.flatnonzero(panoramas)])

@@ -97,17 +97,20 @@ class Renderer:
         upload(self._frame.globals, [time])
         for materials in self.materials.values():
             materials.upload(slots)
-        encoder = get_device().create_command_encoder()
-        self._textures.refresh(encoder, self._sinks.textures)
         suns = self._lights.place(slots, world, self._sinks.visible(slots))
-
-        # Shadow maps are fitted to everything, so that leaving a gprim out does not move the edges of others' shadows.
-        everything = self.batches.prepare(slots, world, sight, None)
-        draws = everything if only is None else self.batches.prepare(slots, world, sight, only)
-        maps = self._shadows.fit(draws, everything, suns, view, size)
-        lighting = self._lights.upload(maps.of_lights, view, aspect)
+        lighting = self._lights.list_by_tile(view, aspect)
         matrices = *clip_from_eye.T.flat, *view.projection(aspect).T.flat
         upload(self._frame.view, [*matrices, *eye, view.exposure, *back, view.orthographic, *size, *lighting])
+        copying, encoder = self._textures.refresh(self._sinks.textures), get_device().create_command_encoder()
+
+        # A crowd on the device is waited for here, and the device is then idle. So all that can be is done before.
+        everything = self.batches.prepare(slots, world, sight, None)
+        draws = everything if only is None else self.batches.prepare(slots, world, sight, only)
+        if copying:
+            get_device().queue.submit(copying)
+        # Shadow maps are fitted to everything, so that leaving a gprim out does not move the edges of others' shadows.
+        maps = self._shadows.fit(draws, everything, suns, view, size)
+        self._lights.upload(maps.of_lights)
 
         opaque = self._opaque[draws.gprims]
         blended = draws.take(draws.seen & ~opaque)

@@ -30,13 +30,16 @@ class Textures:
             self.made[wanted] = _make(wanted)
         return self.made[wanted]
 
-    def refresh(self, encoder: Any, live: LiveTextures) -> None:
-        """Materials sample copies of the simulated textures, so a camera may draw into one that it sees."""
-        for spec, view in self.made.items():
-            if isinstance(spec, TextureSpec):
-                pipeline = _flipper(spec.format)
-                group = bind_group(pipeline.get_bind_group_layout(0), live.texture(spec).create_view())
-                cover(encoder, view, pipeline, group)
+    def refresh(self, live: LiveTextures) -> list[Any]:
+        """Commands that copy the simulated textures for materials, so that a camera may draw into one it sees."""
+        if not (copies := [(spec, view) for spec, view in self.made.items() if isinstance(spec, TextureSpec)]):
+            return []
+        encoder = get_device().create_command_encoder()
+        for spec, view in copies:
+            pipeline = _flipper(spec.format)
+            group = bind_group(pipeline.get_bind_group_layout(0), live.texture(spec).create_view())
+            cover(encoder, view, pipeline, group)
+        return [encoder.finish()]
 
 
 def layout_entry(resource: Resource) -> dict[str, Any]:

@@ -37,6 +37,8 @@ const LUNCO_WRITES_DEPTH = {writes_depth};
 var<private> lunco_discarded: bool;
 var<private> lunco_turns: u32;
 var<private> lunco_onward: vec2<f32>;
+var<private> lunco_derived: bool;
+fn lunco_deriving() -> vec2<f32> {{ lunco_derived = true; return lunco_onward; }}
 fn lunco_fragment(lunco_in: VertexOutput, lunco_front: bool, lunco_row: u32) -> LuncoFragment {{
     {loads}
     lunco_discarded = false;
@@ -53,6 +55,7 @@ class NeedsHardwareError(Exception):
 
 class Plain(NamedTuple):
     #: It has `lunco_fragment`, whose caller first sets `lunco_onward`: for x and y, 1 in a quad's first pixel, else -1.
+    #: Taking a derivative sets `lunco_derived`.
     text: str
     #: Whether it discards or writes depth, so that where it is cannot be known before it has run.
     decides_depth: bool
@@ -163,7 +166,7 @@ def _arguments(text: str) -> list[str]:
 
 
 def _along(axis: str, value: str) -> str:
-    return f"((quadSwap{axis.upper()}({value}) - ({value})) * lunco_onward.{axis})"
+    return f"((quadSwap{axis.upper()}({value}) - ({value})) * lunco_deriving().{axis})"
 
 
 def _sample(image: str, sampler: str, uv: str, bias: str, *offset: str) -> str:

@@ -189,10 +189,14 @@ class Solver:
         if "placements" not in buffers:
             buffers["placements"] = gpu.make_buffer(PLACEMENT.itemsize * max(1, layout.count), "drawing the GPU bodies")
             buffers["framings"], buffers["viewpoint"] = gpu.make_buffer(layout.framings), gpu.make_buffer(32)
+            program = gpu.own_program(WGSL / "place.wgsl")
+            self._placing = gpu.Dispatches(
+                [(program, program.bind(buffers), {"place_bodies": -(-layout.count // WIDTH)})]
+            )
         place = layout.lattice.encode(origin[np.newaxis])
         beyond = np.append(origin - layout.lattice.decode(place)[0], 0).astype(np.float32)
         gpu.write(buffers["viewpoint"], np.append(place, beyond.view(np.uint32)))
-        gpu.own_program(WGSL / "place.wgsl").run("place_bodies", -(-layout.count // WIDTH), buffers)
+        self._placing.submit()
         return buffers["placements"]
 
 

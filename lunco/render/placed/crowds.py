@@ -73,16 +73,13 @@ class PlacedCrowd:
         members.look(sight, self._round.radius if self._round else 0.0, _LIMITS)
         if self._sorted:
             members.sort(rows, sight.eye)
-        box, counts = members.survey(rows, sight.eye, SHADOWED)
-        firsts = first + (counts.T.cumsum().reshape(counts.T.shape).T - counts)
-        members.scatter(rows, sight.eye, buffer, firsts)
-        totals = counts.sum(axis=0).tolist()
+        box, totals = members.scatter(rows, sight.eye, SHADOWED, buffer, first)
         # What is opaque goes nearest first, so that less of what it hides is shaded.
         for n in (n for n in (_ORDER if self._sorted else _ORDER[::-1]) if totals[n]):
             level, mirrored, seen = _BINS[n]
             mesh, outline = self._mesh(level if self._round else 0)
             if mesh.n_vertices:
-                yield Draw(self._number, mesh, int(firsts[0, n]), totals[n], mirrored, box, seen, outline)
+                yield Draw(self._number, mesh, first + sum(totals[:n]), totals[n], mirrored, box, seen, outline)
 
     def _mesh(self, level: int) -> tuple[Buffers, Buffers | None]:
         if level not in self._meshes:

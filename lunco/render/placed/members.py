@@ -23,17 +23,12 @@ _JOB = np.dtype(
     [
         *[("shift", "f4", 3), ("count", "u4"), ("centre", "f4", 3), ("threads", "u4")],
         *[("half", "f4", 3), ("radius", "f4"), ("middle", "f4", 3), ("fence", "f4")],
-        *[
-            ("planes", "f4", (4, 4)),
-            ("limits", "f4", 4),
-            ("pixels", "f4"),
-            ("orthographic", "u4"),
-            ("samples", "u4"),
-            ("", "u4"),
-        ],
+        *[("planes", "f4", (4, 4)), ("limits", "f4", 4)],
+        *[("pixels", "f4"), ("orthographic", "u4"), ("samples", "u4"), ("first", "u4")],
     ]
 )
 _THREADS, _SAMPLES = 4096, 512
+_SURVEY = "survey", "add_up"
 _NEAR = 64.0  # m; from an origin within this, float32 is good to 4 µm
 NOWHERE = np.full((2, 3), np.nan)
 
@@ -67,7 +62,7 @@ class Members:
             "colours": make_buffer(np.array(np.ones((1, 4)) if colours is None else colours, np.float32)),
             "members": make_buffer(members, "a crowd"),
             "samples": make_buffer(PLACEMENT.itemsize),
-            "tallies": make_buffer(_TALLY.itemsize * self._threads),
+            "tallies": make_buffer(_TALLY.itemsize * (self._threads + 1)),
             "instances": make_buffer(144),
         }
         self.shape(np.zeros((2, 3)), np.tile(np.eye(3), (each, 1, 1)), np.zeros((each, 3)))
@@ -97,7 +92,7 @@ class Members:
         computing = encoder.begin_compute_pass()
         computing.set_bind_group(0, self._group)
         for entry in entries:
-            threads = int(self._job["samples"][0]) if entry == "take_samples" else self._threads
+            threads = {"take_samples": int(self._job["samples"][0]), "add_up": 1}.get(entry, self._threads)
             self._program.dispatch(computing, entry, -(-threads // 64))
         computing.end()
         return encoder
@@ -105,21 +100,21 @@ class Members:
     def _run(self, entry: str, rows: Rows, origin: Array) -> None:
         get_device().queue.submit([self._encode(rows, origin, entry).finish()])
 
-    def _fetch(self, rows: Rows, origin: Array, most: int, *, surveying: bool) -> tuple[np.ndarray, np.ndarray]:
-        """Up to so many rows, and the tallies of a survey, with one wait for the device."""
+    def _fetch(self, rows: Rows, origin: Array, most: int, *entries: str) -> tuple[np.ndarray, np.ndarray]:
+        """Up to so many rows, and the totals after some more kernels, with one wait for the device."""
         self._job["samples"] = count = min(most, self.count)
         if self._buffers["samples"].size < PLACEMENT.itemsize * count:
             self._buffers["samples"] = make_buffer(PLACEMENT.itemsize * count)
         parts = [
             (self._buffers["samples"], 0, PLACEMENT.itemsize * count),
-            (self._buffers["tallies"], 0, _TALLY.itemsize * self._threads * surveying),
+            (self._buffers["tallies"], _TALLY.itemsize * self._threads, _TALLY.itemsize),
         ]
-        self._readback.send(self._encode(rows, origin, "take_samples", *["survey"] * surveying), None, parts)
-        samples, tallies = self._readback.receive()[1]
-        return np.frombuffer(samples, PLACEMENT), np.frombuffer(tallies, _TALLY)
+        self._readback.send(self._encode(rows, origin, "take_samples", *entries), None, parts)
+        samples, totals = self._readback.receive()[1]
+        return np.frombuffer(samples, PLACEMENT), np.frombuffer(totals, _TALLY)
 
     def _sample(self, rows: Rows, most: int) -> tuple[Array, Mask]:
-        return matrices_of(self._fetch(rows, rows.origin, most, surveying=False)[0], rows.origin)
+        return matrices_of(self._fetch(rows, rows.origin, most)[0], rows.origin)
 
     def middle(self) -> Array:
         """A point of the world among those that are shown."""
@@ -133,34 +128,31 @@ class Members:
             return self._sample(self._source.rows(middle), self.count)
         return matrices, shown
 
-    def survey(self, rows: Rows, origin: Array, spreads: float | None) -> tuple[Array, Indices]:
-        """Their box from `origin`, or NaN, and each thread's count in each bin.
+    def survey(self, rows: Rows, origin: Array, spreads: float | None, *then: str) -> tuple[Array, list[int]]:
+        """Their box from `origin`, or NaN, and the count in each bin. `then` are kernels to follow.
 
         The box leaves out those that are over so many `spreads` from the middle.
         """
         self._job["fence"] = 3e38
-        samples, tallies = self._fetch(rows, origin, _SAMPLES if spreads else 0, surveying=True)
-        box, numbers = _box(tallies), samples.view(np.float32).reshape(-1, 12)[:, :11]
+        samples, totals = self._fetch(rows, origin, _SAMPLES if spreads else 0, *_SURVEY, *then)
+        box, numbers = _box(totals), samples.view(np.float32).reshape(-1, 12)[:, :11]
         if spreads and len(samples := samples[np.isfinite(numbers).all(axis=1) & (samples["shown"] != 0)]):
             middle, spread = bulk(samples["position"] + (rows.origin - origin))
             fence = spreads * (spread + 2 * self._reach * float(np.abs(samples["scale"][:, :3]).max()))
             if not (np.abs(box - middle) <= fence).all():
                 self._job["middle"], self._job["fence"] = middle, min(fence, 3e38)
-                box = _box(self._fetch(rows, origin, 0, surveying=True)[1])
-        return box, tallies["bins"].astype(np.int64)
+                box = _box(self._fetch(rows, origin, 0, *_SURVEY)[1])
+        return box, totals["bins"][0].tolist()
 
     def box(self, spreads: float | None) -> Array:
         """In the world, or NaN."""
         origin = self.middle()
         return np.asarray(self.survey(self._source.rows(origin), origin, spreads)[0] + origin)
 
-    def scatter(self, rows: Rows, eye: Array, instances: Any, firsts: Indices) -> None:
-        """Write the instances. `firsts` has each thread's first in each bin."""
-        tallies = np.zeros(self._threads, _TALLY)
-        tallies["bins"] = firsts
-        write(self._buffers["tallies"], tallies)
-        self._buffers["instances"] = instances
-        self._run("scatter", rows, eye)
+    def scatter(self, rows: Rows, eye: Array, spreads: float, instances: Any, first: int) -> tuple[Array, list[int]]:
+        """As `survey`, and it writes the instances from `first` on, bin by bin."""
+        self._buffers["instances"], self._job["first"] = instances, first
+        return self.survey(rows, eye, spreads, "scatter")
 
     def sort(self, rows: Rows, eye: Array) -> None:
         """From far to near."""
@@ -184,7 +176,6 @@ class Members:
         self._run("carry", self._source.rows(eye), eye)
 
 
-def _box(tallies: np.ndarray) -> Array:
-    low, high = (np.ascontiguousarray(tallies[name].T[:3]) for name in ("low", "high"))
-    box = np.array([low.min(axis=1), high.max(axis=1)], np.float64)
+def _box(totals: np.ndarray) -> Array:
+    box = np.array([totals["low"][0, :3], totals["high"][0, :3]], np.float64)
     return box if (box[0] <= box[1]).all() else NOWHERE

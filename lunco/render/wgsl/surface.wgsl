@@ -103,10 +103,20 @@ fn mapped(in: VertexOutput, input: u32, value: vec3<f32>, image: texture_2d<f32>
     return select(vec3<f32>(texel[min((*map).channel, 3u)]), texel.rgb, (*map).channel == 4u);
 }
 #else
+fn has_map(input: u32) -> bool {
+    return false;
+}
+
 fn coordinates(in: VertexOutput, input: u32) -> vec2<f32> {
     return in.uv;
 }
 #endif
+
+// It is the same all over a gprim, so a derivative may depend on it.
+fn is_tilted() -> bool {
+    let varies = has_map(NORMAL) || extractBits(material.from_vertex, NORMAL, 1u) == 1u;
+    return varies || any(material.normal.xy != vec2<f32>(0.0)) || material.normal.z < 0.0;
+}
 
 @fragment
 fn fragment(in: VertexOutput, @builtin(front_facing) front: bool) -> @location(0) vec4<f32> {
@@ -136,7 +146,10 @@ fn fragment(in: VertexOutput, @builtin(front_facing) front: bool) -> @location(0
     let ior = plain(in, 9u, vec3(material.ior)).x;
     let occlusion = plain(in, 10u, vec3(material.occlusion)).x;
 #endif
-    let normal = from_tangent_space(in, coordinates(in, NORMAL), tilted);
+    var normal = normalize(in.world_normal);
+    if is_tilted() {
+        normal = from_tangent_space(in, coordinates(in, NORMAL), tilted);
+    }
     var surface = pbr_surface(normal, max(albedo, vec3(0.0)), roughness, saturate(metallic), max(emissive, vec3(0.0)));
     surface.specular = specular_from_ior(max(ior, 0.0));
     if material.use_specular_workflow != 0u {

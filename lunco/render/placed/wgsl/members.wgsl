@@ -43,17 +43,20 @@ struct Job {
     orthographic: u32,
     // The threads of `take_samples`.
     samples: u32,
+    // The first instance that `scatter` writes.
+    first: u32,
 }
 
 // Each mesh upright, each mirrored, and then what is out of view: large, and small.
 const MESHES = 5u;
 const BINS = 12u;
 
-// What a thread has found. For `scatter`, each bin holds the thread's first instance.
+// What a thread has found. After `add_up`, each bin holds the thread's first instance, and one more tally the totals.
 struct Tally {
     low: vec4<f32>,
     high: vec4<f32>,
-    bins: array<u32, BINS>,
+    // In fours.
+    bins: array<vec4<u32>, 3>,
 }
 
 var<storage, read> job: Job;
@@ -149,7 +152,8 @@ fn survey(@builtin(global_invocation_id) id: vec3<u32>) {
         let row = rows[members[n].row];
         if is_shown(row) {
             let outer = placed(row, locals[members[n].local]).outer;
-            tally.bins[bin_of(outer)] += 1u;
+            let bin = bin_of(outer);
+            tally.bins[bin / 4u][bin % 4u] += 1u;
             if all(abs(row.position + job.shift - job.middle) <= vec3(job.fence)) {
                 low = min(low, centre_of(outer) - reach_of(outer));
                 high = max(high, centre_of(outer) + reach_of(outer));
@@ -159,6 +163,50 @@ fn survey(@builtin(global_invocation_id) id: vec3<u32>) {
     tally.low = vec4(low, 0.0);
     tally.high = vec4(high, 0.0);
     tallies[id.x] = tally;
+}
+
+var<workgroup> shares: array<Tally, 64>;
+
+fn joined(a: Tally, b: Tally) -> Tally {
+    var both = Tally(min(a.low, b.low), max(a.high, b.high), a.bins);
+    for (var n = 0u; n < BINS / 4u; n++) {
+        both.bins[n] += b.bins[n];
+    }
+    return both;
+}
+
+// One workgroup, in which each thread has a share of the tallies.
+@compute @workgroup_size(64)
+fn add_up(@builtin(local_invocation_index) lane: u32) {
+    let own = min(vec2(lane, lane + 1u) * ((job.threads + 63u) / 64u), vec2(job.threads));
+    let nothing = Tally(vec4(3e38), vec4(-3e38), array<vec4<u32>, 3>());
+    var share = nothing;
+    for (var n = own.x; n < own.y; n++) {
+        share = joined(share, tallies[n]);
+    }
+    shares[lane] = share;
+    workgroupBarrier();
+    var total = nothing;
+    var next = nothing;
+    for (var n = 0u; n < 64u; n++) {
+        if n == lane {
+            next = total;
+        }
+        total = joined(total, shares[n]);
+    }
+    var start = job.first;
+    for (var bin = 0u; bin < BINS; bin++) {
+        next.bins[bin / 4u][bin % 4u] += start;
+        start += total.bins[bin / 4u][bin % 4u];
+    }
+    for (var n = own.x; n < own.y; n++) {
+        let found = tallies[n];
+        tallies[n].bins = next.bins;
+        next = joined(next, found);
+    }
+    if lane == 0u {
+        tallies[job.threads] = total;
+    }
 }
 
 @compute @workgroup_size(64)
@@ -175,8 +223,8 @@ fn scatter(@builtin(global_invocation_id) id: vec3<u32>) {
             var instance = placed(row, locals[member.local]);
             instance.color = colours[min(member.number, arrayLength(&colours) - 1u)];
             let bin = bin_of(instance.outer);
-            instances[next[bin]] = instance;
-            next[bin] += 1u;
+            instances[next[bin / 4u][bin % 4u]] = instance;
+            next[bin / 4u][bin % 4u] += 1u;
         }
     }
 }

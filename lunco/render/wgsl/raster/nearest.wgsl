@@ -16,9 +16,10 @@ struct Large {
 @group(2) @binding(9) var resolved: texture_storage_2d<rgba16float, write>;
 
 const WIDTH = 64u;
-// Pixels in a box: the most that one thread takes, and those in a part.
+// The most pixels in a box that one thread takes. A part is a square of pixels, for a workgroup of 8 × ROWS threads.
 const SMALL = 32u;
-const PART = 2048u;
+const SIDE = 64u;
+const ROWS = 4u;
 
 // This and the next two stride over their work.
 @compute @workgroup_size(WIDTH)
@@ -34,16 +35,18 @@ fn clear(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups) 
     }
 }
 
-fn area(triangle: LuncoTriangle) -> u32 {
-    let sides = max(triangle.high, triangle.low) - triangle.low;
-    return sides.x * sides.y;
+fn sides(triangle: LuncoTriangle) -> vec2<u32> {
+    return max(triangle.high, triangle.low) - triangle.low;
 }
 
-// Some of the pixels of a triangle's box, which are numbered row by row.
-fn cover(triangle: LuncoTriangle, number: u32, first: u32, end: u32, step: u32) {
-    let width = triangle.high.x - triangle.low.x;
-    for (var at = first; at < min(end, area(triangle)); at += step) {
-        let pixel = triangle.low + vec2<u32>(at % width, at / width);
+// Across and down.
+fn parts(triangle: LuncoTriangle) -> vec2<u32> {
+    return (sides(triangle) + SIDE - 1u) / SIDE;
+}
+
+// Some of the pixels from one corner of a box to the other.
+fn cover(triangle: LuncoTriangle, number: u32, low: vec2<u32>, high: vec2<u32>, step: vec2<u32>) {
+    for (var pixel = low; all(pixel < high);) {
         if (triangle.draw.flags & LUNCO_IN_MAP) != 0u {
             let depth = lunco_depth(triangle, vec2<f32>(pixel) + 0.5);
             if depth > 0.0 {
@@ -59,6 +62,7 @@ fn cover(triangle: LuncoTriangle, number: u32, first: u32, end: u32, step: u32) 
                 }
             }
         }
+        pixel = select(vec2<u32>(low.x, pixel.y + step.y), vec2<u32>(pixel.x + step.x, pixel.y), pixel.x + step.x < high.x);
     }
 }
 
@@ -66,14 +70,14 @@ fn cover(triangle: LuncoTriangle, number: u32, first: u32, end: u32, step: u32) 
 fn cover_small(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups) groups: vec3<u32>) {
     for (var number = id.x; number < lunco_job.end; number += groups.x * WIDTH) {
         let triangle = lunco_triangle(number);
-        let pixels = area(triangle);
+        let pixels = sides(triangle).x * sides(triangle).y;
         if number >= lunco_job.blended {
             let corners = vec2<u32>(triangle.low.x, triangle.high.x) | (vec2<u32>(triangle.low.y, triangle.high.y) << vec2<u32>(16u));
             lunco_boxes[number - lunco_job.blended] = corners * min(pixels, 1u);
             continue;
         }
         if pixels > SMALL {
-            let own = (1lu << 40u) | u64((pixels + PART - 1u) / PART);
+            let own = (1lu << 40u) | u64(parts(triangle).x * parts(triangle).y);
             let before = atomicAdd(&large.counts, own);
             if u32(before >> 40u) < arrayLength(&large.listed) {
                 large.listed[u32(before >> 40u)] = vec2<u32>(number, u32(before));
@@ -82,13 +86,13 @@ fn cover_small(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgr
             // Or the 24 bits of the count could overflow.
             atomicSub(&large.counts, own);
         }
-        cover(triangle, number, 0u, pixels, 1u);
+        cover(triangle, number, triangle.low, triangle.high, vec2<u32>(1u));
     }
 }
 
-@compute @workgroup_size(WIDTH)
+@compute @workgroup_size(8, ROWS)
 fn cover_large(
-    @builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) lane: u32, @builtin(num_workgroups) groups: vec3<u32>,
+    @builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_id) lane: vec3<u32>, @builtin(num_workgroups) groups: vec3<u32>,
 ) {
     let counts = atomicLoad(&large.counts);
     for (var part = group.x; part < u32(counts); part += groups.x) {
@@ -101,8 +105,13 @@ fn cover_large(
             high = select(high, middle, before);
         }
         let entry = large.listed[low];
-        let first = (part - entry.y) * PART;
-        cover(lunco_triangle(entry.x), entry.x, first + lane, first + PART, WIDTH);
+        let triangle = lunco_triangle(entry.x);
+        let across = parts(triangle).x;
+        let first = triangle.low + SIDE * vec2<u32>((part - entry.y) % across, (part - entry.y) / across);
+        let end = min(first + SIDE, triangle.high);
+        if lunco_reaches(triangle, first, end) {
+            cover(triangle, entry.x, first + lane.xy, end, vec2<u32>(8u, ROWS));
+        }
     }
 }
 

@@ -32,8 +32,12 @@ fn lunco_pixel(group: vec3<u32>, lane: u32) -> vec2<u32> {
     return 8u * group.xy + (vec2<u32>(lane >> 1u, lane >> 3u) & vec2<u32>(6u)) + in_quad;
 }
 
+fn lunco_max(four: vec4<u32>) -> u32 {
+    return max(max(four.x, four.y), max(four.z, four.w));
+}
+
 fn lunco_quad_max(own: vec4<u32>) -> u32 {
-    let pixel = max(max(own.x, own.y), max(own.z, own.w));
+    let pixel = lunco_max(own);
     let row = max(pixel, quadSwapX(pixel));
     return max(row, quadSwapY(row));
 }
@@ -93,12 +97,20 @@ fn lunco_opaque(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocati
     let pixel = lunco_pixel(group, lane);
     let found = lunco_halves(pixel, 0u);
     var waiting = vec4<u32>(lunco_own(found.x), lunco_own(found.y), lunco_own(found.z), lunco_own(found.w));
+    // Each pixel takes its own triangles, which is faster among small ones, until that has spoilt a derivative.
+    var together = false;
     loop {
-        let next = lunco_quad_max(waiting);
-        if next == 0u {
+        let shared_next = lunco_quad_max(waiting);
+        if shared_next == 0u {
             break;
         }
+        let own = lunco_max(waiting);
+        let next = select(own, shared_next, together || own == 0u);
         let color = lunco_shade(lunco_triangle(~next), pixel).color;
+        if lunco_quad_max(vec4<u32>(u32(lunco_derived))) * lunco_quad_max(vec4<u32>(u32(next != shared_next))) != 0u {
+            together = true;
+            continue;
+        }
         for (var n = 0u; n < 4u; n++) {
             if waiting[n] == next {
                 lunco_samples[lunco_first_sample(pixel) + n] = color;

@@ -161,6 +161,14 @@ fn lunco_weights(triangle: LuncoTriangle, point: vec2<f32>) -> vec4<f64> {
     return fma(triangle.across, vec4<f64>(f64(point.x)), fma(triangle.down, vec4<f64>(f64(point.y)), triangle.rest));
 }
 
+// False if a box of pixels lies wholly outside one of its edges, or beyond the depth of 0.
+fn lunco_reaches(triangle: LuncoTriangle, low: vec2<u32>, high: vec2<u32>) -> bool {
+    let zero = vec4<f64>(0.0lf);
+    let x = select(vec4<f64>(f64(f32(low.x))), vec4<f64>(f64(f32(high.x))), triangle.across > zero);
+    let y = select(vec4<f64>(f64(f32(low.y))), vec4<f64>(f64(f32(high.y))), triangle.down > zero);
+    return all(triangle.across * x + triangle.down * y + triangle.rest >= zero);
+}
+
 // 0 unless it covers the point. A point on an edge belongs to the triangle to its right, or below it.
 fn lunco_depth(triangle: LuncoTriangle, point: vec2<f32>) -> f32 {
     let zero = vec3<f64>(0.0lf);
