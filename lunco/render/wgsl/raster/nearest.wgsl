@@ -17,7 +17,7 @@ struct Large {
 
 const WIDTH = 64u;
 // The most pixels in a box that one thread takes. A part is a square of pixels, for a workgroup of 8 × ROWS threads.
-const SMALL = 32u;
+const SMALL = 96u;
 const SIDE = 64u;
 const ROWS = 4u;
 
