@@ -64,6 +64,10 @@ def sort(
     graph = networkx.DiGraph()
     graph.add_nodes_from(givers)
     graph.add_edges_from((used, name) for name in needs for used in needs[name])
+    for name in (name for name in starts if name in givers):  # a guess decides which of several solutions is found
+        for used in sorted(names_in(starts[name]) & givers.keys()):
+            if not networkx.has_path(graph, name, used):
+                graph.add_edge(used, name)
     blocks = networkx.condensation(graph)
     members = {block: sorted(blocks.nodes[block]["members"]) for block in blocks}
     for block in networkx.lexicographical_topological_sort(blocks, lambda block: members[block][0] not in first):

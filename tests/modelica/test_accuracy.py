@@ -119,6 +119,11 @@ MODELS = {
         initial equation der(y) = -9; equation der(y) = -k^2*y;""",
         lambda t: np.exp(-9 * t),
     ),
+    "the root nearest a start that is found at time 0": (
+        """parameter Real p(fixed = false); Real y(start = p); Real z = 1 + time;
+        initial equation p = -3*z; equation (y - 1)*(y + 2 + time) = 0;""",
+        lambda t: -2 - t,
+    ),
     "initial algorithm": (
         "Real y; initial algorithm y := 1; for i in 1:3 loop y := y*i; end for; equation der(y) = 1;",
         lambda t: 6 + t,

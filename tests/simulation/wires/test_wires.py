@@ -150,7 +150,7 @@ def test_a_vector_and_its_component_cannot_both_be_driven(refused):
         (prim("Scope", "S", apis=["LunCoProgrammAPI"]), "Nearest valid names: LunCoProgramAPI"),
         (body("Cube", "Body", "float inputs:force_y = 5") + gravity(0), "a constant on a body or joint"),
         (body("Cube", "Body", wire("force_y", "/Body.outputs:speed")) + gravity(0), "is in N but receives m/s"),
-        (prim("Xform", "X", at(), "double3 xformOp:translate.timeSamples = {0: (0,0,0), 1: (1,0,0)}"), "at time 0"),
+        (prim("Xform", "X", at(), "double3 xformOp:translate.timeSamples = {0: (0,0,0), 1: (1,0,0)}"), "is not played"),
         (prim("over", "AA", "double inputs:u = 1"), "this `over` has no effect"),
         (prim("NurbsCurves", "Curve"), "NurbsCurves is not supported"),
     ],
