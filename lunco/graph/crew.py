@@ -74,15 +74,15 @@ class Crew:
 
     def _hire(self, _: Frame) -> None:
         shared = self._shared
-        while shared.hired < shared.wanted:
-            arguments = ctypes.byref(shared), shared.hired
+        for number in range(shared.hired, shared.wanted):
+            shared.hired += 1  # first, so that after Ctrl-C no number is given twice
+            arguments = ctypes.byref(shared), number
             helper = threading.Thread(target=self._library.help, args=arguments, name="lunco-models", daemon=True)
             try:
                 helper.start()
             except RuntimeError:  # the system has no more
-                shared.most = shared.hired
+                shared.most = number
                 return
-            shared.hired += 1
             self._helpers.append(helper)
 
     def _gather(self, *, late: bool) -> Routine:
