@@ -59,12 +59,15 @@ static bool interrupted(const Link *link) {
     return raised;
 }
 
+/* Around a long step neither side yields, since to the scheduler that hides a core on which another worker could run. */
+static double yielding(const Mailbox *box) { return box->verb == STEP && 1e-9 * box->step_ns > YIELDING ? 0 : YIELDING; }
+
 /* Waits for `count` to reach `wanted`: it spins, then yields the core, then sleeps until a byte comes. A worker has no link. */
-static int64_t await(_Atomic int64_t *count, int64_t wanted, _Atomic int64_t *asleep, int socket, const Link *link) {
+static int64_t await(_Atomic int64_t *count, int64_t wanted, _Atomic int64_t *asleep, int socket, double yields, const Link *link) {
     for (int i = 0; i < SPINS; i++)
         if (*count == wanted) return 0;
     const double start = now();
-    while (*count != wanted && now() - start < YIELDING) sched_yield();
+    while (*count != wanted && now() - start < yields) sched_yield();
     int64_t outcome = 0;
     while (*count != wanted && !outcome) {
         char bytes[64];
@@ -84,9 +87,10 @@ static void wake(_Atomic int64_t *asleep, int socket) {
 static int64_t ask_worker(Link *link) {
     Mailbox *box = link->box;
     if (link->lost) return link->lost;
+    const double yields = yielding(box);
     const int64_t number = ++box->asked;
     wake(&box->host_asleep, (int)link->socket);
-    return link->lost = await(&box->answered, number, &box->runner_asleep, (int)link->socket, link);
+    return link->lost = await(&box->answered, number, &box->runner_asleep, (int)link->socket, yields, link);
 }
 
 /* Standard input ends when the parent does, however it ends and whatever the FMU is doing. */
@@ -103,11 +107,13 @@ LUNCO_EXPORT int serve(int memory, int64_t size, int socket) {
     Host host = {.box = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0)};
     if (host.box == MAP_FAILED || pthread_create(&watcher, NULL, follow_parent, (void *)(intptr_t)STDIN_FILENO)) return 1;
     close(memory);
-    for (bool open = true; open && !await(&host.box->asked, host.box->answered + 1, &host.box->host_asleep, socket, NULL);) {
+    double yields = YIELDING;
+    for (bool open = true; open && !await(&host.box->asked, host.box->answered + 1, &host.box->host_asleep, socket, yields, NULL);) {
         open = host.box->verb != CLOSE;
         const double start = host.box->verb == STEP ? now() : 0;
         execute(&host);
         if (start) host.box->step_ns = (int64_t)(1e9 * (now() - start));
+        yields = yielding(host.box);
         host.box->answered++;
         wake(&host.box->runner_asleep, socket);
     }
