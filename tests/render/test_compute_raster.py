@@ -5,7 +5,8 @@ import pytest
 from PIL import Image
 
 import lunco
-from lunco.render.raster import compute
+from lunco.gpu import get_device
+from lunco.render.raster import choice, compute
 from tests.helpers import at, front_camera, material, prim, shaded
 from tests.render.lighting import EXPOSURE, METER, light, linear
 from tests.render.placers import puppet
@@ -179,3 +180,10 @@ def test_a_picture_that_is_interrupted_does_not_spoil_the_next(draw, monkeypatch
 def test_an_unknown_rasteriser_is_refused(draw):
     with pytest.raises(lunco.InputError, match="LUNCO_RASTER is 'fast'"):
         draw("fast", front_camera(), {})
+
+
+@pytest.mark.parametrize(("name", "expected"), [("NVIDIA H100 80GB HBM3", True), ("NVIDIA GeForce RTX 4090", False)])
+def test_by_default_the_name_of_the_gpu_decides(monkeypatch, name, expected):
+    monkeypatch.delenv("LUNCO_RASTER", raising=False)
+    monkeypatch.setitem(get_device().adapter.info, "device", name)
+    assert choice.wants_compute() is expected

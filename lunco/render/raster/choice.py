@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from lunco.errors import refusal
-from lunco.gpu import get_device
+from lunco.gpu import get_device, is_software
 from lunco.gpu.device import FOR_COMPUTE_RASTER
 from lunco.render.materials import Materials
 from lunco.render.raster.compute import Compute
@@ -20,7 +20,8 @@ from lunco.render.textures import Textures
 from lunco.shader import Shader
 from lunco.shader.fragment import NeedsHardwareError
 
-#: NVIDIA's Hopper cards, on which only four of some 130 multiprocessors can run a render pass.
+_LOG = logging.getLogger("lunco")
+#: NVIDIA's Hopper cards, which run a render pass on only a few of their multiprocessors.
 _LITTLE_RASTER = re.compile(r"\bNVIDIA G?H(?:100|200|800|20)\b")
 
 
@@ -31,7 +32,10 @@ def wants_compute() -> bool:
         raise refusal(f"LUNCO_RASTER is {chosen!r}", "Set it to compute or hardware, or unset it.")
     if chosen == "compute" and lacking:
         raise refusal(f"the compute rasteriser needs {lacking}, which this GPU lacks", "Unset LUNCO_RASTER.")
-    return chosen == "compute" or not (chosen or lacking or not _LITTLE_RASTER.search(device.adapter.info["device"]))
+    if chosen == "compute" and is_software():
+        _LOG.warning("warning: a software adapter cuts long kernels short, so triangles may be missing")
+    suits = not lacking and bool(_LITTLE_RASTER.search(device.adapter.info["device"]))
+    return chosen == "compute" if chosen else suits
 
 
 class Rasteriser:
@@ -62,4 +66,4 @@ class Rasteriser:
 def _note(reason: NeedsHardwareError) -> None:
     """Only the speed differs, so it is a warning only to those who have asked for the kernels."""
     level = logging.WARNING if os.environ.get("LUNCO_RASTER") else logging.INFO
-    logging.getLogger("lunco").log(level, "warning: the raster hardware draws in place of kernels, since %s", reason)
+    _LOG.log(level, "warning: the raster hardware draws in place of kernels, since %s", reason)
