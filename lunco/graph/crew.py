@@ -63,11 +63,11 @@ class Crew:
         self._times: NDArray[np.int64] | None = None
         self._dismiss = weakref.finalize(self, self._library.dismiss, ctypes.byref(self._shared))
 
-    def around(self, advance: Sequence[Routine]) -> list[Routine]:
-        """Those routines, with its own among them."""
+    def around(self, advance: Sequence[Routine], first: int) -> list[Routine]:
+        """Those routines, with its own among them. The errands take their inputs just before the `first`."""
         context = Struct(addressof(self._shared))
         post = Routine(self._hire, native=lambda: (address_of(self._library.post), context))
-        routines = [post, *advance, self._gather(late=True)]
+        routines = [*advance[:first], post, *advance[first:], self._gather(late=True)]
         if urgent := [number for number, each in enumerate(routines) if _is_urgent(each)]:
             routines.insert(urgent[0], self._gather(late=False))
         return routines
@@ -93,6 +93,10 @@ class Crew:
                 pass
 
         return Routine(run, native=lambda: (address_of(self._library.gather), context))
+
+    def wait(self, frame: Frame) -> None:
+        """Until all errands are done."""
+        self._gather(late=True).run(frame)
 
     def time_into(self, times: NDArray[np.int64] | None) -> None:
         """Each errand's nanoseconds go to its column. The rows are a ring of ticks, a power of two long."""

@@ -88,7 +88,8 @@ class Engine:
         record = [trace.table.record() for trace in self._traces]
         watch = [self._watch.routine()] if self._watch.alarms else []
         advance, crew, profile = self._plan.advance, self._crew, self._profile
-        before, after = [*record, *watch, *(crew.around(advance) if crew else advance), count_tick()], self._plan.arrive
+        advance = crew.around(advance, self._plan.errands_from) if crew else advance
+        before, after = [*record, *watch, *advance, count_tick()], self._plan.arrive
         tick = profile.timed(before, after) if profile else before + after
         if crew:
             crew.time_into(profile.errand_times(crew.owners) if profile else None)
@@ -104,6 +105,8 @@ class Engine:
         if self._stale:
             self._require_running()
             self._stale = False
+            if self._crew and self._batch_from is not None:  # a participant has written and reads in mid-tick
+                self._crew.wait(self.frame)
             self._plan.look_ahead(0)
             if self.frame.tick:
                 self._guarded(self._plan.settle.run, 1)

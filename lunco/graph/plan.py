@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -44,9 +45,15 @@ class Plan:
         self._stimuli = stimuli
         self._played = Table([slot for stimulus in stimuli for slot in stimulus.slots], BATCH + 1)
         self._played_until = -1  # the last tick in that table
+        fences = []
         # The slowest go first, so that a wish to stop which is put off is their own.
         for participant in sorted(participants, key=lambda each: (not each.early, -each.period)):
+            count = len(self.advance)
             self._add_advance(participant)
+            if len(self.advance) > count and not type(participant).__module__.startswith("lunco."):
+                fences.append(len(self.advance))
+        #: The place in `advance` at which the errands may take their inputs.
+        self.errands_from = self._keep_errands_within(fences)
         memories = [self._allocate(LoopSolver.initial_memory(loop, self.initial)) for loop in schedule.loops]
         for loop, memory in zip(schedule.loops, memories, strict=True):
             keys = [(n, loop.tears[0].slot) for n in range(2)] + [(2, tear.slot) for tear in loop.tears]
@@ -85,6 +92,14 @@ class Plan:
         self.kept.update(zip([*owed, (participant.name, None)], kept, strict=True))
         self.advance += beginning
         self.arrive += end
+
+    def _keep_errands_within(self, fences: Sequence[int]) -> int:
+        """A user's participant may write any slot, so errands are kept only between two such, where most are."""
+        advance = self.advance
+        stretches = [range(*ends) for ends in pairwise([0, *fences, len(advance)])]
+        best = max(stretches, key=lambda stretch: sum(bool(advance[at].errand) for at in stretch))
+        advance[:] = [replace(each, errand=None) if at not in best else each for at, each in enumerate(advance)]
+        return best.start
 
     def look_ahead(self, ticks: int) -> None:
         """Have stimulus tabulated from now until `ticks` ahead."""

@@ -64,7 +64,7 @@ class Errand:
     """
 
     #: Gives two C functions and their context. `int64_t prepare(void *, const Frame *)` runs on the tape's thread
-    #: before anything advances. It copies what the work needs from the slots, and says whether there is any.
+    #: once its inputs are final. It copies what the work needs from the slots, and says whether there is any.
     #: `int64_t work(void *, const _Atomic int64_t *abandoned)` may then touch only what is its participant's alone.
     #: A long wait in it should end once `*abandoned` is set. It returns 0 or, if it knows better than a clock around
     #: the call, the nanoseconds that it was busy.

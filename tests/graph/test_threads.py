@@ -84,6 +84,55 @@ def test_an_fmu_steps_while_other_participants_advance(simulate):
     assert Path("meeting").read_text() == ".v" * 3
 
 
+@pytest.mark.parametrize("trusted", [False, True])
+def test_an_fmu_sees_what_a_participant_before_it_writes_to_its_input(simulate, trusted):
+    class Driver(lunco.Participant):
+        name = "/B"
+
+        def declare(self, ports):
+            pass
+
+        def advance(self):
+            return lunco.Routine(lambda frame: frame.slots.put(slots, frame.tick + 1.0))
+
+    def outputs(threads):
+        text = "".join(foreign("plain3", SAFE, name=name) for name in "ACD")
+        sim = simulate(text, threads=threads, trust_fmus=trusted, participants=[lambda _: [Driver()]])
+        slots[:] = [sim._engine._ports[f"/{name}.inputs:u"].slot for name in "ACD"]
+        sim.step(6)
+        return [sim.read(f"/{name}.outputs:x") for name in "ACD"]
+
+    slots, before = [], helpers()
+    alone = outputs(1)
+    assert outputs(2) == alone and alone[0] < alone[1] == alone[2]
+    assert helpers() - before, "C and D still share threads"
+
+
+def test_a_participant_may_write_and_read_ports_while_an_fmu_is_in_its_step(simulate):
+    class Meddler(lunco.Participant):
+        name = "meddler"
+
+        def declare(self, ports):
+            pass
+
+        def advance(self):
+            def run(frame):
+                if not frame.tick:  # a write would start the run afresh
+                    return
+                time.sleep(6e-5)
+                sim.write("/F.inputs:u", frame.tick + 1.0)
+                seen.append(sim.read("/F.outputs:x"))
+
+            return lunco.Routine(run)
+
+    seen = []
+    for threads in (1, 2):
+        text = foreign("plain3", SAFE) + foreign("plain3", SAFE, name="G")
+        sim = simulate(text, threads=threads, trust_fmus=True, participants=[lambda _: [Meddler()]])
+        sim.step(100)
+    assert seen[:99] == seen[99:] == pytest.approx([(n * (n + 1) / 2 - 1) / 60 for n in range(1, 100)])
+
+
 def stories(simulate, caplog, text, tell):
     """What `tell` finds and what is logged, on one thread, on three, and in Python."""
     found = []
