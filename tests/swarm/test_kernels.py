@@ -121,13 +121,20 @@ def test_the_kernels_for_a_gpu_and_for_a_software_adapter_give_the_same_bits(sim
     assert outcome() == first
 
 
-def test_light_and_heavy_bodies_side_by_side_press_with_their_weight(simulate):
+def test_light_and_heavy_bodies_side_by_side_press_with_their_weight(simulate, monkeypatch):
     """A subgroup adds up the light ones' impulses by itself. The tick is long enough to be submitted in two parts."""
     scale = np.tile([1, 0.02, 0.02, 0.03, 0.02], 20)
     points = np.column_stack([np.arange(100) * 3 * R, R * scale, np.zeros(100)])
-    sim = simulate(scene(substeps=32) + stuff() + crowd(points, scale=scale) + GROUND)
-    sim.step(2)
-    assert sim.read("/Ground.outputs:reaction_y") == pytest.approx(-1.62 * M * (scale**3).sum(), rel=1e-6)
+
+    def weight():
+        sim = simulate(scene(substeps=32) + stuff() + crowd(points, scale=scale) + GROUND)
+        sim.step(2)
+        return sim.read("/Ground.outputs:reaction_y")
+
+    first = weight()
+    assert first == pytest.approx(-1.62 * M * (scale**3).sum(), rel=1e-6)
+    monkeypatch.setattr(gpu.get_device(), "_features", gpu.get_device().features - {"subgroup"})
+    assert "subgroup" not in gpu.get_device().features and weight() == first
 
 
 def test_the_tally_and_the_placements(simulate):

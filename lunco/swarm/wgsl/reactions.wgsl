@@ -39,7 +39,8 @@ fn add_reaction(owner: u32, body: u32, part: u32, amounts: vec3<f32>) {
     // its owner, if their amounts are so small that 128 of them fit in a word.
     let small = all(units < vec3(16777216.0));
     let first = subgroupBroadcastFirst(vec3(owner, body, u32(small)));
-    let joins = small && first.z != 0u && first.x == owner;
+    // No `&&`, which may branch. The same threads must be active in both subgroup calls.
+    let joins = small & (first.z != 0u) & (first.x == owner);
     let total = subgroupAdd(bitcast<vec3<i32>>(low) * i32(joins)) * i32(first.y == body);
     low = select(low, bitcast<vec3<u32>>(total), joins);
     high = select(high, bitcast<vec3<u32>>(total >> vec3(31u)), joins);
