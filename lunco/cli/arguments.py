@@ -59,7 +59,7 @@ def _stage_command(commands: _Commands, name: str, module: str, summary: str) ->
     add("--verbose", action="store_true", help="show all of the FMUs' logging, and each thing that is not run")
     runner = "run ticks in compiled C or in Python, with the same results (default: C if it can be built)"
     add("--runner", choices=("auto", "c", "python"), default="auto", help=runner)
-    add("--threads", type=int, metavar="N", help="step heavy models on up to N threads (default: one for each core)")
+    add("--threads", type=int, metavar="N", help="step heavy models on N threads (default: one a core, up to 8)")
     return parser.add_argument
 
 

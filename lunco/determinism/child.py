@@ -14,7 +14,7 @@ from contextlib import closing
 import numpy as np
 from numpy.typing import NDArray
 
-from lunco.cores import usable_cores
+from lunco.cores import default_threads
 from lunco.determinism.messages import Begun, End, Job, Tick, Way
 from lunco.errors import InputError, RunError
 from lunco.fmi import Program
@@ -39,7 +39,7 @@ class _Run:
     def go(self) -> End:
         try:
             options = dict(self._job.options)
-            options["threads"] = (options.get("threads") or max(2, usable_cores())) if self._way.threaded else 1
+            options["threads"] = (options.get("threads") or max(2, default_threads())) if self._way.threaded else 1
             twin, runner, missing = assemble(self._job.stage, **options), self._way.runner, []
             twin.stage.diagnostics.raise_errors()
             try:

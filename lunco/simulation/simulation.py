@@ -66,7 +66,7 @@ def open(
         libraries: Folders for `lunco://` paths and Modelica packages.
         trust_fmus: Load `.fmu` files and a pack's binaries into this process.
         runner: The C kernel, the Python reference, or the kernel where it can be compiled.
-        threads: The most that step heavy models at once; by default one for each core. It changes no result.
+        threads: The most that step heavy models at once; by default one for each core, up to 8. It changes no result.
         participants: Functions that read the composed stage and give participants of your own.
 
     Raises:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from pxr import Sdf, Usd
 
 from lunco import fmi, render, ssp
-from lunco.cores import usable_cores
+from lunco.cores import default_threads
 from lunco.errors import InputError, refusal
 from lunco.fields import Fields, read_fields
 from lunco.fmi.prebuilt import Builds
@@ -64,7 +64,7 @@ class Recipe:
     #: The override layers and the tick that were given.
     layers: Sequence[Path] = ()
     dt: float | None = None
-    #: The most that may step models at once. By default, one for each core.
+    #: The most that may step models at once. By default, one for each core, up to 8.
     threads: int | None = None
     #: The tables of stimulus.
     tables: Sequence[Measured] = ()
@@ -124,7 +124,7 @@ class Twin:
             raise refusal(f"there is no runner '{runner}'", "Choose auto, c or python.")
         self.stage.diagnostics.raise_errors()
         self.ownership.require_adapter()
-        threads = self.recipe.threads or usable_cores()
+        threads = self.recipe.threads or default_threads()
         make = functools.partial(
             Engine, self.ports, self.participants, self.schedule, self.wiring.stimuli, self.stage.dt, threads=threads
         )
