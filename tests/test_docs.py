@@ -30,7 +30,7 @@ def test_the_readmes_commands(cli):
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/architecture.md", "docs/evidence/recordings.md", "docs/running/python.md"]
+    "page", ["README.md", "docs/participants.md", "docs/evidence/recordings.md", "docs/running/python.md"]
 )
 def test_python_examples(page):
     names = {}

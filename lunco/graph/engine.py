@@ -104,9 +104,12 @@ class Engine:
         """The slots, consistent with every write so far."""
         if self._stale:
             self._require_running()
+            if self._batch_from is not None:  # a participant has written and reads in mid-tick
+                if not self.frame.tick:
+                    raise RunError("a write and a read would start the run afresh in mid-tick, so use frame.slots")
+                if self._crew:
+                    self._crew.wait(self.frame)
             self._stale = False
-            if self._crew and self._batch_from is not None:  # a participant has written and reads in mid-tick
-                self._crew.wait(self.frame)
             self._plan.look_ahead(0)
             if self.frame.tick:
                 self._guarded(self._plan.settle.run, 1)

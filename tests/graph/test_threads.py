@@ -281,3 +281,18 @@ def test_it_compiles_for_other_platforms(tmp_path, target, magic):
     built = tmp_path / f"graph{library_suffix(target)}"
     compile_library(sorted(Path(crew.__file__).parent.glob("*.c")), built, (INCLUDE,), target)
     assert built.read_bytes().startswith(magic) and b"dismiss" in built.read_bytes()
+
+
+def test_a_participant_cannot_restart_the_run_from_within_its_first_tick(simulate):
+    class Meddler(lunco.Participant):
+        name = "meddler"
+
+        def declare(self, ports):
+            pass
+
+        def advance(self):
+            return lunco.Routine(lambda _: sim.write("/F.inputs:u", 2.0) or int(sim.read("/F.outputs:clock")))
+
+    sim = simulate(foreign("plain3"), participants=[lambda _: [Meddler()]])
+    with pytest.raises(lunco.RunError, match="would start the run afresh in mid-tick"):
+        sim.step()
