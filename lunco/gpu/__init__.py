@@ -2,13 +2,14 @@
 
 from lunco.gpu.compute import Program, duplicate, make_buffer, overwrite, own_program, read, write
 from lunco.gpu.device import NoAdapterError, compile_shader, get_device, is_software, shader_errors
-from lunco.gpu.dispatches import Dispatches
+from lunco.gpu.dispatches import Dispatches, QuickPass
 from lunco.gpu.readback import Readback
 
 __all__ = [
     "Dispatches",
     "NoAdapterError",
     "Program",
+    "QuickPass",
     "Readback",
     "compile_shader",
     "duplicate",

@@ -30,6 +30,11 @@ _BINDING_TYPES = {"uniform": "uniform", "storage, read_write": "storage"}
 _USAGE = wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.UNIFORM | wgpu.BufferUsage.COPY_SRC | wgpu.BufferUsage.COPY_DST
 
 
+def rows_of(groups: int) -> tuple[int, int]:
+    """So many workgroups, as so many across and down."""
+    return min(groups, GROUPS_IN_A_ROW), -(-groups // GROUPS_IN_A_ROW)
+
+
 def make_buffer(content: int | NDArray[Any], what: str = "a buffer") -> Any:
     """Of so many zero bytes, or with an array's. An empty one has room for a row, since wgpu binds nothing smaller."""
     device = get_device()
@@ -132,9 +137,7 @@ class Program:
     def dispatch(self, computing: Any, entry: str, groups: int | tuple[int, int]) -> None:
         """So many workgroups, in rows of `GROUPS_IN_A_ROW`; or so many across and down."""
         if groups:
-            grid = (
-                groups if isinstance(groups, tuple) else (min(groups, GROUPS_IN_A_ROW), -(-groups // GROUPS_IN_A_ROW))
-            )
+            grid = groups if isinstance(groups, tuple) else rows_of(groups)
             computing.set_pipeline(self.kernel(entry))
             computing.dispatch_workgroups(*grid)
 

@@ -48,9 +48,9 @@ class Crowd:
 
         `linear` and `origin` are the instancer's world matrix. Positions are (3, n).
         """
-        local, outermost = self._tree.local(slots, self._nodes), self._steps[0]
-        if (key := linear.tobytes() + local.tobytes()) != self._key:
-            matrices = np.eye(4)[np.newaxis]
+        outermost = self._steps[0]
+        if (key := linear.tobytes() + self._tree.state(slots, self._nodes)) != self._key:
+            local, matrices = self._tree.local(slots, self._nodes), np.eye(4)[np.newaxis]
             for step in reversed(self._steps):
                 local, own = np.split(local, [len(local) - len(step.nodes)])
                 matrices = step.instancer.matrices[step.chosen, np.newaxis] @ (_product(list(own)) @ matrices)

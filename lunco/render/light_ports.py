@@ -56,7 +56,7 @@ class LightPorts:
         x, y, z = self._to_y_up @ self.scene.nodes[light.node].world[:3, 2]
         return math.atan2(x, z), math.atan2(y, math.hypot(x, z))
 
-    @property
+    @functools.cached_property
     def _to_y_up(self) -> Array:
         return np.array([[1.0, 0, 0], self.scene.up, np.cross([1.0, 0, 0], self.scene.up)])
 

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import wgpu
 
 from lunco.errors import Diagnostics, InputError, Place, refusal
@@ -53,7 +54,8 @@ class Materials:
         alignment, size = device.limits[f"min-{space}-buffer-offset-alignment"], -(-max(shader.size, 4) // 16) * 16
         stride = self.stride = -(-size // alignment) * alignment
         self.offsets = {gprim: row * stride for row, gprim in enumerate(users)}
-        self._packer = Packer(shader.fields, [sinks.look_slots[user] for user in users], stride)
+        self._slots = np.array([sinks.look_slots[user] for user in users], np.intp)
+        self._packer, self._uploaded = Packer(shader.fields, self._slots, stride), b""
         self.buffer = storage(self._packer.words.nbytes // 4)
         access = "uniform" if shader.uniform else "read-only-storage"
         entries: list[dict[str, Any]] = [{"buffer": {"type": access, "has_dynamic_offset": True}}]
@@ -72,7 +74,9 @@ class Materials:
         self.pipelines: dict[tuple[Blend, bool, bool], Any] = {}
 
     def upload(self, slots: Array) -> None:
-        get_device().queue.write_buffer(self.buffer, 0, self._packer.pack(slots))
+        if (values := slots[self._slots].tobytes()) != self._uploaded:
+            get_device().queue.write_buffer(self.buffer, 0, self._packer.pack(slots))
+            self._uploaded = values
 
     def read_back(self, slot: int) -> float | None:
         """What the device holds for a slot, or None if the slot is no uniform here."""

@@ -11,7 +11,7 @@ import wgpu
 from numpy.typing import NDArray
 
 from lunco.errors import refusal
-from lunco.gpu import get_device
+from lunco.gpu import QuickPass, get_device
 from lunco.render.materials import HDR_FORMAT
 from lunco.render.passes import module, storage, tiles, upload
 from lunco.render.raster.work import Canvas
@@ -76,11 +76,10 @@ class Target:
 
     def finish(self, encoder: Any, bloom: float) -> None:
         upload(self._strength, [bloom])
-        computing = encoder.begin_compute_pass()
+        quick = QuickPass(computing := encoder.begin_compute_pass())
         for kernel, group, workgroups in [*self._bloom * bool(bloom), self._present]:
-            computing.set_pipeline(kernel)
-            computing.set_bind_group(0, group)
-            computing.dispatch_workgroups(*workgroups)
+            quick.bind(0, group)
+            quick.dispatch(kernel, *workgroups)
         computing.end()
 
     def read(self) -> NDArray[np.uint8]:

@@ -23,6 +23,7 @@ _ANISOTROPY = 16
 class Textures:
     def __init__(self) -> None:
         self.made: dict[Resource, Any] = {}
+        self._groups: dict[TextureSpec, dict[Any, Any]] = {}  # by the texture that they bind: one of two halves
 
     def resource(self, wanted: Resource) -> Any:
         """A texture's view, or a sampler."""
@@ -36,9 +37,12 @@ class Textures:
             return []
         encoder = get_device().create_command_encoder()
         for spec, view in copies:
-            pipeline = _flipper(spec.format)
-            group = bind_group(pipeline.get_bind_group_layout(0), live.texture(spec).create_view())
-            cover(encoder, view, pipeline, group)
+            pipeline, source, groups = _flipper(spec.format), live.texture(spec), self._groups.setdefault(spec, {})
+            if source not in groups:
+                if len(groups) > 1:
+                    groups.clear()
+                groups[source] = bind_group(pipeline.get_bind_group_layout(0), source.create_view())
+            cover(encoder, view, pipeline, groups[source])
         return [encoder.finish()]
 
 

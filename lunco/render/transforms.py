@@ -118,6 +118,10 @@ class Tree:
         self._visible_slots = indices(visible_slots)
         self._visible_levels = _levels(indices(node.above for node in nodes))
 
+    def state(self, slots: Array, chosen: Indices) -> bytes:
+        """It changes whenever their `local` does."""
+        return bytes(slots[self._slots[chosen]])
+
     def local(self, slots: Array, chosen: Indices | slice = slice(None)) -> Array:
         """Each node's matrix in its parent's frame. Bodies are where they were authored."""
         values, authored = slots[self._slots[chosen]], self._authored[chosen]

@@ -39,12 +39,15 @@ class PlacedCrowd:
         colours = colours[:1] if (colours == colours[0]).all() else colours
         self._rows = first_row + chosen
         self._members = Members(source, self._rows, one.copies.count, colours)
+        self._shaped = np.zeros(0)
         self._meshes: dict[int, tuple[Buffers, Buffers | None]] = {}
 
     def _shape(self, slots: Array) -> None:
         self._source.settle(slots)
         linear, offsets = self._one.place(slots, np.eye(3), np.zeros(3))
-        self._members.shape(self._geometry.bounds, linear, offsets.T)
+        if linear is not self._shaped:
+            self._members.shape(self._geometry.bounds, linear, offsets.T)
+            self._shaped = linear
 
     def box(self, slots: Array) -> Array:
         """In the world, less strays. NaN if none is shown."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import wgpu
 
-from lunco.gpu import get_device, is_software, make_buffer, write
+from lunco.gpu import QuickPass, get_device, is_software, make_buffer, write
 from lunco.render.materials import SAMPLES, Materials
 from lunco.render.passes import bind_group, tiles
 from lunco.render.raster.kernels import Looks, layouts, own_kernel
@@ -95,22 +95,18 @@ class Compute:
 
     def _encode(self, encoder: Any, group: Any, runs: list[Run], screen: tuple[int, int]) -> None:
         computing = encoder.begin_compute_pass()
-
-        def dispatch(kernel: Any, *workgroups: int) -> None:
-            computing.set_pipeline(kernel)
-            computing.dispatch_workgroups(*workgroups)
-
-        computing.set_bind_group(0, self._frame)
-        computing.set_bind_group(1, self._no_look)
-        computing.set_bind_group(2, group, [0])
+        quick = QuickPass(computing)
+        quick.bind(0, self._frame)
+        quick.bind(1, self._no_look)
+        quick.bind(2, group, 0)
         for entry in ("clear", "cover_small", "cover_large"):
-            dispatch(own_kernel(entry), self._striding)
-        dispatch(own_kernel("fill_background"), *screen)
+            quick.dispatch(own_kernel(entry), self._striding)
+        quick.dispatch(own_kernel("fill_background"), *screen)
         for job, run in enumerate(runs, start=1):
             kernel, look = self._looks.kernels[run.look]
-            computing.set_bind_group(1, look)
-            computing.set_bind_group(2, group, [4 * _JOB * job])
-            dispatch(kernel, *screen)
-        computing.set_bind_group(1, self._no_look)
-        dispatch(own_kernel("resolve"), *screen)
+            quick.bind(1, look)
+            quick.bind(2, group, 4 * _JOB * job)
+            quick.dispatch(kernel, *screen)
+        quick.bind(1, self._no_look)
+        quick.dispatch(own_kernel("resolve"), *screen)
         computing.end()
