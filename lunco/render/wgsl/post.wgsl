@@ -4,7 +4,8 @@
 @group(0) @binding(1) var bilinear: sampler;
 @group(0) @binding(2) var level: texture_storage_2d<rgba16float, write>;
 @group(0) @binding(3) var narrower: texture_2d<f32>;
-@group(0) @binding(4) var<uniform> bloom: f32;
+// No uniform, for which lavapipe would optimise the kernel anew at each dispatch.
+@group(0) @binding(4) var<storage, read> bloom: f32;
 @group(0) @binding(5) var picture: texture_storage_2d<rgba8unorm, write>;
 
 // Each level's share for all the wider ones.
