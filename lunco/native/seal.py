@@ -79,7 +79,10 @@ def remove(entry: Path, *, if_damaged: bool = False) -> bool:
     try:
         if sys.platform != "win32" and (entry / SEAL).is_file():
             with (entry / SEAL).open("rb") as stream:
-                if not _lock(stream, alone=True) or (if_damaged and intact(entry)):
+                if not _lock(stream, alone=True):
+                    _lock(stream, alone=False, waiting=True)  # for whoever is removing it, and for no holder
+                    return not os.path.lexists(entry)
+                if if_damaged and intact(entry):
                     return False
                 if not os.path.samestat(os.fstat(stream.fileno()), (entry / SEAL).stat()):  # it has been replaced
                     return False
@@ -94,12 +97,12 @@ def remove(entry: Path, *, if_damaged: bool = False) -> bool:
     return True
 
 
-def _lock(stream: IO[Any], *, alone: bool) -> bool:
+def _lock(stream: IO[Any], *, alone: bool, waiting: bool = False) -> bool:
     if sys.platform != "win32":
         import fcntl
 
         try:
-            fcntl.flock(stream, (fcntl.LOCK_EX if alone else fcntl.LOCK_SH) | fcntl.LOCK_NB)
+            fcntl.flock(stream, (fcntl.LOCK_EX if alone else fcntl.LOCK_SH) | (0 if waiting else fcntl.LOCK_NB))
         except OSError as error:
             return not isinstance(error, BlockingIOError)  # some file systems have no locks
     return True

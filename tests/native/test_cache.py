@@ -101,3 +101,21 @@ def test_an_unpacked_archive_is_mended(damaged):
     os.truncate(unpack(Path("a.fmu")) / damaged, 2)
     assert (unpack(Path("a.fmu")) / "modelDescription.xml").read_text() == damaged
     assert json.loads((unpack(Path("a.fmu")) / SEAL).read_text())
+
+
+def test_an_entry_that_another_run_is_removing_is_not_taken_for_one_in_use(monkeypatch):
+    def build(folder):
+        (folder / "file").write_text("whole")
+
+    def lock_once_it_is_gone(stream, **how):
+        if how.get("waiting"):
+            shutil.rmtree(entry)
+            remover.close()
+        return lock(stream, **how)
+
+    entry, lock = cached("test", "going", build), seal._lock
+    (entry / "file").write_text("")
+    with (entry / SEAL).open("rb") as remover:
+        assert lock(remover, alone=True)
+        monkeypatch.setattr(seal, "_lock", lock_once_it_is_gone)
+        assert cached("test", "going", build) == entry and (entry / "file").read_text() == "whole"
