@@ -70,6 +70,19 @@ def upload(buffer: Any, numbers: ArrayLike) -> None:
         get_device().queue.write_buffer(buffer, 0, np.clip(numbers, -3e38, 3e38).astype(np.float32))
 
 
+class KeptGroup:
+    """A bind group that stays the same object for as long as its resources do, as a render bundle needs."""
+
+    def __init__(self, layout: Any) -> None:
+        self._layout = layout
+        self._resources: tuple[Any, ...] = ()
+
+    def of(self, *resources: Any) -> Any:
+        if resources != self._resources:
+            self._group, self._resources = bind_group(self._layout, *resources), resources
+        return self._group
+
+
 def bind_group(layout: Any, *resources: Any) -> Any:
     """Binds them in order. A buffer is bound whole."""
     bound = ({"buffer": each} if isinstance(each, wgpu.GPUBuffer) else each for each in resources)

@@ -10,7 +10,7 @@ import wgpu
 
 from lunco.gpu import QuickPass, get_device, is_software, make_buffer, write
 from lunco.render.materials import SAMPLES, Materials
-from lunco.render.passes import bind_group, tiles
+from lunco.render.passes import KeptGroup, bind_group, tiles
 from lunco.render.raster.kernels import Looks, layouts, own_kernel
 from lunco.render.raster.pool import Pool, bytes_of
 from lunco.render.raster.table import Run, Table
@@ -43,15 +43,13 @@ class SampleBuffers(Canvas):
 
 class Compute:
     def __init__(self, scene: Scene, materials: Mapping[Shader, Materials], textures: Textures, frame: Frame) -> None:
-        self._looks, self._limit = (
-            Looks(scene, materials, textures),
-            get_device().limits["max-storage-buffer-binding-size"],
-        )
+        self._looks = Looks(scene, materials, textures)
+        self._limit = get_device().limits["max-storage-buffer-binding-size"]
         self._frame, self._no_look = bind_group(layouts()[0], *frame), bind_group(layouts()[1])
         self._pool, self._striding = Pool(self._limit), _STRIDING[is_software()]
         self._canvas: SampleBuffers | None = None
         self._buffers: dict[str, Any] = {}
-        self._bound: tuple[Any, ...] = ()
+        self._kept = KeptGroup(layouts()[2])
 
     def draw(self, encoder: Any, work: Work) -> Canvas:
         """Raises `NeedsHardwareError`, and has then encoded nothing, if the picture is too much for it."""
@@ -88,10 +86,7 @@ class Compute:
     def _group(self, canvas: SampleBuffers) -> Any:
         own, pool = self._buffers, self._pool.buffer
         buffers = own["draws"], pool, pool, own["boxes"], canvas.nearest, own["maps"], canvas.samples, own["large"]
-        if self._bound != (own["jobs"], *buffers):
-            self._bound, job = (own["jobs"], *buffers), {"buffer": own["jobs"], "size": 4 * _JOB}
-            self._kept = bind_group(layouts()[2], job, *buffers, canvas.resolved.create_view())
-        return self._kept
+        return self._kept.of({"buffer": own["jobs"], "size": 4 * _JOB}, *buffers, canvas.resolved_view)
 
     def _encode(self, encoder: Any, group: Any, runs: list[Run], screen: tuple[int, int]) -> None:
         computing = encoder.begin_compute_pass()

@@ -12,7 +12,7 @@ from lunco.gpu import get_device
 from lunco.render.buffers import Buffers
 from lunco.render.draws import Replay
 from lunco.render.materials import DEPTH_FORMAT, HDR_FORMAT, SAMPLES, Materials
-from lunco.render.passes import bind_group, cover, covering, group_layout, module
+from lunco.render.passes import KeptGroup, bind_group, cover, covering, group_layout, module
 from lunco.render.raster.shadow_passes import MAP_BINDINGS, ShadowPasses
 from lunco.render.raster.work import FRAME_BINDINGS, Canvas, Frame, Work
 from lunco.render.scene import Scene
@@ -57,7 +57,7 @@ class Attachments(Canvas):
 
     def begin(self, encoder: Any) -> Any:
         """A pass that draws on transparent black."""
-        return self._begin(encoder, self.resolved.create_view(), "discard")
+        return self._begin(encoder, self.resolved_view, "discard")
 
     def _begin(self, encoder: Any, resolved: Any, depth_store: str) -> Any:
         colour = {"view": self.samples, "resolve_target": resolved}
@@ -84,10 +84,9 @@ class Hardware:
     """Keeps what one series of pictures can use again."""
 
     def __init__(self, scene: Scene, materials: Mapping[Shader, Materials], frame: Frame) -> None:
-        self._frame = frame
+        self._frame, self._group = frame, KeptGroup(frame_layout())
         self._sky = _sky() if any(light.background for light in scene.lights) else None
         self.shadows = ShadowPasses(scene, materials, frame)
-        self._bound: tuple[Any, ...] = ()
         setup = functools.partial(_setup, scene, materials)
         self.opaque, self.blended = (
             Replay(setup, color_formats=[HDR_FORMAT], depth_stencil_format=DEPTH_FORMAT, sample_count=SAMPLES)
@@ -96,16 +95,14 @@ class Hardware:
 
     def draw(self, encoder: Any, work: Work, canvas: Attachments) -> None:
         self.shadows.encode(encoder, work.maps)
-        if self._bound != self.shadows.resources:  # a render bundle needs the same group as before
-            self._bound = self.shadows.resources
-            self._group = bind_group(frame_layout(), *self._frame, *self._bound)
+        group = self._group.of(*self._frame, *self.shadows.resources)
         drawing = canvas.begin(encoder)
-        self.opaque.encode(drawing, work.opaque, self._group)
+        self.opaque.encode(drawing, work.opaque, group)
         if self._sky:
-            drawing.set_bind_group(0, self._group)
+            drawing.set_bind_group(0, group)
             drawing.set_pipeline(self._sky)
             drawing.draw(3)
-        self.blended.encode(drawing, work.blended, self._group)
+        self.blended.encode(drawing, work.blended, group)
         drawing.end()
 
 

@@ -55,3 +55,4 @@ class Canvas:
         self.size = size
         #: A texture with the mean of each pixel's samples.
         self.resolved = get_device().create_texture(size=(*size, 1), format=HDR_FORMAT, usage=usage)
+        self.resolved_view = self.resolved.create_view()

@@ -18,10 +18,10 @@ const ORIENTATIONS = 1.0;
 const DIRECTIONS = 2.0;
 const UNTURNED = vec4<f32>(0.0, 0.0, 0.0, 1.0);
 
-@group(0) @binding(0) var<storage, read> job: Job;
-@group(0) @binding(1) var<storage, read_write> rows: array<Row>;
-@group(0) @binding(2) var positions: texture_2d<f32>;
-@group(0) @binding(3) var turns: texture_2d<f32>;
+var<storage, read> job: Job;
+var<storage, read_write> rows: array<Row>;
+var positions: texture_2d<f32>;
+var turns: texture_2d<f32>;
 
 fn is_finite(v: vec4<f32>) -> bool {
     return all((bitcast<vec4<u32>>(v) & vec4(0x7f800000u)) != vec4(0x7f800000u));
