@@ -1,7 +1,7 @@
 """Each case runs lunco and a peer on the same work, checks that they agree, and prints the ratio of their times."""
 
-import importlib
 import os
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -33,8 +33,15 @@ CASES = {
 if unknown := set(sys.argv[1:]) - CASES.keys():
     sys.exit(f"no such case: {', '.join(unknown)}. Choose from {', '.join(CASES)}.")
 with tempfile.TemporaryDirectory() as scratch:
-    os.chdir(scratch)
-    os.environ["LUNCO_CACHE"] = str(Path(scratch, "cache"))
+    paths = filter(None, [str(Path(__file__).resolve().parents[2]), os.environ.get("PYTHONPATH")])
+    os.environ.update(LUNCO_CACHE=str(Path(scratch, "cache")), PYTHONPATH=os.pathsep.join(paths))
     for name in sys.argv[1:] or CASES:
         module, function = CASES[name].split(".")
-        getattr(importlib.import_module(f"tools.benchmarks.{module}"), function)()
+        # A process for each, so that its peak is its own.
+        code = f"from tools.benchmarks.{module} import {function}; {function}()"
+        with subprocess.Popen([sys.executable, "-c", code], cwd=scratch) as case:
+            _, status, usage = os.wait4(case.pid, 0)
+        if status:
+            sys.exit(f"{name} has failed")
+        mebibytes = usage.ru_maxrss / 2 ** (20 if sys.platform == "darwin" else 10)
+        print(f"{name}: peak memory {mebibytes:,.0f} MiB, in its largest process", flush=True)
